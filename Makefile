@@ -1,0 +1,26 @@
+PYTHON ?= python3
+
+.PHONY: demo test lint
+
+demo: .venv-demo/installed
+	.venv-demo/bin/covote demo demo-study
+
+test: lint
+	.venv/bin/python -m tests.chromium
+	.venv/bin/pytest
+
+lint: .venv/installed
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+
+.venv-demo/installed: pyproject.toml
+	$(PYTHON) -m venv .venv-demo
+	.venv-demo/bin/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	.venv/bin/python -m pip install --quiet --editable ".[dev,ml]"
+	touch $@

@@ -1,0 +1,1 @@
+"""Image labels from people and neural networks together."""

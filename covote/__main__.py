@@ -1,0 +1,3 @@
+from covote.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""What every part needs: errors, whole-file writes, tables, plots and progress."""
