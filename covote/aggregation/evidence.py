@@ -1,0 +1,61 @@
+"""Checked votes, scores and gold, as the integer-coded arrays that the models work on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from covote.core.errors import counted, some
+
+Floats = NDArray[np.floating]
+Ints = NDArray[np.intp]
+NONE = -1  # The code of an unknown gold label or condition.
+
+
+@dataclass(frozen=True)
+class Votes:
+    """One entry a vote, in the order of the file, with at most one by a worker for an item."""
+
+    item: Ints
+    worker: Ints
+    label: Ints
+    confidence: Floats  # NaN where blank. Numbers are as typed; low, medium and high are 0, 1, 2.
+
+    def __len__(self) -> int:
+        return len(self.item)
+
+
+@dataclass(frozen=True)
+class Scores:
+    """One model's scores for the items that it saw."""
+
+    model: str
+    item: Ints  # Ascending.
+    values: Floats  # (len(item), class). Rows sum to 1, unless they were read as logits.
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Everything known about a set of items. Codes index the sorted lists of names."""
+
+    items: list[str]
+    workers: list[str]
+    classes: list[str]
+    conditions: list[str]
+    votes: Votes
+    scores: list[Scores]  # Sorted by model.
+    gold: Ints  # (item,) class or NONE.
+    condition: Ints  # (item,) condition or NONE.
+    image: Ints  # (item,) equal for the items of one image. Only for keeping them in one fold.
+    notes: list[str]  # Which columns were read, and what was left out and why.
+
+    def summary(self) -> str:
+        """Say in a sentence how much there is."""
+        models = [scores.model for scores in self.scores]
+        return (
+            f"{counted(len(self.votes), 'vote')} by {counted(len(self.workers), 'worker')}, "
+            f"{counted(len(self.items), 'item')}, "
+            f"{counted(len(self.classes), 'class', 'classes')} ({some(self.classes)}), "
+            f"{counted(len(models), 'model')}{f' ({some(models)})' if models else ''} "
+            f"and {counted(int((self.gold != NONE).sum()), 'gold label')}."
+        )

@@ -1,0 +1,7 @@
+"""Turns users' tables into `Evidence`, saying what was read and refusing what is wrong."""
+
+from covote.aggregation.reading.files import read_gold, read_scores, read_votes
+from covote.aggregation.reading.gather import gather
+from covote.aggregation.reading.table import Table
+
+__all__ = ["Table", "gather", "read_gold", "read_scores", "read_votes"]

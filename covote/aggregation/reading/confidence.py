@@ -1,0 +1,46 @@
+"""Confidence ratings, given as ordered words or as numbers."""
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from covote.aggregation.evidence import Floats
+from covote.aggregation.reading.names import Names, class_key
+from covote.aggregation.reading.table import Table
+from covote.core.errors import InputError
+
+WORDS = {
+    **dict.fromkeys(["very low", "very unsure", "guess", "guessing", "not at all"], -1.0),
+    **dict.fromkeys(["low", "unsure", "not sure", "uncertain", "not confident"], 0.0),
+    **dict.fromkeys(["medium", "med", "mid", "moderate", "somewhat sure", "fairly sure"], 1.0),
+    **dict.fromkeys(["high", "sure", "confident"], 2.0),
+    **dict.fromkeys(["very high", "very sure", "very confident", "certain"], 3.0),
+}
+BLANKS = {"na", "n/a", "nan", "null", "-"}
+
+
+def read_confidence(table: Table, column: str) -> Floats:
+    """Return a number for each row that grows with confidence, or NaN where none was given."""
+    cells = table.cells[column]
+    if isinstance(cells.dtype, pd.CategoricalDtype) and cells.dtype.ordered:
+        return np.where(cells.isna(), np.nan, cells.cat.codes)
+    ratings = Names.of(cells)
+    keys = [class_key(rating).replace("_", " ") for rating in ratings.distinct]
+    numbers = np.array([*map(_number, keys), np.nan])[ratings.codes]
+    words = np.array([*(WORDS.get(key, np.nan) for key in keys), np.nan])[ratings.codes]
+    blank = np.array([*(key in BLANKS for key in keys), True])[ratings.codes]
+    values = max(words, numbers, key=lambda read: np.isfinite(read).sum())
+    if len(unread := np.flatnonzero(~np.isfinite(values) & ~blank)):
+        raise InputError(
+            f"{table.row(unread[0])}: the confidence {ratings.at(unread[0])!r} is not understood. "
+            "Use numbers throughout, or low, medium and high, or leave it blank."
+        )
+    return values
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text.removesuffix("%"))
+    except ValueError:
+        return math.nan

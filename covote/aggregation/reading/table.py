@@ -1,0 +1,97 @@
+"""A user's table with its origin, and the headers by which its columns are known."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import PurePath
+
+import pandas as pd
+
+from covote.aggregation.evidence import Ints
+from covote.core.errors import InputError, counted, some
+from covote.core.tables import find_column
+
+# For each role, its own name and then groups of synonyms. An earlier group wins over a later one;
+# two columns from one group are ambiguous.
+HEADERS = {
+    "item": (
+        "item",
+        "item_id task task_id",
+        "image image_id image_name image_url file filename file_name stimulus example example_id",
+        "id",
+    ),
+    "worker": (
+        "worker",
+        "worker_id annotator annotator_id",
+        "rater rater_id labeler labeller coder performer participant participant_id user user_id",
+    ),
+    "label": ("label", "answer response vote annotation choice", "class category"),
+    "confidence": ("confidence", "certainty"),
+    "condition": ("condition",),
+    "image": ("image",),
+    "counted": ("counted",),
+    "model": ("model", "model_name"),
+    "truth": ("true_label gold_label truth ground_truth", "label", "gold", "class category"),
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells of any type, indexed by the row names that messages should use."""
+
+    cells: pd.DataFrame
+    source: str  # A file's path, or a word such as "votes".
+    named: Mapping[str, str] = field(default_factory=dict)  # The user's own column for a role.
+
+    @property
+    def stem(self) -> str:
+        return PurePath(self.source).stem
+
+    def find(self, role: str) -> str | None:
+        """Return the column that plays a role, if there is one."""
+        if role in self.named:
+            if (chosen := find_column(self.cells, self.named[role], self.source)) is None:
+                raise InputError(
+                    f"{self.source} has no column {self.named[role]!r} for the {role}. "
+                    f"Its columns are {some(self.cells.columns, 40)}."
+                )
+            return chosen
+        for group in HEADERS[role]:
+            found = [find_column(self.cells, name, self.source) for name in group.split()]
+            matches = [name for name in dict.fromkeys(found) if name is not None]
+            if len(matches) > 1:
+                raise InputError(
+                    f"{self.source}: any of {some(matches)} could be the {role}. {_remedy(role)}"
+                )
+            if matches:
+                return matches[0]
+        return None
+
+    def require(self, role: str) -> str:
+        """Return the column that plays a role, which must be there."""
+        if (column := self.find(role)) is None:
+            raise InputError(
+                f"{self.source} has no column for the {'label' if role == 'truth' else role}; "
+                f"its columns are {some(self.cells.columns, 12)}. {_remedy(role)}"
+            )
+        return column
+
+    def row(self, position: int) -> str:
+        """Name a row for a message."""
+        return f"{self.source}, row {self.cells.index[int(position)]}"
+
+    def left_out(self, positions: Ints, noun: str, why: str) -> list[str]:
+        """Return a note on the rows that were left out, if there were any."""
+        if not len(positions):
+            return []
+        rows = some(self.cells.index[positions[:3]]) + (", …" if len(positions) > 3 else "")
+        word = "row" if len(positions) == 1 else "rows"
+        return [f"{self.source}: left out {counted(len(positions), noun)} {why} ({word} {rows})."]
+
+
+def known_headers(roles: Sequence[str]) -> list[str]:
+    """Return every header that the roles go by."""
+    return [name for role in roles for group in HEADERS[role] for name in group.split()]
+
+
+def _remedy(role: str) -> str:
+    return f"Name the right column {'label' if role == 'truth' else role!r}."

@@ -1,0 +1,85 @@
+"""A table of votes, a row each, reduced to those that count."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from covote.aggregation.evidence import NONE, Floats
+from covote.aggregation.limits import check_limit
+from covote.aggregation.reading.confidence import read_confidence
+from covote.aggregation.reading.names import Names, class_key
+from covote.aggregation.reading.table import Table
+from covote.core.errors import InputError
+
+COUNTED = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
+
+
+@dataclass(frozen=True)
+class VoteRows:
+    table: Table  # Only its index is kept, for messages.
+    item: Names
+    worker: Names
+    label: Names
+    confidence: Floats
+    condition: Names
+    image: Names
+    notes: list[str]
+
+
+def vote_rows(table: Table) -> VoteRows:
+    """Check a table of votes. Of a worker's answers to one item, the first counts."""
+    rows = len(table.cells)
+    check_limit("votes", rows)
+    columns = {role: table.require(role) for role in ("item", "worker", "label")}
+    for role in ("confidence", "condition", "image", "counted"):
+        if (column := table.find(role)) is not None and column not in columns.values():
+            columns[role] = column
+    used = (role if role == name else f"{name} as {role}" for role, name in columns.items())
+    notes = [f"{table.source}: read the columns {', '.join(used)}."]
+    item, worker, label, condition, image = (
+        Names.of(table.cells[columns[role]]) if role in columns else Names.blank(rows)
+        for role in ("item", "worker", "label", "condition", "image")
+    )
+
+    keep = _counted(table, columns["counted"]) if "counted" in columns else np.ones(rows, bool)
+    notes += table.left_out(np.flatnonzero(~keep), "vote", "marked as not counted")
+    notes += table.left_out(np.flatnonzero(keep & (label.codes == NONE)), "row", "with no label")
+    keep &= label.codes != NONE
+    for role, names in (("item", item), ("worker", worker)):
+        if len(blank := np.flatnonzero(keep & (names.codes == NONE))):
+            raise InputError(
+                f"{table.row(blank[0])}: the {role} is blank. Fill it in, or remove the row."
+            )
+    candidates = np.flatnonzero(keep)
+    pairs = item.codes[candidates] * len(worker.distinct) + worker.codes[candidates]
+    repeats = candidates[pd.Index(pairs).duplicated()]
+    notes += table.left_out(repeats, "vote", "by a worker who had already answered that item")
+    keep[repeats] = False
+
+    kept = Table(table.cells if keep.all() else table.cells[keep], table.source)
+    confidence = np.full(len(kept.cells), np.nan)
+    if "confidence" in columns:
+        confidence = read_confidence(kept, columns["confidence"])
+    return VoteRows(
+        table=Table(kept.cells[[]], table.source),
+        item=item.only(keep),
+        worker=worker.only(keep),
+        label=label.only(keep),
+        confidence=confidence,
+        condition=condition.only(keep),
+        image=image.only(keep),
+        notes=notes,
+    )
+
+
+def _counted(table: Table, column: str) -> NDArray[np.bool_]:
+    marks = Names.of(table.cells[column])
+    known = [COUNTED.get(class_key(mark), NONE) for mark in marks.distinct]
+    values = np.array([*known, NONE])[marks.codes]
+    if len(unread := np.flatnonzero(values == NONE)):
+        raise InputError(
+            f"{table.row(unread[0])}: counted is {marks.at(unread[0])!r}. Make it 1 or 0."
+        )
+    return np.asarray(values == 1)

@@ -1,0 +1,24 @@
+"""Renders a template that extends `report.html` into one self-contained file."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from covote.core.errors import counted
+from covote.core.files import whole_file
+
+
+def write_page(path: Path, template: str, *, simulated: Sequence[str], **values: object) -> None:
+    """Write the page. `simulated` holds sentences that go in a banner at its top."""
+    environment = Environment(
+        loader=PackageLoader("covote.aggregation.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"percent": "{:.1%}".format, "counted": counted}
+    html = environment.get_template(template).render(simulated=simulated, **values)
+    with whole_file(path) as draft:
+        draft.write_text(html, encoding="utf-8")

@@ -1,0 +1,53 @@
+"""`covote aggregate`: labels from votes, scores and gold."""
+
+import typer
+
+from covote.cli.inputs import (
+    GoldFile,
+    NoReport,
+    OutFolder,
+    ScoreFiles,
+    TestRuns,
+    VotesOrStudy,
+    read_inputs,
+)
+from covote.core.errors import some
+from covote.core.files import output_folder
+
+
+def aggregate(
+    source: VotesOrStudy,
+    out: OutFolder,
+    scores: ScoreFiles = None,
+    gold: GoldFile = None,
+    test_runs: TestRuns = False,
+    no_report: NoReport = False,
+) -> None:
+    """Combine votes and model scores into labels with probabilities.
+
+    \b
+    Examples:
+      covote aggregate my-study --out results
+      covote aggregate votes.csv --scores resnet.csv --gold gold.csv --out results
+    """
+    from covote.aggregation import Panel
+    from covote.aggregation.outputs import write_tables
+
+    names = ["labels.csv", "workers.csv", *([] if no_report else ["report.html"])]
+    inputs = read_inputs(source, scores, gold, test_runs=test_runs)
+    inputs.protect_from(out / name for name in names)
+    inputs.describe()
+    with output_folder(out) as draft:
+        panel = Panel().fit_evidence(inputs.evidence)
+        write_tables(panel, draft, bool(inputs.simulated))
+        if not no_report:
+            from covote.aggregation.report.panel import write_report
+
+            write_report(
+                draft / "report.html", inputs.evidence, panel, inputs.pictures, inputs.simulated
+            )
+    typer.echo(f"Wrote {some(names)} in {out}.")
+    if no_report:
+        typer.echo("Next: more votes help most on the items of highest priority in labels.csv.")
+    else:
+        typer.echo(f"Next: open {out / 'report.html'} in a browser.")

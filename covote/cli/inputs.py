@@ -1,0 +1,94 @@
+"""The arguments that the analysis commands share, and the reading of what they name."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from covote.core.errors import InputError
+
+if TYPE_CHECKING:
+    from covote.aggregation.evidence import Evidence
+
+VotesOrStudy = Annotated[
+    Path,
+    typer.Argument(
+        metavar="VOTES_OR_STUDY", help="A table of item, worker and label, or a study folder."
+    ),
+]
+ScoreFiles = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--scores", metavar="FILE", help="A table of item and a column per class. Repeatable."
+    ),
+]
+GoldFile = Annotated[
+    Path | None, typer.Option("--gold", metavar="FILE", help="A table of item and true label.")
+]
+TestRuns = Annotated[
+    bool, typer.Option("--test-runs", help="Use a study's rehearsals instead of its real answers.")
+]
+OutFolder = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write to.")]
+NoReport = Annotated[bool, typer.Option("--no-report", help="Skip report.html.")]
+
+
+@dataclass(frozen=True)
+class Inputs:
+    evidence: "Evidence"
+    pictures: dict[str, Path]  # By item; empty unless the source is a study.
+    simulated: list[str]  # Sentences on what is simulated; empty for real data.
+    files: list[Path]
+
+    def describe(self) -> None:
+        """Say what was read, what was left out, and what is simulated."""
+        for line in (f"Read {self.evidence.summary()}", *self.evidence.notes):
+            typer.echo(line)
+        if self.simulated:
+            typer.echo(f"SIMULATED DATA. {' '.join(self.simulated)}")
+
+    def protect_from(self, outputs: Iterable[Path]) -> None:
+        """Refuse to write over a file that was read."""
+        for output in outputs:
+            if output.exists() and any(output.samefile(path) for path in self.files):
+                raise InputError(f"{output} is an input, and would be lost. Choose another --out.")
+
+
+def read_inputs(
+    source: Path,
+    scores: list[Path] | None,
+    gold: Path | None,
+    *,
+    test_runs: bool = False,
+    logits: bool = False,
+) -> Inputs:
+    """Read a table of votes or a study. Score and gold files add to a study's own."""
+    from covote.aggregation.reading import Table, gather, read_gold, read_scores, read_votes
+
+    score_files = list(scores or [])
+    gold_files = [gold] if gold else []
+    if not source.is_dir():
+        if test_runs:
+            raise InputError(f"--test-runs needs a study folder, and {source} is not one.")
+        evidence = gather(
+            read_votes(source),
+            [read_scores(path) for path in score_files],
+            [read_gold(path) for path in gold_files],
+            logits=logits,
+        )
+        return Inputs(evidence, {}, [], [source, *score_files, *gold_files])
+
+    from covote.study.evidence import study_evidence
+
+    study = study_evidence(source, test_runs)
+    score_files = list({path.resolve(): path for path in study.score_files + score_files}.values())
+    evidence = gather(
+        Table(study.votes, "The study's votes"),
+        [read_scores(path) for path in score_files],
+        [Table(study.gold, "The study's gold"), *map(read_gold, gold_files)],
+        classes=study.classes,
+        items=list(study.pictures),
+        logits=logits,
+    )
+    return Inputs(evidence, study.pictures, study.simulated, score_files + gold_files)
