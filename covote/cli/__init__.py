@@ -1,10 +1,11 @@
 """The `covote` command. Each module imports its heavy parts late, so that `--help` is quick."""
 
+import logging
 import sys
 
 import typer
 
-from covote.cli.aggregate import aggregate
+from covote.cli import aggregate, copy, demo, exclude, export, init, rehearse, score, serve, status
 from covote.core.errors import InputError
 
 app = typer.Typer(
@@ -15,17 +16,25 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-
-@app.callback()
-def _group() -> None:
-    pass
-
-
-app.command()(aggregate)
+for command in (
+    demo.demo,
+    init.init,
+    copy.copy,
+    serve.serve,
+    rehearse.rehearse,
+    status.status,
+    exclude.exclude,
+    score.score,
+    export.export,
+    aggregate.aggregate,
+):
+    app.command()(command)
 
 
 def main() -> None:
     """Run a command; a fault that the user can mend exits 2 without a traceback."""
+    notices = logging.StreamHandler()
+    logging.getLogger("covote").addHandler(notices)
     try:
         app(prog_name="covote")
     except InputError as error:
@@ -35,3 +44,5 @@ def main() -> None:
         place = f"{error.filename}: " if error.filename else ""
         typer.echo(f"Error: {place}{error.strerror or error}.", err=True)
         sys.exit(2)
+    finally:
+        logging.getLogger("covote").removeHandler(notices)

@@ -1,0 +1,36 @@
+"""`covote exclude`: leave a participant's votes out."""
+
+from typing import Annotated
+
+import typer
+
+from covote.cli.options import StudyFolder
+from covote.core.errors import InputError
+
+
+def exclude(
+    study: StudyFolder,
+    worker: Annotated[
+        str, typer.Argument(metavar="WORKER", help="A pseudonym from participants.csv.")
+    ],
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why, for the record.")] = "",
+    undo: Annotated[bool, typer.Option("--undo", help="Take an exclusion back.")] = False,
+) -> None:
+    """Stop counting a participant's votes, and give their share to the next arrival.
+
+    \b
+    Example:
+      covote exclude my-study p-3fa9c01b7e --reason "one answer throughout"
+    """
+    if bool(reason.strip()) == undo:
+        raise InputError("Give either --reason or --undo.")
+
+    from covote.study.folder import open_study
+    from covote.study.people import set_exclusion
+
+    with open_study(study) as opened:
+        set_exclusion(opened, worker, None if undo else reason.strip())
+    if undo:
+        typer.echo(f"{worker} is no longer excluded. The first finisher of a share is counted.")
+    else:
+        typer.echo(f"Excluded {worker}. Their answers are kept, and their pay does not change.")

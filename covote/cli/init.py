@@ -1,0 +1,115 @@
+"""`covote init`: a study from pictures."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from covote.cli.options import Seed, StudyFolder
+from covote.core.errors import InputError, counted
+
+if TYPE_CHECKING:
+    from covote.study.plan import Plan
+
+
+def init(
+    study: StudyFolder,
+    images: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Pictures, in a folder for each class.")
+    ] = None,
+    unlabelled: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Pictures that need labels.")
+    ] = None,
+    classes: Annotated[
+        str | None, typer.Option(metavar="A,B", help="The answers on offer, in order.")
+    ] = None,
+    gold: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Item and label, for some of the unlabelled pictures."),
+    ] = None,
+    stimuli: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="File, image, condition and label of ready-made ones."),
+    ] = None,
+    practice: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Pictures for the check, in a folder for each class."),
+    ] = None,
+    no_check: Annotated[
+        bool, typer.Option("--no-check", help="Leave out the comprehension check.")
+    ] = False,
+    noise: Annotated[
+        str | None,
+        typer.Option(metavar="80,95", help="Phase noise levels in degrees. Turns pictures grey."),
+    ] = None,
+    per_class: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Use this many pictures of each class.")
+    ] = None,
+    trials: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Pictures a participant. [default: 200, or all there are]"),
+    ] = None,
+    votes_per_item: Annotated[int, typer.Option(metavar="N", help="Counted votes an item.")] = 6,
+    seed: Seed = 0,
+) -> None:
+    """Make a study from pictures.
+
+    \b
+    Examples:
+      covote init my-study --images photos --noise 80,95,110,125
+      covote init my-study --unlabelled photos --classes cat,dog --gold known.csv
+    """
+    from covote.study.create import Recipe, create_study
+
+    recipe = Recipe(
+        images=images,
+        unlabelled=unlabelled,
+        stimuli=stimuli,
+        classes=None if classes is None else _split(classes),
+        gold=gold,
+        practice=practice,
+        check=not no_check,
+        noise=[] if noise is None else _noise_levels(noise),
+        per_class=per_class,
+        trials=trials,
+        votes_per_item=votes_per_item,
+        seed=seed,
+    )
+    plan = create_study(study, recipe)
+    typer.echo(f"Wrote the study {study}.\n{describe(plan)}")
+    typer.echo(
+        f"Next: edit {study / 'consent.md'}, then try the study with `covote serve {study}` or "
+        f"`covote rehearse {study} --participants {plan.finishers}`."
+    )
+
+
+def describe(plan: "Plan") -> str:
+    size = counted(plan.items, "item")
+    if plan.levels > 1:
+        size += f" ({counted(plan.images, 'image')} in {plan.levels} conditions)"
+    text = (
+        f"{size}, {counted(plan.votes_per_item, 'vote')} each: it takes "
+        f"{counted(plan.finishers, 'participant')} who finish {counted(plan.trials, 'trial')}."
+    )
+    if plan.surplus_votes:
+        text += f" That leaves {counted(plan.surplus_votes, 'surplus vote')}, not counted."
+    return text
+
+
+def _split(listed: str) -> list[str]:
+    return [part.strip() for part in listed.strip().removesuffix(",").split(",")]
+
+
+def _noise_levels(listed: str) -> list[int]:
+    from covote.imaging.noise import MAX_OMEGA
+
+    levels = _split(listed)
+    for level in levels:
+        if not level.isdecimal() or float(level) > MAX_OMEGA:
+            raise InputError(
+                f"--noise takes whole degrees from 0 to {MAX_OMEGA}, such as 80,95,110,125. "
+                f"{level!r} is not one."
+            )
+    if len(set(map(int, levels))) < len(levels):
+        raise InputError(f"--noise {listed} has a level twice. Give each once.")
+    return sorted(map(int, levels))

@@ -1,0 +1,62 @@
+"""`covote rehearse`: simulated participants."""
+
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from covote.cli.options import Seed, StudyFolder
+from covote.core.errors import InputError, counted
+
+MAX_DROPOUT = 0.95
+
+
+def rehearse(
+    study: StudyFolder,
+    participants: Annotated[
+        int, typer.Option(min=1, max=100_000, metavar="N", help="How many must finish.")
+    ],
+    dropout: Annotated[
+        float, typer.Option(metavar="F", help="The chance that one leaves part-way.")
+    ] = 0,
+    truth: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Item and label, for items that have no gold."),
+    ] = None,
+    url: Annotated[
+        str | None,
+        typer.Option("--url", metavar="URL", help="A running server. Without it, one is started."),
+    ] = None,
+    seed: Seed = 0,
+) -> None:
+    """Send simulated participants through the study. They are stored apart, as test runs.
+
+    \b
+    Example:
+      covote rehearse my-study --participants 144 --dropout 0.3
+    """
+    if not 0 <= dropout <= MAX_DROPOUT:
+        raise InputError(f"--dropout is a share from 0 to {MAX_DROPOUT}, such as 0.3.")
+
+    from covote.rehearsal.run import Rehearsal
+    from covote.rehearsal.truth import items_with_truth
+    from covote.study.design import settle_design
+    from covote.study.folder import open_study
+    from covote.study.status import study_status
+    from covote.webapp.server import Server
+
+    with open_study(study) as opened:
+        settle_design(opened)
+        rehearsal = Rehearsal(opened, items_with_truth(opened, truth, seed), dropout, seed)
+        with nullcontext(url) if url else Server(opened).in_background() as address:
+            rehearsal.run(address, participants)
+        status = study_status(opened, test_runs=True)
+    typer.echo(
+        f"{counted(participants, 'simulated participant')} finished, and "
+        f"{rehearsal.dropouts:,} dropped out. Test runs now fill {status.filled:,} of "
+        f"{counted(status.places, 'place')}, and take none from real participants."
+    )
+    if surplus := status.funnel["finished"] - status.filled:
+        typer.echo(f"The votes of {counted(surplus, 'finisher')} are not counted.")
+    typer.echo(f"Next: `covote aggregate {study} --test-runs --out rehearsal-results`.")

@@ -1,0 +1,1 @@
+"""Finding, loading and cropping pictures, and phase noise."""

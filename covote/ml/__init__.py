@@ -1,0 +1,1 @@
+"""Neural networks. The only package that imports torch."""

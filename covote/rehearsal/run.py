@@ -1,0 +1,72 @@
+"""Sends simulated participants through a study until enough have finished."""
+
+import secrets
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass, field
+from itertools import count
+from threading import Event
+from typing import Any
+
+from covote.core.progress import progress
+from covote.rehearsal.behaviour import Item, Person
+from covote.rehearsal.client import Client
+from covote.study.folder import Study
+from covote.study.schema import Stage
+
+AT_ONCE = 4
+
+
+@dataclass
+class Rehearsal:
+    study: Study
+    items: dict[str, Item]
+    dropout: float = 0
+    seed: int = 0
+    dropouts: int = field(default=0, init=False)
+    _stopping: Event = field(default_factory=Event, init=False)
+
+    def run(self, url: str, finishers: int) -> None:
+        with closing(Client(url, self.study.secret)) as client, ThreadPoolExecutor(AT_ONCE) as pool:
+            try:
+                list(progress(self._finishers(client, pool, finishers), "Rehearsing", finishers))
+            finally:
+                self._stopping.set()
+
+    def _finishers(self, client: Client, pool: ThreadPoolExecutor, wanted: int) -> Iterator[None]:
+        """People arrive in waves, and in order, so that a seed repeats the run exactly."""
+        numbers = count()
+        while wanted:
+            wave = [
+                (next(numbers), client.post("rehearsal/enter", id=secrets.token_hex(12))["token"])
+                for _ in range(min(wanted, AT_ONCE))
+            ]
+            for finished in pool.map(lambda arrival: self._take_part(client, *arrival), wave):
+                if finished:
+                    wanted -= 1
+                    yield
+                else:
+                    self.dropouts += 1
+
+    def _take_part(self, client: Client, number: int, token: str) -> bool:
+        person = Person(self.study.settings.design.classes, self.seed, number)
+        if client.post("consent", token, agreed=True)["stage"] == Stage.CONSENTED:
+            labels = self._crib(client, token)["check"]
+            for position in range(len(labels)):
+                client.get(f"check/0/{position}", token)
+            client.post("check", token, attempt=0, labels=labels)
+        names = self._crib(client, token)["items"]
+        stay_for = person.trials_done(len(names), self.dropout)
+        for trial, name in enumerate(names):
+            if trial == stay_for or self._stopping.is_set():
+                client.post("rehearsal/abandon", token)
+                return False
+            client.get(f"trials/{trial}", token)
+            client.post("answers", token, answers=[person.answer(trial, self.items[name])])
+        client.post("closing", token, replies={})
+        return True
+
+    @staticmethod
+    def _crib(client: Client, token: str) -> Any:
+        return client.get("rehearsal/crib", token).json()

@@ -1,0 +1,1 @@
+"""A study: its settings, stimuli, database, trial allocation and export."""

@@ -1,0 +1,194 @@
+"""Makes a study's folder: from pictures, or as a copy of another study."""
+
+import json
+import logging
+import secrets
+import shutil
+from collections import Counter
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from jinja2 import Template
+from sqlalchemy import select
+
+from covote.core.errors import InputError, counted, some
+from covote.core.files import new_folder, read_text
+from covote.study import manifest, selection, sources
+from covote.study.database import Database, set_fact
+from covote.study.design import plan_for, settle_design
+from covote.study.folder import TEXTS, Study
+from covote.study.plan import Plan, default_trials
+from covote.study.schema import barred, participants
+from covote.study.settings import check_classes
+from covote.study.sources import Source
+from covote.study.stimuli import write_practice, write_stimuli
+from covote.study.upgrade import migrate
+
+STARTERS = Path(__file__).with_name("starters")
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The arguments of `covote init`."""
+
+    images: Path | None = None
+    unlabelled: Path | None = None
+    stimuli: Path | None = None
+    classes: list[str] | None = None
+    gold: Path | None = None
+    practice: Path | None = None
+    check: bool = True
+    noise: list[int] = field(default_factory=list)
+    per_class: int | None = None
+    trials: int | None = None
+    votes_per_item: int = 6
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if not (self.images or self.unlabelled or self.stimuli):
+            raise InputError("Say where the pictures are: --images, --unlabelled or --stimuli.")
+        if self.stimuli and (self.images or self.unlabelled or self.noise):
+            raise InputError(
+                "--stimuli are served untouched. Drop --images, --unlabelled, --noise."
+            )
+        if self.unlabelled and not (self.classes or self.images):
+            raise InputError("--unlabelled needs the possible answers, such as --classes cat,dog.")
+        if self.gold and not self.unlabelled:
+            raise InputError("--gold labels the pictures of --unlabelled. Give both, or neither.")
+        if self.per_class and self.unlabelled:
+            raise InputError("--per-class cannot choose among --unlabelled pictures. Drop it.")
+        if self.practice and not self.check:
+            raise InputError("--practice is for the check, which --no-check drops. Choose one.")
+
+
+def create_study(folder: Path, recipe: Recipe) -> Plan:
+    rng = np.random.default_rng(recipe.seed)
+    candidates, classes = _gather(recipe)
+    with new_folder(folder) as draft:
+        images, spare = selection.choose_images(candidates, recipe.per_class, rng)
+        _refuse_short_classes(recipe, images, candidates)
+        images, practice = _split_off_practice(recipe, classes, images, spare, rng)
+        levels = len(images[0].source.ready_made or recipe.noise) or 1
+        trials = default_trials(len(images), levels) if recipe.trials is None else recipe.trials
+        plan = Plan(len(images), levels, trials, recipe.votes_per_item)
+        write_stimuli(draft, [image.source for image in images], recipe.noise, recipe.seed)
+        if practice:
+            write_practice(draft, practice, grey=bool(recipe.noise))
+        for name in ("study.toml", *(f"{text}.md" for text in TEXTS)):
+            starter = Template(read_text(STARTERS / name), keep_trailing_newline=True)
+            text = starter.render(
+                recipe=recipe, plan=plan, classes=json.dumps(classes, ensure_ascii=False)
+            )
+            (draft / name).write_text(text, encoding="utf-8")
+        _start_database(draft, secrets.token_hex(32), set())
+    return plan
+
+
+def copy_study(study: Study, folder: Path) -> tuple[Plan, int]:
+    """Copy the folder's design as it now stands. Also returns how many workers are barred."""
+    if folder.resolve().is_relative_to(study.folder.resolve()):
+        raise InputError(f"{folder} is inside the study. Put the copy beside it.")
+    listed = manifest.read_items(study.folder)
+    manifest.existing_files(listed["file"], study.folder / manifest.ITEMS)
+    plan = plan_for(study, listed)
+    with study.database.read() as connection:
+        took_part = select(participants.c.worker_hash).where(
+            ~participants.c.test_run, participants.c.consented_at.is_not(None)
+        )
+        workers = set(connection.scalars(took_part.union(select(barred))))
+    with new_folder(folder) as draft:
+        shutil.copytree(study.stimuli, draft / "stimuli")
+        for name in ("study.toml", *(f"{text}.md" for text in TEXTS)):
+            shutil.copyfile(study.folder / name, draft / name)
+        if (study.folder / manifest.GOLD).exists():
+            shutil.copyfile(study.folder / manifest.GOLD, draft / manifest.GOLD)
+        _start_database(draft, study.worker_key, workers)
+    return plan, len(workers)
+
+
+def _gather(recipe: Recipe) -> tuple[list[Source], list[str]]:
+    classes = recipe.classes
+    found: list[Source] = []
+    if recipe.stimuli:
+        found, classes = sources.ready_made_sources(recipe.stimuli, classes)
+    folders = sources.class_folders(recipe.images) if recipe.images else {}
+    classes = classes or sources.in_display_order(list(folders))
+    try:
+        check_classes(classes)
+    except InputError as error:
+        origin = "--classes" if recipe.classes else recipe.images or recipe.stimuli
+        raise InputError(f"{origin}: {error}") from None
+    if recipe.images:
+        if empty := [name for name, files in folders.items() if not files]:
+            raise InputError(f"{recipe.images} has no pictures for {some(empty)}. Add some.")
+        found = sources.labelled_sources(recipe.images, folders, classes)
+    if recipe.unlabelled:
+        found += sources.unlabelled_sources(recipe.unlabelled, recipe.gold, classes)
+    return (found if recipe.stimuli else sources.with_distinct_names(found)), classes
+
+
+def _refuse_short_classes(
+    recipe: Recipe, images: list[selection.Inspected], candidates: list[Source]
+) -> None:
+    origin = recipe.images or recipe.unlabelled or recipe.stimuli
+    if not images:
+        raise InputError(f"{origin} has no picture that can be used. Add JPEG or PNG files.")
+    if recipe.unlabelled:
+        return
+    usable = Counter(image.source.label for image in images)
+    labels = sorted({source.label for source in candidates if source.label})
+    scarcest = min(labels, key=usable.__getitem__, default=None)
+    if scarcest and usable[scarcest] < (recipe.per_class or 1):
+        nearest = f" The nearest design that works has --per-class {usable[scarcest]}."
+        raise InputError(
+            f"{origin} has {counted(usable[scarcest], 'usable picture')} of {scarcest!r}."
+            + (nearest if usable[scarcest] else " Add some, or remove the class.")
+        )
+
+
+def _split_off_practice(
+    recipe: Recipe,
+    classes: list[str],
+    images: list[selection.Inspected],
+    spare: list[Source],
+    rng: np.random.Generator,
+) -> tuple[list[selection.Inspected], list[Source]]:
+    if not recipe.check:
+        return images, []
+    if recipe.practice:
+        folders = sources.class_folders(recipe.practice)
+        spare = sources.labelled_sources(recipe.practice, folders, classes)
+    practice = selection.practice_from(spare, images, rng)
+    if len(practice) < selection.CHECK.pictures:
+        if recipe.practice:
+            raise InputError(
+                f"The check needs {selection.CHECK.pictures} pictures that are not in the trials, "
+                f"and {recipe.practice} has {len(practice)}. Add others."
+            )
+        images, practice = selection.set_aside(images, rng)
+    if not recipe.practice:
+        log.warning(
+            "Set aside %d labelled pictures for the comprehension check. They are in no trial; "
+            "--practice takes the check's pictures from another folder.",
+            len(practice),
+        )
+    return images, practice
+
+
+def _start_database(folder: Path, worker_key: str, barred_workers: set[str]) -> None:
+    (folder / "scores").mkdir()
+    # It holds secrets and recruiters' ids, so other accounts on the machine may not read it.
+    (folder / "study.db").touch(mode=0o600)
+    with closing(Database(folder / "study.db")) as database:
+        migrate(database)
+        with database.write() as connection:
+            set_fact(connection, "secret", secrets.token_urlsafe(32))
+            set_fact(connection, "worker_key", worker_key)
+            if barred_workers:
+                rows = [{"worker_hash": worker} for worker in barred_workers]
+                connection.execute(barred.insert(), rows)
+        settle_design(Study(folder, database))

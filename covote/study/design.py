@@ -1,0 +1,131 @@
+"""Keeps the design in the database in step with the folder, and fixes it once people answer."""
+
+import hashlib
+import json
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from sqlalchemy import Connection, func, select
+
+from covote.core.errors import InputError, counted, some
+from covote.study import manifest
+from covote.study.database import get_fact, set_fact
+from covote.study.folder import Study
+from covote.study.plan import Plan
+from covote.study.schema import Stage, items, participants, shares, trials
+from covote.study.settings import Design
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Wanted:
+    design: Design
+    items: pd.DataFrame  # with the columns of the table `items`, less its id
+
+
+def stored_design(connection: Connection) -> Design:
+    return Design.model_validate(json.loads(get_fact(connection, "design")))
+
+
+def stored_items(connection: Connection) -> pd.DataFrame:
+    """The table `items`, indexed by id."""
+    return pd.read_sql(select(items).order_by(items.c.id), connection, index_col="id")
+
+
+def plan_for(study: Study, listed: pd.DataFrame) -> Plan:
+    """The plan that `study.toml` asks for, with these items."""
+    design = study.settings.design
+    images, levels = listed["image"].nunique(), listed["condition"].nunique()
+    try:
+        return Plan(images, levels, design.trials, design.votes_per_item)
+    except InputError as error:
+        raise InputError(f"{study.folder / 'study.toml'}: {error}") from None
+
+
+def pending_changes(study: Study) -> list[str]:
+    """How the folder's design differs from the stored one. Refused once real answers exist."""
+    wanted = _read_folder(study)
+    with study.database.read() as connection:
+        changes = _allowed_changes(connection, study, wanted)
+    plan_for(study, wanted.items)
+    return changes
+
+
+def settle_design(study: Study) -> Plan:
+    """Make the folder's design the stored one. Test runs of another design are dropped."""
+    wanted = _read_folder(study)
+    with study.database.write() as connection:
+        first = not get_fact(connection, "design")
+        changes = [] if first else _allowed_changes(connection, study, wanted)
+        plan = plan_for(study, wanted.items)
+        if changes:
+            dropped = counted(_forget_design(connection), "test run")
+            log.warning("The design changed (%s). Dropped %s.", "; ".join(changes), dropped)
+        if first or changes:
+            _store_design(connection, wanted, plan)
+    return plan
+
+
+def _read_folder(study: Study) -> _Wanted:
+    design = study.settings.design
+    listed = manifest.read_items(study.folder)
+    files = manifest.existing_files(listed["file"], study.folder / manifest.ITEMS)
+    listed = listed.assign(
+        name=listed["item"],
+        file=listed["file"].str.replace("\\", "/"),
+        digest=[hashlib.sha256(file.read_bytes()).hexdigest() for file in files],
+    )
+    columns = ["name", "image", "condition", "file", "digest"]
+    return _Wanted(design, listed[columns].sort_values("name", ignore_index=True))
+
+
+def _allowed_changes(connection: Connection, study: Study, wanted: _Wanted) -> list[str]:
+    before = stored_design(connection)
+    changes = [
+        f"{key} was {json.dumps(old, ensure_ascii=False)}"
+        for key, old in before
+        if old != getattr(wanted.design, key)
+    ]
+    rows = pd.concat([stored_items(connection), wanted.items]).drop_duplicates(keep=False)
+    if len(rows):
+        changes.append(f"the stimuli differ at {some(rows['name'].unique())}")
+    real_answers = select(func.sum(participants.c.answered)).where(~participants.c.test_run)
+    if changes and connection.scalar(real_answers):
+        raise InputError(
+            f"The design of {study.folder} cannot change, because people have answered: "
+            f"{'; '.join(changes)}. To run the new design, make it a new study with "
+            f"`covote copy {study.folder} NEW`. Then undo the change here."
+        )
+    return changes
+
+
+def _forget_design(connection: Connection) -> int:
+    """Real participants, none of whom has answered, stay and get a new share when they go on."""
+    for table in (trials, shares, items):
+        connection.execute(table.delete())
+    connection.execute(participants.update().values(share=None))
+    at_work = participants.update().where(participants.c.stage == Stage.WORKING)
+    connection.execute(at_work.values(started_at=None))
+    return connection.execute(participants.delete().where(participants.c.test_run)).rowcount
+
+
+def _store_design(connection: Connection, wanted: _Wanted, plan: Plan) -> None:
+    listed = wanted.items.reset_index(names="id")
+    connection.execute(items.insert(), listed.to_dict("records"))  # type: ignore[arg-type]
+    item_ids = listed.pivot(index="condition", columns="image", values="id").to_numpy()
+    dealt = plan.deal(np.random.default_rng(wanted.design.seed))
+    hands = item_ids[np.arange(plan.levels)[:, None], dealt].reshape(plan.finishers, -1)
+    connection.execute(
+        shares.insert(),
+        [
+            {"test_run": test_run, "number": number, "item_ids": hand}
+            for number, hand in enumerate(hands.tolist())
+            for test_run in (False, True)
+        ],
+    )
+    set_fact(connection, "design", wanted.design.model_dump_json())
+    # Lets a server that is still running see that what it loaded is out of date.
+    set_fact(connection, "edition", str(int(get_fact(connection, "edition") or 0) + 1))

@@ -1,0 +1,154 @@
+"""A study's data as tables, under pseudonyms."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sqlalchemy import Connection, select
+
+from covote.core.errors import InputError
+from covote.core.files import output_folder
+from covote.core.tables import read_sheet, write_table
+from covote.study import manifest
+from covote.study.design import stored_design, stored_items
+from covote.study.folder import Study
+from covote.study.schema import Stage, participants, shares, trials
+from covote.study.settings import PARTICIPANT_COLUMNS, Design
+
+VOTE_COLUMNS = [
+    *("item", "worker", "label", "confidence", "image", "condition", "trial"),
+    *("choice_ms", "rating_ms", "away_ms", "answered_at", "counted", "reason", "simulated"),
+]
+
+
+@dataclass(frozen=True)
+class Collected:
+    """Everything gathered from the real participants, or else from the test runs."""
+
+    design: Design
+    items: pd.DataFrame
+    gold: pd.DataFrame
+    votes: pd.DataFrame
+    participants: pd.DataFrame
+
+
+def collect(study: Study, test_runs: bool) -> Collected:
+    with study.database.read() as connection:
+        design, items = stored_design(connection), stored_items(connection)
+        people = _read_people(connection, test_runs)
+        answers = _read_answers(connection, test_runs)
+    gold = manifest.study_gold(study.folder, design.classes, items["name"].tolist())
+    votes = answers.join(items.rename(columns={"name": "item"}), on="item_id")
+    votes = votes.join(people[["worker", "share", "reason"]], on="participant_id")
+    votes["reason"] = votes["reason"].mask(_beyond_quota(votes, design.votes_per_item), "surplus")
+    votes = votes.assign(
+        trial=votes["position"] + 1,
+        answered_at=_iso(votes["answered_at"]),
+        counted=(votes["reason"] == "").astype(int),
+        simulated=int(test_runs),
+    )
+    return Collected(
+        design,
+        items,
+        pd.DataFrame(gold.items(), columns=["item", "label"], dtype=str),
+        votes[VOTE_COLUMNS],
+        _describe_people(people, votes, gold, _question_names(study)),
+    )
+
+
+def write_export(collected: Collected, out: Path) -> None:
+    tables = {
+        "votes.csv": collected.votes,
+        "gold.csv": collected.gold,
+        "participants.csv": collected.participants,
+    }
+    if (taken := [name for name in tables if (out / name).exists()]) and not _updates(
+        collected, out
+    ):
+        raise InputError(
+            f"{out / taken[0]} is not from an earlier export of these participants, and would be "
+            "lost. Choose another --out."
+        )
+    with output_folder(out) as draft:
+        for name, table in tables.items():
+            write_table(table, draft / name)
+
+
+def _updates(collected: Collected, out: Path) -> bool:
+    """Whether `out` holds an export with nobody in it that this one lacks."""
+    try:
+        earlier = read_sheet(out / "participants.csv", PARTICIPANT_COLUMNS)
+    except InputError:
+        return False
+    is_export = {"worker", "stage"} <= set(earlier.columns)
+    return is_export and set(earlier["worker"]) <= set(collected.participants["worker"])
+
+
+def _read_people(connection: Connection, test_runs: bool) -> pd.DataFrame:
+    query = (
+        select(participants, shares.c.number.is_not(None).label("holds_share"))
+        .outerjoin(shares, shares.c.holder_id == participants.c.id)
+        .where(participants.c.test_run == test_runs)
+        .order_by(participants.c.id)
+    )
+    people = pd.read_sql(query, connection, index_col="id")
+    reasons = {
+        "withdrawn": people["stage"] == Stage.WITHDRAWN,
+        "excluded": people["excluded_for"].notna(),
+        "unfinished": people["stage"] != Stage.FINISHED,
+        "surplus": ~people["holds_share"].astype(bool),
+    }
+    reason = np.select(list(reasons.values()), list(reasons), "")
+    return people.assign(worker=people["pseudonym"], reason=reason)
+
+
+def _read_answers(connection: Connection, test_runs: bool) -> pd.DataFrame:
+    query = (
+        select(trials)
+        .join(participants)
+        .where(
+            participants.c.test_run == test_runs,
+            participants.c.stage != Stage.WITHDRAWN,
+            trials.c.label.is_not(None),
+        )
+        .order_by(trials.c.participant_id, trials.c.position)
+    )
+    return pd.read_sql(query, connection)
+
+
+def _beyond_quota(votes: pd.DataFrame, quota: int) -> "pd.Series[bool]":
+    """Where rounding up gave an item a vote too many, the last share's vote is the surplus."""
+    eligible = votes[votes["reason"] == ""].sort_values("share")
+    turn = eligible.groupby("item").cumcount()
+    return (turn >= quota).reindex(votes.index, fill_value=False)
+
+
+def _describe_people(
+    people: pd.DataFrame, votes: pd.DataFrame, gold: dict[str, str], questions: list[str]
+) -> pd.DataFrame:
+    graded = votes[votes["item"].isin(gold)]
+    right = graded["label"] == graded["item"].map(gold)
+    withdrew = people["stage"] == Stage.WITHDRAWN
+    described = people.assign(
+        counted=(people["reason"] == "").astype(int),
+        answers=people["answered"].mask(withdrew, 0),
+        gold_accuracy=right.astype(float).groupby(graded["participant_id"]).mean().round(4),
+        median_rating_ms=votes.groupby("participant_id")["rating_ms"].median(),
+        minutes=((people["finished_at"] - people["consented_at"]).astype(float) / 60).round(2),
+        arrived_at=_iso(people["arrived_at"]),
+        finished_at=_iso(people["finished_at"]),
+        simulated=people["test_run"].astype(int),
+    )[list(PARTICIPANT_COLUMNS)]
+    replies = people["closing_answers"][~withdrew].dropna()
+    replied = pd.DataFrame(replies.tolist(), replies.index)
+    # A question that has left the settings keeps its column.
+    return described.join(replied.reindex(columns=list(dict.fromkeys([*questions, *replied]))))
+
+
+def _question_names(study: Study) -> list[str]:
+    return [question.name for question in study.settings.questions]
+
+
+def _iso(seconds: pd.Series) -> pd.Series:
+    return pd.to_datetime(seconds.astype(float), unit="s").dt.strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -1,0 +1,60 @@
+"""An open study: its folder, settings and database."""
+
+import hmac
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from covote.core.errors import InputError
+from covote.study.database import Database, get_fact
+from covote.study.settings import Settings, load_settings
+from covote.study.upgrade import bring_up_to_date
+
+TEXTS = ("consent", "instructions", "debrief")
+
+
+@dataclass
+class Study:
+    folder: Path
+    database: Database
+
+    @cached_property
+    def settings(self) -> Settings:
+        return load_settings(self.folder / "study.toml")
+
+    @property
+    def stimuli(self) -> Path:
+        return self.folder / "stimuli"
+
+    @property
+    def scores(self) -> Path:
+        return self.folder / "scores"
+
+    @cached_property
+    def secret(self) -> str:
+        """Proves to the server that a request comes from whoever holds this folder."""
+        return self._fact("secret")
+
+    @cached_property
+    def worker_key(self) -> str:
+        """Keys the hashes of worker ids. A copy inherits it, and so recognises the same people."""
+        return self._fact("worker_key")
+
+    def hash_worker(self, worker_id: str) -> str:
+        return hmac.new(self.worker_key.encode(), worker_id.encode(), "sha256").hexdigest()
+
+    def _fact(self, name: str) -> str:
+        with self.database.read() as connection:
+            return get_fact(connection, name)
+
+
+@contextmanager
+def open_study(folder: Path) -> Iterator[Study]:
+    if not (folder / "study.db").is_file():
+        problem = "has no study.db" if folder.is_dir() else "is not a folder"
+        raise InputError(f"{folder} {problem}, so it is not a study. `covote init` makes one.")
+    with closing(Database(folder / "study.db")) as database:
+        bring_up_to_date(database)
+        yield Study(folder, database)

@@ -1,0 +1,264 @@
+"""A participant's steps, from arrival to completion code. Any step may be sent again safely."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+from sqlalchemy import Connection, bindparam, select
+
+from covote.study import shares
+from covote.study.check import ComprehensionCheck
+from covote.study.database import get_fact
+from covote.study.design import settle_design
+from covote.study.folder import Study
+from covote.study.people import add_person, by_token, update_person
+from covote.study.refusals import (
+    BarredError,
+    MalformedError,
+    OutOfTurnError,
+    StaleServerError,
+    StudyFullError,
+)
+from covote.study.schema import UNDER_WAY, Stage, barred, items, participants, trials
+from covote.study.schema import shares as shares_table
+from covote.study.shares import Participant
+
+# Someone who only opens the link keeps a place for no longer than this.
+CONSENT_HOLD_SECONDS = 300
+MAX_MILLISECONDS = 2**31 - 1
+
+Milliseconds = Annotated[int, Field(ge=0, le=MAX_MILLISECONDS)]
+
+_TRIAL_FILE = (
+    select(items.c.file)
+    .select_from(participants.join(trials).join(items))
+    .where(participants.c.token == bindparam("token"), trials.c.position == bindparam("position"))
+)
+_STORE_ANSWER = trials.update().where(
+    trials.c.participant_id == bindparam("person"), trials.c.position == bindparam("trial")
+)
+
+
+class Answer(BaseModel):
+    """Both times run from the moment that the picture was painted."""
+
+    model_config = ConfigDict(strict=True, extra="forbid")
+
+    trial: int = Field(ge=0)
+    label: str
+    confidence: Literal["low", "medium", "high"]
+    choice_ms: Milliseconds
+    rating_ms: Milliseconds
+    away_ms: Milliseconds = 0
+
+
+@dataclass(frozen=True)
+class Progress:
+    """All that a browser is told about its participant."""
+
+    token: str
+    stage: Stage
+    check_attempts: int
+    answered: int
+    closed: bool
+    completion_code: str | None
+
+
+class Participation:
+    def __init__(self, study: Study, clock: Callable[[], float] = time.time) -> None:
+        self.study = study
+        self.check = ComprehensionCheck.load(study)
+        self.plan = settle_design(study)
+        self._design = study.settings.design
+        self._idle_seconds = 60 * study.settings.timing.idle_minutes
+        self._database = study.database
+        self._clock = clock
+        self._secret = study.secret
+        with self._database.read() as connection:
+            self._edition = get_fact(connection, "edition")
+
+    def enter(self, who: str, *, recruited: bool = True, test_run: bool = False) -> Progress:
+        """Admit a newcomer, or resume. `who` is a recruiter's id or a visitor's random one."""
+        origin = "test:" if test_run else "" if recruited else "visitor:"
+        worker_hash = self.study.hash_worker(origin + who)
+        with self._database.write() as connection:
+            self._refuse_if_stale(connection)
+            known = select(participants).where(participants.c.worker_hash == worker_hash)
+            person = connection.execute(known).first()
+            if person is None:
+                if connection.scalar(select(barred).where(barred.c.worker_hash == worker_hash)):
+                    raise BarredError("You took part in an earlier part of this study.")
+                worker_id = who if recruited and not test_run else None
+                person = add_person(connection, worker_hash, worker_id, test_run, self._clock())
+            if person.stage in UNDER_WAY:
+                self._move(connection, person, person.stage)
+            return _progress(connection, person)
+
+    def consent(self, token: str, agreed: bool) -> Progress:
+        with self._database.write() as connection:
+            person = by_token(connection, token)
+            if person.stage in (Stage.ARRIVED, Stage.DECLINED):
+                if agreed:
+                    update_person(connection, person, consented_at=self._clock())
+                    stage = Stage.CONSENTED if self.check.rules.enabled else Stage.WORKING
+                    self._move(connection, person, stage)
+                else:
+                    self._move(connection, person, Stage.DECLINED)
+            return _progress(connection, person)
+
+    def check_picture(self, token: str, attempt: int, position: int) -> Path:
+        with self._database.read() as connection:
+            person = by_token(connection, token)
+        if not self._is_at_check(person, attempt) or position >= self.check.rules.pictures:
+            raise OutOfTurnError("There is no such picture in this attempt.")
+        return self.check.pictures(self.shuffle_key(person), attempt)[position].path
+
+    def grade_check(self, token: str, attempt: int, labels: list[str]) -> Progress:
+        rules = self.check.rules
+        if len(labels) != rules.pictures:
+            raise MalformedError(f"The check takes {rules.pictures} labels.")
+        self._refuse_unknown(labels)
+        with self._database.write() as connection:
+            person = by_token(connection, token)
+            if attempt < person.check_attempts:
+                return _progress(connection, person)  # sent again: the first grading stands
+            if not self._is_at_check(person, attempt):
+                raise OutOfTurnError("This attempt is not open.")
+            update_person(connection, person, check_attempts=attempt + 1)
+            if self.check.passes(self.shuffle_key(person), attempt, labels):
+                stage = Stage.WORKING
+            else:
+                stage = Stage.CONSENTED if attempt + 1 < rules.attempts else Stage.FAILED
+            self._move(connection, person, stage)
+            return _progress(connection, person)
+
+    def trial_picture(self, token: str, position: int) -> Path:
+        with self._database.read() as connection:
+            file = connection.scalar(_TRIAL_FILE, {"token": token, "position": position})
+        if file is None:
+            raise OutOfTurnError("There is no such trial.")
+        return self.study.stimuli / str(file)
+
+    def answer(self, token: str, answers: list[Answer]) -> int:
+        """Store those that are new, and return how many are stored. A trial's first one stands."""
+        self._refuse_unknown([answer.label for answer in answers])
+        with self._database.write() as connection:
+            person, now = by_token(connection, token), self._clock()
+            if person.stage not in (Stage.WORKING, Stage.FINISHED) or person.started_at is None:
+                raise OutOfTurnError("The trials are not open.")
+            stored: int = person.answered
+            if stored == 0:
+                self._refuse_if_stale(connection)
+            for answer in answers:
+                if answer.trial >= self.plan.trials:
+                    raise MalformedError("There is no such trial.")
+                if answer.trial > stored:
+                    raise OutOfTurnError(f"Trial {stored} has no answer yet.")
+                if answer.trial == stored:
+                    row = {"person": person.id, "answered_at": now, **dict(answer)}
+                    connection.execute(_STORE_ANSWER, row)
+                    stored += 1
+            if stored > person.answered:
+                update_person(
+                    connection, person, answered=stored, holds_until=now + self._idle_seconds
+                )
+                if stored == self.plan.trials:
+                    update_person(connection, person, finished_at=now)
+                    self._move(connection, person, Stage.FINISHED)
+            return stored
+
+    def close(self, token: str, replies: dict[str, str]) -> Progress:
+        """Store the replies to the closing questions, of which any may be left out."""
+        questions = {question.name: question for question in self.study.settings.questions}
+        replies = {name: text.strip() for name, text in replies.items() if text.strip()}
+        for name, text in replies.items():
+            if name not in questions or not questions[name].accepts(text):
+                raise MalformedError("A reply does not fit its question.")
+        with self._database.write() as connection:
+            person = by_token(connection, token)
+            if person.stage != Stage.FINISHED:
+                raise OutOfTurnError("The questions come after the trials.")
+            if person.closing_answers is None:
+                update_person(connection, person, closing_answers=replies)
+            return _progress(connection, person)
+
+    def withdraw(self, token: str) -> Progress:
+        with self._database.write() as connection:
+            person = by_token(connection, token)
+            if person.stage in (Stage.CONSENTED, Stage.WORKING, Stage.FINISHED):
+                update_person(connection, person, withdrawn_at=self._clock())
+                self._move(connection, person, Stage.WITHDRAWN)
+            elif person.stage == Stage.ARRIVED:
+                self._move(connection, person, Stage.DECLINED)
+            return _progress(connection, person)
+
+    def shuffle_key(self, person: Participant) -> str:
+        """Orders a participant's check pictures. The browser cannot work it out."""
+        return f"{self._secret}:{person.id}"
+
+    def _is_at_check(self, person: Participant, attempt: int) -> bool:
+        at_check = self.check.rules.enabled and person.stage == Stage.CONSENTED
+        return bool(at_check and attempt == person.check_attempts)
+
+    def _move(self, connection: Connection, person: Participant, stage: Stage) -> None:
+        """Put a participant at a stage, with the share and the trials that it calls for."""
+        now = self._clock()
+        if stage == Stage.CONSENTED and not self.check.rules.enabled:
+            stage = Stage.WORKING  # the check was switched off while they were at it
+        hold = min(self._idle_seconds, CONSENT_HOLD_SECONDS)
+        hold = hold if stage == Stage.ARRIVED else self._idle_seconds
+        update_person(connection, person, stage=stage, holds_until=now + hold)
+        if stage in UNDER_WAY and person.started_at is None:
+            self._find_place(connection, person, now)
+            if stage == Stage.WORKING:
+                self._deal_trials(connection, by_token(connection, person.token), now)
+        else:
+            shares.settle_holder(connection, person, now)
+
+    def _find_place(self, connection: Connection, person: Participant, now: float) -> None:
+        if person.excluded_for is None and shares.take_share(connection, person, now):
+            return
+        # `person` is as they were before this step: whoever had consented may still finish.
+        if person.consented_at is None and not person.test_run:
+            raise StudyFullError("All places are taken.")
+        if person.share is None:
+            shares.give_number(connection, person, shares.spare_share(connection, person.test_run))
+
+    def _deal_trials(self, connection: Connection, person: Participant, now: float) -> None:
+        self._refuse_if_stale(connection)
+        hand = connection.execute(
+            select(shares_table.c.item_ids).filter_by(test_run=person.test_run, number=person.share)
+        ).scalar_one()
+        order = np.random.default_rng([self._design.seed, person.id]).permutation(hand)
+        connection.execute(
+            trials.insert(),
+            [
+                {"participant_id": person.id, "position": position, "item_id": item_id}
+                for position, item_id in enumerate(order.tolist())
+            ],
+        )
+        update_person(connection, person, started_at=now)
+
+    def _refuse_unknown(self, labels: list[str]) -> None:
+        if any(label not in self._design.classes for label in labels):
+            raise MalformedError("A label is not one of the study's classes.")
+
+    def _refuse_if_stale(self, connection: Connection) -> None:
+        if get_fact(connection, "edition") != self._edition:
+            raise StaleServerError("The design has changed. Restart `covote serve`.")
+
+
+def _progress(connection: Connection, person: Participant) -> Progress:
+    person = by_token(connection, person.token)
+    return Progress(
+        token=person.token,
+        stage=Stage(person.stage),
+        check_attempts=person.check_attempts,
+        answered=person.answered,
+        closed=person.closing_answers is not None,
+        completion_code=person.completion_code if person.finished_at is not None else None,
+    )

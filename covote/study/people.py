@@ -1,0 +1,67 @@
+"""Participants' records: making, finding and changing them."""
+
+import secrets
+import time
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, select
+
+from covote.core.errors import InputError, suggestion
+from covote.study.folder import Study
+from covote.study.refusals import UnknownTokenError
+from covote.study.schema import Stage, participants
+from covote.study.shares import Participant, settle_holder
+
+# No 0, O, 1, I or L, since people copy codes by hand.
+CODE_LETTERS = "23456789ABCDEFGHJKMNPQRSTUVWXYZ"
+
+_BY_TOKEN = select(participants).where(participants.c.token == bindparam("token"))
+_UPDATE = participants.update().where(participants.c.id == bindparam("person"))
+
+
+def add_person(
+    connection: Connection, worker_hash: str, worker_id: str | None, test_run: bool, now: float
+) -> Participant:
+    new = participants.insert().values(
+        test_run=test_run,
+        worker_id=worker_id,
+        worker_hash=worker_hash,
+        pseudonym=("simulated-" if test_run else "p-") + secrets.token_hex(5),
+        token=secrets.token_urlsafe(24),
+        completion_code="".join(secrets.choice(CODE_LETTERS) for _ in range(8)),
+        stage=Stage.ARRIVED,
+        holds_until=now,
+        arrived_at=now,
+    )
+    return connection.execute(new.returning(participants)).one()
+
+
+def by_token(connection: Connection, token: str) -> Participant:
+    person = connection.execute(_BY_TOKEN, {"token": token}).first()
+    if person is None:
+        raise UnknownTokenError("This study does not know that participant.")
+    return person
+
+
+def by_pseudonym(connection: Connection, pseudonym: str) -> Participant:
+    named = select(participants).where(participants.c.pseudonym == pseudonym)
+    person = connection.execute(named).first()
+    if person is None:
+        hint = suggestion(pseudonym, connection.scalars(select(participants.c.pseudonym)))
+        raise InputError(
+            f"The study has no participant {pseudonym!r}.{hint} "
+            "The export's participants.csv lists their pseudonyms."
+        )
+    return person
+
+
+def update_person(connection: Connection, person: Participant, **values: Any) -> None:
+    connection.execute(_UPDATE, {"person": person.id, **values})
+
+
+def set_exclusion(study: Study, pseudonym: str, reason: str | None) -> None:
+    """Exclude a participant's votes and free their share; with no reason, undo that."""
+    with study.database.write() as connection:
+        person = by_pseudonym(connection, pseudonym)
+        update_person(connection, person, excluded_for=reason)
+        settle_holder(connection, person, time.time())

@@ -1,0 +1,35 @@
+"""Why a participant's request was not carried out. Nothing is stored when one is raised."""
+
+
+class RefusalError(Exception):
+    code = "refused"
+
+
+class MalformedError(RefusalError):
+    code = "malformed"
+
+
+class UnknownTokenError(RefusalError):
+    code = "unknown"
+
+
+class OutOfTurnError(RefusalError):
+    """The request does not fit the participant's stage; another tab may have moved on."""
+
+    code = "out-of-turn"
+
+
+class StudyFullError(RefusalError):
+    code = "full"
+
+
+class BarredError(RefusalError):
+    """The worker took part in a study that this one was copied from."""
+
+    code = "barred"
+
+
+class StaleServerError(RefusalError):
+    """The design changed after this server loaded it."""
+
+    code = "stale"

@@ -1,0 +1,35 @@
+"""What the holder of a study's secret may learn and do, for test runs only."""
+
+from sqlalchemy import Connection, select
+
+from covote.study.participation import Participation
+from covote.study.people import by_token, update_person
+from covote.study.refusals import OutOfTurnError
+from covote.study.schema import items, trials
+from covote.study.shares import Participant
+
+
+def crib(participation: Participation, token: str) -> dict[str, list[str]]:
+    """The labels of the run's open check attempt, and its items in trial order."""
+    with participation.study.database.read() as connection:
+        person = _test_run(connection, token)
+        shown = select(items.c.name).join(trials).where(trials.c.participant_id == person.id)
+        names = list(connection.scalars(shown.order_by(trials.c.position)))
+    check, labels = participation.check, []
+    if check.rules.enabled:
+        pictures = check.pictures(participation.shuffle_key(person), person.check_attempts)
+        labels = [picture.label for picture in pictures]
+    return {"check": labels, "items": names}
+
+
+def abandon(participation: Participation, token: str) -> None:
+    """Make the run idle at once, as a real dropout is after the wait."""
+    with participation.study.database.write() as connection:
+        update_person(connection, _test_run(connection, token), holds_until=0)
+
+
+def _test_run(connection: Connection, token: str) -> Participant:
+    person = by_token(connection, token)
+    if not person.test_run:
+        raise OutOfTurnError("Only a test run can be steered.")
+    return person

@@ -1,0 +1,108 @@
+"""The tables of `study.db`. A change here needs a migration. Times are Unix seconds."""
+
+from enum import StrEnum
+
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+)
+
+CONFIDENCES = ("low", "medium", "high")
+
+
+class Stage(StrEnum):
+    ARRIVED = "arrived"
+    DECLINED = "declined"
+    CONSENTED = "consented"  # at the instructions or the check
+    FAILED = "failed"
+    WORKING = "working"
+    FINISHED = "finished"  # every answer is stored; the closing questions are optional
+    WITHDRAWN = "withdrawn"
+
+
+UNDER_WAY = (Stage.ARRIVED, Stage.CONSENTED, Stage.WORKING)
+
+metadata = MetaData()
+
+# Every release must be able to read this table, to name the release that wrote the study.
+facts = Table(
+    "facts",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("value", Text, nullable=False),
+)
+
+# No true class is stored here, so no route of the server can give one away.
+items = Table(
+    "items",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("name", Text, nullable=False, unique=True),
+    Column("image", Text, nullable=False),
+    Column("condition", Text, nullable=False),
+    Column("file", Text, nullable=False),
+    Column("digest", Text, nullable=False),
+)
+
+participants = Table(
+    "participants",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("test_run", Boolean, nullable=False),
+    Column("worker_id", Text),  # the recruiter's; none for a visitor by open link
+    Column("worker_hash", Text, nullable=False, unique=True),
+    Column("pseudonym", Text, nullable=False, unique=True),
+    Column("token", Text, nullable=False, unique=True),
+    Column("completion_code", Text, nullable=False),
+    Column("stage", Text, nullable=False),
+    Column("share", Integer),
+    Column("holds_until", Double, nullable=False),
+    Column("check_attempts", Integer, nullable=False, default=0),
+    Column("answered", Integer, nullable=False, default=0),
+    Column("closing_answers", JSON(none_as_null=True)),
+    Column("excluded_for", Text),
+    Column("arrived_at", Double, nullable=False),
+    Column("consented_at", Double),
+    Column("started_at", Double),
+    Column("finished_at", Double),
+    Column("withdrawn_at", Double),
+    Index("participants_by_share", "test_run", "share"),
+    Index("participants_by_stage", "test_run", "stage"),
+)
+
+# A share is one finisher's items. Real participants and test runs each have a full set.
+shares = Table(
+    "shares",
+    metadata,
+    Column("test_run", Boolean, primary_key=True),
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("item_ids", JSON, nullable=False),
+    Column("holder_id", ForeignKey("participants.id")),
+    Index("shares_by_holder", "holder_id", "test_run", "number"),
+)
+
+trials = Table(
+    "trials",
+    metadata,
+    Column("participant_id", ForeignKey("participants.id"), primary_key=True),
+    Column("position", Integer, primary_key=True, autoincrement=False),
+    Column("item_id", ForeignKey("items.id"), nullable=False),
+    Column("label", Text),
+    Column("confidence", Text),
+    Column("choice_ms", Integer),
+    Column("rating_ms", Integer),
+    Column("away_ms", Integer),
+    Column("answered_at", Double),
+    sqlite_with_rowid=False,
+)
+
+# Workers of the study that this one was copied from.
+barred = Table("barred", metadata, Column("worker_hash", Text, primary_key=True))

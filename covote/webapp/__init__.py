@@ -1,0 +1,1 @@
+"""The Flask application: participant pages and their API."""

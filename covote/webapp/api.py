@@ -1,0 +1,124 @@
+"""The JSON API behind the participant's page. A bearer token, never a cookie, says who calls."""
+
+import hmac
+import mimetypes
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from flask import Blueprint, Response, abort, request
+from pydantic import BaseModel, ConfigDict, Field
+
+from covote.study import rehearsed
+from covote.study.participation import Answer, Participation
+from covote.study.plan import MAX_TRIALS
+from covote.study.settings import MAX_REPLY_LENGTH
+
+Reply = dict[str, Any]
+# Also refuses a placeholder that a recruiter left unfilled, which everyone would share.
+Identifier = Annotated[str, Field(pattern=r"^[\w.@+-]{1,128}$")]
+SMALL = f"int(max={MAX_TRIALS})"
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(strict=True, extra="forbid")
+
+    @classmethod
+    def read(cls) -> Self:
+        return cls.model_validate_json(request.get_data())
+
+
+class Entry(Body):
+    id: Identifier
+    recruited: bool = True
+
+
+class Consent(Body):
+    agreed: bool
+
+
+class Attempt(Body):
+    attempt: int = Field(ge=0)
+    labels: list[str]
+
+
+class Answers(Body):
+    answers: list[Answer] = Field(min_length=1, max_length=MAX_TRIALS)
+
+
+class Closing(Body):
+    replies: dict[str, Annotated[str, Field(max_length=MAX_REPLY_LENGTH, pattern=r"^[^\x00]*$")]]
+
+
+def participant_api(participation: Participation) -> Blueprint:
+    api = Blueprint("api", __name__, url_prefix="/api")
+
+    @api.post("/enter")
+    def enter() -> Reply:
+        entry = Entry.read()
+        return asdict(participation.enter(entry.id, recruited=entry.recruited))
+
+    @api.post("/consent")
+    def consent() -> Reply:
+        return asdict(participation.consent(_token(), Consent.read().agreed))
+
+    @api.get(f"/check/<{SMALL}:attempt>/<{SMALL}:position>")
+    def check_picture(attempt: int, position: int) -> Response:
+        return bare_picture(participation.check_picture(_token(), attempt, position))
+
+    @api.post("/check")
+    def check() -> Reply:
+        attempt = Attempt.read()
+        return asdict(participation.grade_check(_token(), attempt.attempt, attempt.labels))
+
+    @api.get(f"/trials/<{SMALL}:position>")
+    def trial_picture(position: int) -> Response:
+        return bare_picture(participation.trial_picture(_token(), position))
+
+    @api.post("/answers")
+    def answers() -> Reply:
+        return {"answered": participation.answer(_token(), Answers.read().answers)}
+
+    @api.post("/closing")
+    def closing() -> Reply:
+        return asdict(participation.close(_token(), Closing.read().replies))
+
+    @api.post("/withdraw")
+    def withdraw() -> Reply:
+        return asdict(participation.withdraw(_token()))
+
+    return api
+
+
+def rehearsal_api(participation: Participation) -> Blueprint:
+    api = Blueprint("rehearsal", __name__, url_prefix="/api/rehearsal")
+
+    @api.before_request
+    def require_secret() -> None:
+        given = request.headers.get("X-Covote-Secret", "")
+        if not hmac.compare_digest(given.encode(), participation.study.secret.encode()):
+            abort(403, "That is not this study's secret.")
+
+    @api.post("/enter")
+    def enter() -> Reply:
+        return asdict(participation.enter(Entry.read().id, test_run=True))
+
+    @api.get("/crib")
+    def crib() -> Reply:
+        return rehearsed.crib(participation, _token())
+
+    @api.post("/abandon")
+    def abandon() -> Reply:
+        rehearsed.abandon(participation, _token())
+        return {}
+
+    return api
+
+
+def bare_picture(path: Path) -> Response:
+    """Not `send_file`, whose name, date and ETag headers would hint at the class."""
+    return Response(path.read_bytes(), mimetype=mimetypes.guess_type(path)[0])
+
+
+def _token() -> str:
+    return request.headers.get("Authorization", "").removeprefix("Bearer ")

@@ -1,0 +1,83 @@
+"""Builds the application, with the headers and error replies that every route shares."""
+
+import logging
+import mimetypes
+from pathlib import Path
+
+from flask import Flask, Response, jsonify
+from pydantic import ValidationError
+from sqlalchemy.exc import OperationalError
+from werkzeug.exceptions import HTTPException
+
+from covote.core.errors import InputError
+from covote.study import refusals
+from covote.study.participation import Participation
+from covote.webapp.api import participant_api, rehearsal_api
+from covote.webapp.pages import participant_pages
+
+PACKAGE = Path(__file__).parent.parent
+MAX_BODY_BYTES = 512 * 1024
+CONTENT_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob: data:; "
+    "connect-src 'self'; base-uri 'none'; form-action 'none'"
+)
+STATUS = {
+    refusals.MalformedError: 400,
+    refusals.UnknownTokenError: 401,
+    refusals.BarredError: 403,
+    refusals.OutOfTurnError: 409,
+    refusals.StudyFullError: 409,
+    refusals.StaleServerError: 503,
+}
+
+log = logging.getLogger(__name__)
+
+
+def create_app(participation: Participation) -> Flask:
+    # Windows' registry can call these plain text, which browsers refuse to run or draw.
+    mimetypes.add_type("text/javascript", ".js")
+    mimetypes.add_type("image/svg+xml", ".svg")
+    mimetypes.add_type("image/webp", ".webp")
+    app = Flask("covote", root_path=str(PACKAGE))
+    app.config["MAX_CONTENT_LENGTH"] = MAX_BODY_BYTES
+    app.register_blueprint(participant_pages(participation))
+    app.register_blueprint(participant_api(participation))
+    app.register_blueprint(rehearsal_api(participation))
+
+    @app.get("/healthz")
+    def healthz() -> dict[str, str]:
+        return {"status": "ok"}
+
+    @app.after_request
+    def add_headers(response: Response) -> Response:
+        response.headers.setdefault("Content-Security-Policy", CONTENT_POLICY)
+        response.headers.setdefault("Cache-Control", "no-store")
+        response.headers["X-Content-Type-Options"] = "nosniff"
+        response.headers["Referrer-Policy"] = "no-referrer"  # the address holds the worker's id
+        return response
+
+    @app.errorhandler(refusals.RefusalError)
+    def refused(error: refusals.RefusalError) -> tuple[Response, int]:
+        if isinstance(error, refusals.StaleServerError):
+            log.error("%s", error)
+        return jsonify(error=error.code, message=str(error)), STATUS[type(error)]
+
+    @app.errorhandler(ValidationError)
+    def malformed(error: ValidationError) -> tuple[Response, int]:
+        fault = error.errors()[0]
+        message = f"{'.'.join(map(str, fault['loc'])) or 'body'}: {fault['msg']}"
+        return jsonify(error="malformed", message=message), 400
+
+    @app.errorhandler(HTTPException)
+    def unroutable(error: HTTPException) -> tuple[Response, int]:
+        return jsonify(error=error.name.lower(), message=error.description), error.code or 500
+
+    @app.errorhandler(OperationalError)
+    @app.errorhandler(OSError)
+    @app.errorhandler(InputError)
+    def unavailable(error: Exception) -> tuple[Response, int]:
+        # The cause can name a file or quote an answer, so only the researcher sees it.
+        log.error("A request must be tried again: %s", getattr(error, "orig", error))
+        return jsonify(error="unavailable", message="Please try again in a moment."), 503
+
+    return app

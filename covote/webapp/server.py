@@ -1,0 +1,66 @@
+"""Runs the application under Waitress."""
+
+import logging
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Thread
+from typing import Any
+
+from waitress import wasyncore
+from waitress.server import create_server
+
+from covote.core.errors import InputError
+from covote.study.folder import Study
+from covote.study.participation import Participation
+from covote.webapp.app import MAX_BODY_BYTES, create_app
+
+THREADS = 4
+MAX_CONNECTIONS = 500
+
+
+class Server:
+    """Listens from the moment that it is made. Port 0 picks a free one."""
+
+    def __init__(self, study: Study, host: str = "127.0.0.1", port: int = 0) -> None:
+        self.participation = Participation(study)
+        app = create_app(self.participation)
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        try:
+            listener = socket.create_server((host, port), family=family)
+        except OSError as error:
+            raise InputError(
+                f"Cannot listen on {host} port {port}: {error.strerror}. "
+                "Choose another --host or --port."
+            ) from None
+        shown = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        shown = f"[{shown}]" if ":" in shown else shown
+        self.url = f"http://{shown}:{listener.getsockname()[1]}"
+        logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a short queue is normal
+        self._channels: dict[int, Any] = {}
+        self._waitress: Any = create_server(
+            app,
+            map=self._channels,
+            sockets=[listener],
+            threads=THREADS,
+            connection_limit=MAX_CONNECTIONS,
+            max_request_body_size=MAX_BODY_BYTES,
+            ident="covote",
+        )
+
+    def run(self) -> None:
+        """Serve until Ctrl-C."""
+        self._waitress.run()
+
+    @contextmanager
+    def in_background(self) -> Iterator[str]:
+        """Serve from a thread, and yield the address."""
+        thread = Thread(target=self.run, daemon=True)
+        thread.start()
+        try:
+            yield self.url
+        finally:
+            self._waitress.task_dispatcher.shutdown()
+            # The loop ends when it has no channels, and only its own thread may close them.
+            self._waitress.trigger.pull_trigger(lambda: wasyncore.close_all(self._channels))
+            thread.join()
