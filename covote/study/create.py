@@ -23,7 +23,7 @@ from covote.study.plan import Plan, default_trials
 from covote.study.schema import barred, participants
 from covote.study.settings import check_classes
 from covote.study.sources import Source
-from covote.study.stimuli import write_practice, write_stimuli
+from covote.study.stimuli import write_fingerprints, write_practice, write_stimuli
 from covote.study.upgrade import migrate
 
 STARTERS = Path(__file__).with_name("starters")
@@ -76,6 +76,7 @@ def create_study(folder: Path, recipe: Recipe) -> Plan:
         trials = default_trials(len(images), levels) if recipe.trials is None else recipe.trials
         plan = Plan(len(images), levels, trials, recipe.votes_per_item)
         write_stimuli(draft, [image.source for image in images], recipe.noise, recipe.seed)
+        write_fingerprints(draft, images)
         if practice:
             write_practice(draft, practice, grey=bool(recipe.noise))
         for name in ("study.toml", *(f"{text}.md" for text in TEXTS)):

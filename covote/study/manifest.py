@@ -10,6 +10,7 @@ from covote.core.tables import read_table
 
 ITEMS = Path("stimuli", "items.csv")
 PRACTICE = Path("stimuli", "practice.csv")
+FINGERPRINTS = Path("stimuli", "fingerprints.csv")
 GOLD = Path("gold.csv")
 
 
@@ -37,6 +38,11 @@ def read_practice(folder: Path, classes: list[str]) -> list[PracticePicture]:
     refuse_blanks(table, ["file", "label"], path)
     files = existing_files(table["file"], path)
     return list(map(PracticePicture, files, as_classes(table["label"], classes, path)))
+
+
+def read_fingerprints(folder: Path) -> pd.DataFrame:
+    """Columns image, digest and thumbnail, both in hex, of each picture before any noise."""
+    return read_table(folder / FINGERPRINTS, ["image", "digest", "thumbnail"])
 
 
 def read_gold(path: Path, classes: list[str]) -> pd.DataFrame:

@@ -16,6 +16,7 @@ from covote.core.tables import write_table
 from covote.imaging.loading import Pixels, load_square
 from covote.imaging.noise import noisy_pixels
 from covote.study import manifest
+from covote.study.selection import Inspected
 from covote.study.sources import Source, unused_name
 
 BROWSER_FORMATS = {"PNG": ".png", "JPEG": ".jpg", "MPO": ".jpg", "GIF": ".gif", "WEBP": ".webp"}
@@ -48,6 +49,13 @@ def write_stimuli(folder: Path, images: list[Source], noise: list[int], seed: in
         list(progress(pool.map(write, range(len(images))), "Making stimuli", len(images)))
     write_table(table[["item", "image", "condition", "file"]], folder / manifest.ITEMS)
     write_table(table.loc[table["label"] != "", ["item", "label"]], folder / manifest.GOLD)
+
+
+def write_fingerprints(folder: Path, images: list[Inspected]) -> None:
+    """Noise hides which picture a stimulus shows, and training must be able to avoid them all."""
+    rows = [(one.source.name, one.digest, one.thumbnail.tobytes().hex()) for one in images]
+    table = pd.DataFrame(rows, columns=["image", "digest", "thumbnail"])
+    write_table(table, folder / manifest.FINGERPRINTS)
 
 
 def write_practice(folder: Path, pictures: list[Source], grey: bool) -> None:
