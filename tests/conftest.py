@@ -1,13 +1,23 @@
+import shutil
 import sys
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 import pytest
 from hypothesis import settings
+from playwright.sync_api import expect, sync_playwright
 
 from covote.cli import main
+from covote.study.create import Recipe, create_study
+from covote.study.folder import open_study
+from covote.study.participation import Participation
+from covote.webapp.server import Server
+from tests.chromium import system_chromium
+from tests.studies import TRIALS, Clock, photos
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
+expect.set_options(timeout=30_000)
 
 
 @dataclass
@@ -31,3 +41,85 @@ def covote(capsys, monkeypatch):
         return result
 
     return run
+
+
+@pytest.fixture(scope="session")
+def _template(tmp_path_factory):
+    root = tmp_path_factory.mktemp("template")
+    images, practice = photos(root / "photos"), photos(root / "practice", seed=1)
+    recipe = Recipe(images, practice=practice, noise=[20, 60], trials=TRIALS, votes_per_item=2)
+    create_study(root / "study", recipe)
+    return root / "study"
+
+
+@pytest.fixture
+def folder(_template, tmp_path):
+    """The folder of a fresh standard study."""
+    return shutil.copytree(_template, tmp_path / "study")
+
+
+@pytest.fixture
+def opened(folder):
+    """Opens the study, for a test that changes its folder first."""
+    with ExitStack() as stack:
+        yield lambda path=folder: stack.enter_context(open_study(path))
+
+
+@pytest.fixture
+def study(opened):
+    return opened()
+
+
+@pytest.fixture
+def clock():
+    return Clock()
+
+
+@pytest.fixture
+def participation(study, clock):
+    return Participation(study, clock)
+
+
+@pytest.fixture
+def served(opened, folder):
+    """Starts a real server for the study, as its folder then stands."""
+    with ExitStack() as stack:
+
+        def serve(path=folder):
+            server = Server(opened(path))
+            stack.enter_context(server.in_background())
+            return server
+
+        yield serve
+
+
+@pytest.fixture
+def server(served):
+    return served()
+
+
+@pytest.fixture(scope="session")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=system_chromium())
+
+
+@pytest.fixture
+def new_page(browser):
+    """Opens a page in a browser profile of its own, and fails the test on a script's error."""
+    errors = []
+    with ExitStack() as stack:
+
+        def open_page(width=1366, height=768, **options):
+            viewport = {"width": width, "height": height}
+            context = stack.enter_context(browser.new_context(viewport=viewport, **options))
+            context.on("weberror", lambda event: errors.append(event.error))
+            return context.new_page()
+
+        yield open_page
+    assert not errors
+
+
+@pytest.fixture
+def page(new_page):
+    return new_page()

@@ -1,0 +1,77 @@
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+
+from covote.study import upgrade
+from covote.study.schema import metadata
+from tests.studies import TRIALS, finish, votes
+
+LATER = """
+import sqlalchemy as sa
+from alembic import op
+
+revision, down_revision = "9000", {head!r}
+
+def upgrade():
+    op.add_column("trials", sa.Column("mood", sa.Text))
+    {then}
+"""
+
+
+def sql(path, statement):
+    with closing(sqlite3.connect(path)) as connection, connection:
+        return connection.execute(statement).fetchall()
+
+
+def trial_columns(path):
+    return [row[1] for row in sql(path, "PRAGMA table_info(trials)")]
+
+
+@pytest.fixture
+def later_release(tmp_path, monkeypatch):
+    def install(then=""):
+        scripts = shutil.copytree(upgrade.MIGRATIONS, tmp_path / "migrations")
+        head = ScriptDirectory(str(scripts)).get_current_head()
+        (scripts / "versions" / "9000_later.py").write_text(LATER.format(head=head, then=then))
+        monkeypatch.setattr(upgrade, "MIGRATIONS", scripts)
+
+    return install
+
+
+def test_the_migrations_build_the_schema(study):
+    with study.database.read() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+
+
+def test_an_older_study_is_backed_up_and_upgraded(folder, participation, opened, later_release):
+    finish(participation, "ann")
+    later_release()
+    assert len(votes(opened())) == TRIALS
+    assert "mood" in trial_columns(folder / "study.db")
+    [backup] = (folder / "backups").glob("*.db")
+    assert "mood" not in trial_columns(backup)
+    assert sql(backup, "SELECT count(label) FROM trials") == [(TRIALS,)]
+
+
+def test_a_failed_upgrade_changes_nothing(folder, opened, later_release):
+    later_release(then="raise RuntimeError('half way')")
+    with pytest.raises(RuntimeError, match="half way"):
+        opened()
+    assert "mood" not in trial_columns(folder / "study.db")
+
+
+def test_a_newer_study_is_refused_by_name(covote, folder):
+    sql(folder / "study.db", "UPDATE alembic_version SET version_num = '9999'")
+    sql(folder / "study.db", "UPDATE facts SET value = '7.3.0' WHERE name = 'release'")
+    assert "newer release: Covote 7.3.0" in covote("status", folder, code=2).err
+
+
+@pytest.mark.parametrize("content", [b"", b"not a database, " * 20])
+def test_a_damaged_database_is_named(covote, folder, content):
+    (folder / "study.db").write_bytes(content)
+    assert "study.db" in covote("status", folder, code=2).err
