@@ -20,7 +20,7 @@ def export(study: StudyFolder, out: OutFolder, test_runs: TestRuns = False) -> N
     with open_study(study) as opened:
         collected = collect(opened, test_runs)
     write_export(collected, out)
-    votes = counted(len(collected.votes), "simulated vote" if test_runs else "vote")
+    votes = counted(len(collected.votes), "simulated vote" if collected.simulated else "vote")
     typer.echo(
         f"Wrote votes.csv ({votes}, {collected.votes['counted'].sum():,} counted), gold.csv and "
         f"participants.csv in {out}."

@@ -16,6 +16,7 @@ RECIPE = Recipe(
     noise=[20, 50, 80, 110],
     trials=24,
     votes_per_item=3,
+    pay="0",
 )
 SCORE_FILE = f"{SIMULATED}-model.csv"
 CONSENT = """\

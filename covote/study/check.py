@@ -8,7 +8,7 @@ from covote.core.errors import InputError
 from covote.study import manifest
 from covote.study.folder import Study
 from covote.study.manifest import PracticePicture
-from covote.study.settings import Check
+from covote.study.settings.task import Check
 
 
 @dataclass(frozen=True)

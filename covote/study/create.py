@@ -20,8 +20,9 @@ from covote.study.database import Database, set_fact
 from covote.study.design import plan_for, settle_design
 from covote.study.folder import TEXTS, Study
 from covote.study.plan import Plan, default_trials
+from covote.study.recruiting.lineage import LINEAGE, lineage_of_copy
 from covote.study.schema import barred, participants
-from covote.study.settings import check_classes
+from covote.study.settings.task import check_classes
 from covote.study.sources import Source
 from covote.study.stimuli import write_fingerprints, write_practice, write_stimuli
 from covote.study.upgrade import migrate
@@ -47,6 +48,7 @@ class Recipe:
     trials: int | None = None
     votes_per_item: int = 6
     seed: int = 0
+    pay: str = "6.00"
 
     def __post_init__(self) -> None:
         if not (self.images or self.unlabelled or self.stimuli):
@@ -85,7 +87,7 @@ def create_study(folder: Path, recipe: Recipe) -> Plan:
                 recipe=recipe, plan=plan, classes=json.dumps(classes, ensure_ascii=False)
             )
             (draft / name).write_text(text, encoding="utf-8")
-        _start_database(draft, secrets.token_hex(32), set())
+        _start_database(draft, {"worker_key": secrets.token_hex(32)}, set())
     return plan
 
 
@@ -101,13 +103,14 @@ def copy_study(study: Study, folder: Path) -> tuple[Plan, int]:
             ~participants.c.test_run, participants.c.consented_at.is_not(None)
         )
         workers = set(connection.scalars(took_part.union(select(barred))))
+        inherited = {"worker_key": study.worker_key, LINEAGE: lineage_of_copy(connection)}
     with new_folder(folder) as draft:
         shutil.copytree(study.stimuli, draft / "stimuli")
         for name in ("study.toml", *(f"{text}.md" for text in TEXTS)):
             shutil.copyfile(study.folder / name, draft / name)
         if (study.folder / manifest.GOLD).exists():
             shutil.copyfile(study.folder / manifest.GOLD, draft / manifest.GOLD)
-        _start_database(draft, study.worker_key, workers)
+        _start_database(draft, inherited, workers)
     return plan, len(workers)
 
 
@@ -180,15 +183,15 @@ def _split_off_practice(
     return images, practice
 
 
-def _start_database(folder: Path, worker_key: str, barred_workers: set[str]) -> None:
+def _start_database(folder: Path, facts: dict[str, str], barred_workers: set[str]) -> None:
     (folder / "scores").mkdir()
     # It holds secrets and recruiters' ids, so other accounts on the machine may not read it.
     (folder / "study.db").touch(mode=0o600)
     with closing(Database(folder / "study.db")) as database:
         migrate(database)
         with database.write() as connection:
-            set_fact(connection, "secret", secrets.token_urlsafe(32))
-            set_fact(connection, "worker_key", worker_key)
+            for name, value in {"secret": secrets.token_urlsafe(32), **facts}.items():
+                set_fact(connection, name, value)
             if barred_workers:
                 rows = [{"worker_hash": worker} for worker in barred_workers]
                 connection.execute(barred.insert(), rows)

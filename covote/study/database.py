@@ -7,8 +7,10 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
 from sqlalchemy import URL, Connection, create_engine, event, select
 
+from covote.core.errors import InputError
 from covote.core.files import whole_file
 from covote.study.schema import facts
 
@@ -41,6 +43,18 @@ class Database:
         with self._writer, self._engine.begin() as connection:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
+
+    @contextmanager
+    def sole_spender(self) -> Iterator[None]:
+        """Held by a command that recruits or pays. The system frees it if the process dies."""
+        try:
+            lock = FileLock(self.path.with_name(".spending.lock")).acquire(blocking=False)
+        except Timeout:
+            raise InputError(
+                "Another command is recruiting or paying for this study. Wait until it ends."
+            ) from None
+        with lock:
+            yield
 
     def copy_to(self, target: Path) -> None:
         """Write a consistent copy, even while the study runs."""

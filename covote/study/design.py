@@ -15,7 +15,7 @@ from covote.study.database import get_fact, set_fact
 from covote.study.folder import Study
 from covote.study.plan import Plan
 from covote.study.schema import Stage, items, participants, shares, trials
-from covote.study.settings import Design
+from covote.study.settings.task import Design
 
 log = logging.getLogger(__name__)
 

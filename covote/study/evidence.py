@@ -35,7 +35,7 @@ def study_evidence(folder: Path, test_runs: bool) -> StudyEvidence:
             "Add --test-runs to use a rehearsal's."
         )
     score_files = sorted(study.scores.glob("[!.~]*.csv"))
-    simulated = ["The votes come from simulated participants."] if test_runs else []
+    simulated = ["The votes come from simulated participants."] if collected.simulated else []
     simulated += [
         f"The scores in {file.name} are simulated."
         for file in score_files

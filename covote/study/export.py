@@ -14,7 +14,7 @@ from covote.study import manifest
 from covote.study.design import stored_design, stored_items
 from covote.study.folder import Study
 from covote.study.schema import Stage, participants, shares, trials
-from covote.study.settings import PARTICIPANT_COLUMNS, Design
+from covote.study.settings.task import PARTICIPANT_COLUMNS, Design
 
 VOTE_COLUMNS = [
     *("item", "worker", "label", "confidence", "image", "condition", "trial"),
@@ -31,6 +31,7 @@ class Collected:
     gold: pd.DataFrame
     votes: pd.DataFrame
     participants: pd.DataFrame
+    simulated: bool
 
 
 def collect(study: Study, test_runs: bool) -> Collected:
@@ -39,6 +40,7 @@ def collect(study: Study, test_runs: bool) -> Collected:
         people = _read_people(connection, test_runs)
         answers = _read_answers(connection, test_runs)
     gold = manifest.study_gold(study.folder, design.classes, items["name"].tolist())
+    simulated = test_runs or study.simulated
     votes = answers.join(items.rename(columns={"name": "item"}), on="item_id")
     votes = votes.join(people[["worker", "share", "reason"]], on="participant_id")
     votes["reason"] = votes["reason"].mask(_beyond_quota(votes, design.votes_per_item), "surplus")
@@ -46,14 +48,15 @@ def collect(study: Study, test_runs: bool) -> Collected:
         trial=votes["position"] + 1,
         answered_at=_iso(votes["answered_at"]),
         counted=(votes["reason"] == "").astype(int),
-        simulated=int(test_runs),
+        simulated=int(simulated),
     )
     return Collected(
         design,
         items,
         pd.DataFrame(gold.items(), columns=["item", "label"], dtype=str),
         votes[VOTE_COLUMNS],
-        _describe_people(people, votes, gold, _question_names(study)),
+        _describe_people(people.assign(simulated=int(simulated)), votes, gold, _question_names(study)),
+        simulated,
     )
 
 
@@ -138,7 +141,6 @@ def _describe_people(
         minutes=((people["finished_at"] - people["consented_at"]).astype(float) / 60).round(2),
         arrived_at=_iso(people["arrived_at"]),
         finished_at=_iso(people["finished_at"]),
-        simulated=people["test_run"].astype(int),
     )[list(PARTICIPANT_COLUMNS)]
     replies = people["closing_answers"][~withdrew].dropna()
     replied = pd.DataFrame(replies.tolist(), replies.index)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from covote.core.errors import InputError
 from covote.study.database import Database, get_fact
+from covote.study.launch import Launch, read_launch
 from covote.study.settings import Settings, load_settings
 from covote.study.upgrade import bring_up_to_date
 
@@ -44,6 +45,20 @@ class Study:
 
     def hash_worker(self, worker_id: str) -> str:
         return hmac.new(self.worker_key.encode(), worker_id.encode(), "sha256").hexdigest()
+
+    def sign(self, text: str) -> str:
+        """Hex digits that only the holder of this study can work out."""
+        return hmac.new(self.secret.encode(), text.encode(), "sha256").hexdigest()
+
+    def launch(self) -> Launch | None:
+        with self.database.read() as connection:
+            return read_launch(connection)
+
+    @property
+    def simulated(self) -> bool:
+        """Whether it was launched with pretend money."""
+        launch = self.launch()
+        return launch is not None and launch.simulated
 
     def _fact(self, name: str) -> str:
         with self.database.read() as connection:

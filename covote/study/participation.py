@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -11,6 +11,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import Connection, bindparam, select
 
 from covote.study import shares
+from covote.study.admission import find_place
+from covote.study.launch import refuse_changed_terms
+from covote.study.terms import Terms
 from covote.study.check import ComprehensionCheck
 from covote.study.database import get_fact
 from covote.study.design import settle_design
@@ -21,7 +24,6 @@ from covote.study.refusals import (
     MalformedError,
     OutOfTurnError,
     StaleServerError,
-    StudyFullError,
 )
 from covote.study.schema import UNDER_WAY, Stage, barred, items, participants, trials
 from covote.study.schema import shares as shares_table
@@ -70,7 +72,9 @@ class Progress:
 
 class Participation:
     def __init__(self, study: Study, clock: Callable[[], float] = time.time) -> None:
+        refuse_changed_terms(study.launch(), study.settings)
         self.study = study
+        self._terms = Terms.offered(study.settings.pay)
         self.check = ComprehensionCheck.load(study)
         self.plan = settle_design(study)
         self._design = study.settings.design
@@ -103,7 +107,8 @@ class Participation:
             person = by_token(connection, token)
             if person.stage in (Stage.ARRIVED, Stage.DECLINED):
                 if agreed:
-                    update_person(connection, person, consented_at=self._clock())
+                    terms = asdict(self._terms)
+                    update_person(connection, person, consented_at=self._clock(), terms=terms)
                     stage = Stage.CONSENTED if self.check.rules.enabled else Stage.WORKING
                     self._move(connection, person, stage)
                 else:
@@ -163,9 +168,8 @@ class Participation:
                     connection.execute(_STORE_ANSWER, row)
                     stored += 1
             if stored > person.answered:
-                update_person(
-                    connection, person, answered=stored, holds_until=now + self._idle_seconds
-                )
+                until = now + self._idle_seconds
+                update_person(connection, person, answered=stored, holds_until=until, seen_at=now)
                 if stored == self.plan.trials:
                     update_person(connection, person, finished_at=now)
                     self._move(connection, person, Stage.FINISHED)
@@ -211,22 +215,16 @@ class Participation:
             stage = Stage.WORKING  # the check was switched off while they were at it
         hold = min(self._idle_seconds, CONSENT_HOLD_SECONDS)
         hold = hold if stage == Stage.ARRIVED else self._idle_seconds
-        update_person(connection, person, stage=stage, holds_until=now + hold)
+        update_person(connection, person, stage=stage, holds_until=now + hold, seen_at=now)
+        if person.finished_at is None:
+            terms = Terms(**person.terms) if person.terms else self._terms
+            update_person(connection, person, most_owed=terms.at_most(stage))
         if stage in UNDER_WAY and person.started_at is None:
-            self._find_place(connection, person, now)
+            find_place(connection, person, self.study.settings.pay, now)
             if stage == Stage.WORKING:
                 self._deal_trials(connection, by_token(connection, person.token), now)
         else:
             shares.settle_holder(connection, person, now)
-
-    def _find_place(self, connection: Connection, person: Participant, now: float) -> None:
-        if person.excluded_for is None and shares.take_share(connection, person, now):
-            return
-        # `person` is as they were before this step: whoever had consented may still finish.
-        if person.consented_at is None and not person.test_run:
-            raise StudyFullError("All places are taken.")
-        if person.share is None:
-            shares.give_number(connection, person, shares.spare_share(connection, person.test_run))
 
     def _deal_trials(self, connection: Connection, person: Participant, now: float) -> None:
         self._refuse_if_stale(connection)

@@ -55,6 +55,11 @@ def by_pseudonym(connection: Connection, pseudonym: str) -> Participant:
     return person
 
 
+def outcome(person: Participant) -> Stage:
+    """The stage that decides their pay. Withdrawing after the last trial forfeits none."""
+    return Stage(person.stage) if person.finished_at is None else Stage.FINISHED
+
+
 def update_person(connection: Connection, person: Participant, **values: Any) -> None:
     connection.execute(_UPDATE, {"person": person.id, **values})
 

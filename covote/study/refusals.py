@@ -23,6 +23,14 @@ class StudyFullError(RefusalError):
     code = "full"
 
 
+class ClosedError(RefusalError):
+    code = "closed"
+
+
+class BadLinkError(RefusalError):
+    code = "bad-link"
+
+
 class BarredError(RefusalError):
     """The worker took part in a study that this one was copied from."""
 

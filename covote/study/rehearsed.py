@@ -1,7 +1,8 @@
-"""What the holder of a study's secret may learn and do, for test runs only."""
+"""What the holder of a study's secret may learn and do, for simulated participants only."""
 
 from sqlalchemy import Connection, select
 
+from covote.study.launch import read_launch
 from covote.study.participation import Participation
 from covote.study.people import by_token, update_person
 from covote.study.refusals import OutOfTurnError
@@ -30,6 +31,7 @@ def abandon(participation: Participation, token: str) -> None:
 
 def _test_run(connection: Connection, token: str) -> Participant:
     person = by_token(connection, token)
-    if not person.test_run:
+    launch = read_launch(connection)
+    if not (person.test_run or (launch and launch.simulated)):
         raise OutOfTurnError("Only a test run can be steered.")
     return person

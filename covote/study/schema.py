@@ -74,6 +74,10 @@ participants = Table(
     Column("started_at", Double),
     Column("finished_at", Double),
     Column("withdrawn_at", Double),
+    Column("terms", JSON(none_as_null=True)),  # the pay that they consented to
+    Column("most_owed", Integer, nullable=False, server_default="0"),  # cents, for the budget
+    Column("handed_in_as", Text),  # the one submission that they were sent back to complete
+    Column("seen_at", Double, nullable=False, server_default="0"),
     Index("participants_by_share", "test_run", "share"),
     Index("participants_by_stage", "test_run", "stage"),
 )
@@ -102,6 +106,38 @@ trials = Table(
     Column("away_ms", Integer),
     Column("answered_at", Double),
     sqlite_with_rowid=False,
+)
+
+# A HIT, a Prolific study or a set of links. `asked_at` with no `remote_id` means a lost reply.
+postings = Table(
+    "postings",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("key", Text, nullable=False, unique=True),
+    Column("places", Integer, nullable=False),
+    Column("reward", Integer, nullable=False),
+    Column("only_for", Text),
+    Column("asked_at", Double),
+    Column("remote_id", Text),
+)
+
+# Triggers refuse any change to a row.
+ledger = Table(
+    "ledger",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("at", Double, nullable=False),
+    Column("worker_hash", Text, nullable=False),
+    Column("worker_id", Text, nullable=False),
+    Column("event", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("reference", Text, nullable=False),
+    Column("submission", Text, nullable=False),
+    Column("cents", Integer, nullable=False),
+    Column("fee", Integer, nullable=False),
+    Column("currency", Text, nullable=False),
+    Column("note", Text, nullable=False),
+    Index("ledger_by_worker", "worker_hash", "id"),
 )
 
 # Workers of the study that this one was copied from.

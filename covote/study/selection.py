@@ -13,7 +13,7 @@ from covote.core.errors import InputError, counted
 from covote.core.progress import progress
 from covote.imaging.likeness import pixel_digest, resembles_any, thumbnail
 from covote.imaging.loading import Pixels, UnreadablePictureError, load_square
-from covote.study.settings import Check
+from covote.study.settings.task import Check
 from covote.study.sources import Source
 
 CHECK = Check()

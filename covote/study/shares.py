@@ -14,19 +14,25 @@ from covote.study.schema import UNDER_WAY, Stage, participants, shares
 Participant = Row[Any]
 
 
-def free_share(connection: Connection, test_run: bool, now: float) -> int | None:
-    """A share that nobody holds, or else one whose holder is idle."""
+def free_share(
+    connection: Connection, test_run: bool, now: float, among: int | None, quiet_since: float | None
+) -> int | None:
+    """Of the first `among` shares: one that nobody holds, or whose holder is idle, or quiet."""
     pool = select(shares.c.number).where(shares.c.test_run == test_run)
+    if among is not None:
+        pool = pool.where(shares.c.number < among)
     unheld = pool.where(shares.c.holder_id.is_(None)).order_by(shares.c.number)
     if (number := connection.scalar(unheld.limit(1))) is not None:
         return int(number)
-    idle = pool.join(participants, participants.c.id == shares.c.holder_id).where(
-        participants.c.test_run == test_run,
-        participants.c.stage.in_(UNDER_WAY),
-        participants.c.holds_until <= now,
+    held = pool.join(participants, participants.c.id == shares.c.holder_id).where(
+        participants.c.test_run == test_run, participants.c.stage.in_(UNDER_WAY)
     )
+    idle = held.where(participants.c.holds_until <= now)
     # Whoever has done least is least likely to come back, and loses least.
     number = connection.scalar(idle.order_by(participants.c.answered, shares.c.number).limit(1))
+    if number is None and quiet_since is not None:
+        quiet = held.where(participants.c.seen_at <= quiet_since).order_by(participants.c.seen_at)
+        number = connection.scalar(quiet.limit(1))
     return None if number is None else int(number)
 
 
@@ -42,11 +48,11 @@ def holds_share(connection: Connection, person: Participant) -> bool:
     return connection.scalar(held) is not None
 
 
-def take_share(connection: Connection, person: Participant, now: float) -> bool:
+def take_share(connection: Connection, person: Participant, now: float, among: int | None, quiet_since: float | None) -> bool:
     """Keep or find a share for someone who has no trials yet. False when the study is full."""
     if holds_share(connection, person):
         return True
-    number = free_share(connection, person.test_run, now)
+    number = free_share(connection, person.test_run, now, among, quiet_since)
     if number is None:
         return False
     give_number(connection, person, number)

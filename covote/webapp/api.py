@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from covote.study import rehearsed
 from covote.study.participation import Answer, Participation
 from covote.study.plan import MAX_TRIALS
-from covote.study.settings import MAX_REPLY_LENGTH
+from covote.study.settings.task import MAX_REPLY_LENGTH
 
 Reply = dict[str, Any]
 # Also refuses a placeholder that a recruiter left unfilled, which everyone would share.

@@ -11,7 +11,7 @@ from covote.core.files import read_text
 from covote.imaging.categories import IMAGENET_INDICES
 from covote.study.folder import TEXTS, Study
 from covote.study.participation import Participation
-from covote.study.settings import MAX_REPLY_LENGTH
+from covote.study.settings.task import MAX_REPLY_LENGTH
 from covote.webapp.api import bare_picture
 
 MTURK_PREVIEW = "ASSIGNMENT_ID_NOT_AVAILABLE"

@@ -1,14 +1,12 @@
-"""`study.toml`: what it may hold, and messages for when it holds something else."""
+"""The settings of what participants do."""
 
 import re
-import tomllib
-from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import Field, model_validator
 
-from covote.core.errors import InputError, suggestion
-from covote.core.files import read_text
+from covote.core.errors import InputError
+from covote.study.settings.section import Section, Wording
 
 MAX_CLASSES = 200
 MAX_CLASS_LENGTH = 60
@@ -21,22 +19,6 @@ PARTICIPANT_COLUMNS = (
     *("gold_accuracy", "median_rating_ms", "minutes", "arrived_at", "finished_at", "simulated"),
 )
 HTML_NUMBER = r"-?([0-9]+|[0-9]*\.[0-9]+)([eE][-+]?[0-9]+)?"
-
-Wording = Annotated[str, Field(min_length=1)]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(strict=True, frozen=True, allow_inf_nan=False)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _refuse_unknown_keys(cls, given: Any) -> Any:
-        for key in given if isinstance(given, dict) else ():
-            if key not in cls.model_fields:
-                known = f" The settings here are {', '.join(cls.model_fields)}."
-                hint = suggestion(key.lower(), cls.model_fields) or known
-                raise ValueError(f"there is no setting {key!r}.{hint}")
-        return given
 
 
 def check_classes(classes: list[str]) -> None:
@@ -104,45 +86,3 @@ class Question(Section):
         if self.kind == "number":
             return re.fullmatch(HTML_NUMBER, reply) is not None
         return self.kind == "text" or reply in self.choices
-
-
-class Settings(Section):
-    title: Wording = "Picture study"
-    design: Design
-    check: Check = Check()
-    timing: Timing = Timing()
-    questions: list[Question] = Field(default=[], max_length=20)
-
-    @model_validator(mode="after")
-    def _questions_differ(self) -> Self:
-        if len({question.name for question in self.questions}) < len(self.questions):
-            raise ValueError("two questions have the same name. Rename one.")
-        return self
-
-    @property
-    def minutes(self) -> int:
-        """How long taking part should take, with two minutes for reading."""
-        return round(2 + self.design.trials * self.timing.seconds_per_trial / 60)
-
-
-def load_settings(path: Path) -> Settings:
-    try:
-        return Settings.model_validate(tomllib.loads(read_text(path)))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from None
-    except ValidationError as error:
-        raise InputError("\n".join(f"{path}: {line}" for line in explain(error))) from None
-
-
-def explain(error: ValidationError) -> list[str]:
-    """A line for each fault, naming its key."""
-    lines = []
-    for fault in error.errors():
-        key = ".".join(str(part + 1 if isinstance(part, int) else part) for part in fault["loc"])
-        if fault["type"] == "value_error":
-            lines.append((f"in [{key}], " if key else "") + str(fault["ctx"]["error"]))
-        elif fault["type"] == "missing":
-            lines.append(f"{key} is missing. Add it.")
-        else:
-            lines.append(f"{key} is {fault['input']!r}. {fault['msg']}.")
-    return lines

@@ -1,0 +1,47 @@
+"""Whether there is a place for someone, and money to pay them."""
+
+from sqlalchemy import Connection, func, select
+
+from covote.study import shares
+from covote.study.database import get_fact
+from covote.study.launch import read_launch
+from covote.study.refusals import ClosedError, StudyFullError
+from covote.study.schema import UNDER_WAY, participants
+from covote.study.schema import shares as shares_table
+from covote.study.settings.pay import Pay
+from covote.study.shares import Participant
+
+# A service sends a replacement as soon as someone gives up, long before they count as idle.
+QUIET_SECONDS = 60
+
+
+def find_place(connection: Connection, person: Participant, pay: Pay, now: float) -> None:
+    """Give a share to someone who has no trials yet. Whoever has consented may always go on."""
+    launch = None if person.test_run else read_launch(connection)
+    newcomer = person.consented_at is None and not person.test_run
+    if newcomer and not shares.holds_share(connection, person):
+        door_shut = launch and not launch.by_service and launch.state != "open"
+        if door_shut or get_fact(connection, "entry") == "paused":
+            raise ClosedError("The study takes no newcomers now.")
+    placed = person.excluded_for is None and shares.take_share(
+        connection,
+        person,
+        now,
+        among=launch.places if launch else None,
+        quiet_since=now - QUIET_SECONDS if launch and launch.by_service else None,
+    )
+    cap = launch.pay_cap if launch else pay.budget
+    if newcomer and (not placed or (cap is not None and _promised(connection, now) > cap)):
+        raise StudyFullError("All places are taken.")
+    if not placed and person.share is None:
+        shares.give_number(connection, person, shares.spare_share(connection, person.test_run))
+
+
+def _promised(connection: Connection, now: float) -> int:
+    """What those who have ended are owed, and the most that those at work can earn."""
+    holds = select(shares_table.c.number).where(shares_table.c.holder_id == participants.c.id)
+    at_work = (participants.c.holds_until > now) & holds.exists()
+    total = select(func.sum(participants.c.most_owed)).where(
+        ~participants.c.test_run, participants.c.stage.not_in(UNDER_WAY) | at_work
+    )
+    return connection.scalar(total) or 0

@@ -1,0 +1,97 @@
+"""A study's postings at its recruiter. Each is written down before it is asked for."""
+
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, Row, select
+
+from covote.core.times import moment
+from covote.study.folder import Study
+from covote.study.recruiting.failures import RefusedError, UnconfirmedError
+from covote.study.recruiting.interface import Offer, Recruiter, Submission
+from covote.study.schema import postings
+
+# A new posting that the service's list lacks after this long was never made.
+LAG_SECONDS = 600
+
+Posting = Row[Any]
+
+
+@dataclass
+class Postings:
+    study: Study
+    recruiter: Recruiter
+    clock: Callable[[], float]
+
+    def stored(self) -> list[Posting]:
+        with self.study.database.read() as connection:
+            return list(connection.execute(select(postings).order_by(postings.c.id)))
+
+    def public(self) -> list[Posting]:
+        return [posting for posting in self.stored() if posting.only_for is None]
+
+    def want(self, connection: Connection, places: int, reward: int) -> None:
+        """Raise the public places to this total: first in the last posting, then in new ones."""
+        public = select(postings).where(postings.c.only_for.is_(None)).order_by(postings.c.id)
+        earlier = connection.execute(public).all()
+        missing = places - sum(posting.places for posting in earlier)
+        largest = self.recruiter.largest_posting or places
+        if earlier and missing > 0:
+            added = min(missing, largest - earlier[-1].places)
+            last = postings.update().where(postings.c.id == earlier[-1].id)
+            connection.execute(last.values(places=earlier[-1].places + added))
+            missing -= added
+        for listed in range(0, missing, largest):
+            self.intend(connection, min(largest, missing - listed), reward)
+
+    @staticmethod
+    def intend(connection: Connection, places: int, reward: int, only_for: str | None = None) -> None:
+        key = f"covote-{secrets.token_hex(12)}"
+        connection.execute(
+            postings.insert().values(key=key, places=places, reward=reward, only_for=only_for)
+        )
+
+    def locate(self, posting: Posting) -> str | None:
+        """The service's id, looked for again if the reply that held it was lost."""
+        if posting.remote_id or posting.asked_at is None:
+            return posting.remote_id  # type: ignore[no-any-return]
+        if found := self.recruiter.find(posting.key):
+            self._update(posting, remote_id=found)
+        return found
+
+    def refuse_if_in_doubt(self, posting: Posting) -> None:
+        """For a posting that was not found: it may be too new for the list."""
+        if posting.asked_at is not None and self.clock() < posting.asked_at + LAG_SECONDS:
+            raise UnconfirmedError(
+                f"{self.recruiter.name} may have made the posting {posting.key}, but does not "
+                f"list it yet. Run this command again after {moment(posting.asked_at + LAG_SECONDS)}."
+            )
+
+    def make(self, posting: Posting) -> str:
+        if found := self.locate(posting):
+            return found
+        if not self.recruiter.remembers_keys_for:
+            self.refuse_if_in_doubt(posting)
+        self._update(posting, asked_at=self.clock())
+        try:
+            offer = Offer(posting.key, posting.places, posting.reward, posting.only_for)
+            remote_id = self.recruiter.create(offer)
+        except RefusedError:
+            self._update(posting, asked_at=posting.asked_at)
+            raise
+        self._update(posting, remote_id=remote_id)
+        return remote_id
+
+    def submissions(self) -> list[Submission]:
+        return [
+            submission
+            for posting in self.stored()
+            if (remote_id := self.locate(posting))
+            for submission in self.recruiter.submissions(remote_id, posting.reward)
+        ]
+
+    def _update(self, posting: Posting, **values: Any) -> None:
+        with self.study.database.write() as connection:
+            connection.execute(postings.update().where(postings.c.id == posting.id).values(values))

@@ -1,0 +1,58 @@
+"""`study.toml`: what it may hold, and messages for when it holds something else."""
+
+import tomllib
+from pathlib import Path
+from typing import Self
+
+from pydantic import Field, ValidationError, model_validator
+
+from covote.core.errors import InputError
+from covote.core.files import read_text
+from covote.study.settings.pay import Pay
+from covote.study.settings.recruit import Recruit
+from covote.study.settings.section import Section, Wording
+from covote.study.settings.task import Check, Design, Question, Timing
+
+
+class Settings(Section):
+    title: Wording = "Picture study"
+    design: Design
+    check: Check = Check()
+    timing: Timing = Timing()
+    pay: Pay = Pay()
+    recruit: Recruit = Recruit()
+    questions: list[Question] = Field(default=[], max_length=20)
+
+    @model_validator(mode="after")
+    def _questions_differ(self) -> Self:
+        if len({question.name for question in self.questions}) < len(self.questions):
+            raise ValueError("two questions have the same name. Rename one.")
+        return self
+
+    @property
+    def minutes(self) -> int:
+        """How long taking part should take, with two minutes for reading."""
+        return round(2 + self.design.trials * self.timing.seconds_per_trial / 60)
+
+
+def load_settings(path: Path) -> Settings:
+    try:
+        return Settings.model_validate(tomllib.loads(read_text(path)))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from None
+    except ValidationError as error:
+        raise InputError("\n".join(f"{path}: {line}" for line in explain(error))) from None
+
+
+def explain(error: ValidationError) -> list[str]:
+    """A line for each fault, naming its key."""
+    lines = []
+    for fault in error.errors():
+        key = ".".join(str(part + 1 if isinstance(part, int) else part) for part in fault["loc"])
+        if fault["type"] == "value_error":
+            lines.append((f"in [{key}], " if key else "") + str(fault["ctx"]["error"]))
+        elif fault["type"] == "missing":
+            lines.append(f"{key} is missing. Add it.")
+        else:
+            lines.append(f"{key} is {fault['input']!r}. {fault['msg']}.")
+    return lines

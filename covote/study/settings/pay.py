@@ -1,0 +1,41 @@
+"""The settings of pay. `study.toml` has dollars or pounds, and these objects have cents."""
+
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from covote.core.money import to_cents
+from covote.study.settings.section import Section
+
+# Far above any study's pay, and low enough to catch cents typed as dollars.
+MAX_PAY_CENTS = 500_00
+
+
+def _cents(amount: Any) -> int:
+    return to_cents(str(amount))
+
+
+def _pay_cents(amount: Any) -> int:
+    if (cents := _cents(amount)) > MAX_PAY_CENTS:
+        raise ValueError(
+            f"{amount} is above the limit of {MAX_PAY_CENTS // 100} a person. "
+            "Sums are in dollars or pounds, not cents."
+        )
+    return cents
+
+
+Sum = Annotated[int, BeforeValidator(_pay_cents)]
+
+
+class Pay(Section):
+    currency: str = Field(default="USD", pattern=r"^[A-Z]{3}$")
+    finished: Sum = 6_00
+    accuracy_bonus: Sum = 0
+    failed_check: Sum = 0
+    withdrew: Sum = 0
+    budget: Annotated[int, BeforeValidator(_cents)] | None = None
+
+    @property
+    def most(self) -> int:
+        """The most that one participant can earn."""
+        return max(self.finished + self.accuracy_bonus, self.failed_check, self.withdrew)

@@ -1,0 +1,102 @@
+"""The settings of where participants come from. Keys and tokens have no place here."""
+
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, Field, model_validator
+
+from covote.study.settings.section import Section
+
+LOOPBACK = ("127.0.0.1", "localhost", "::1")
+STAND_IN_ENDPOINT = "http://127.0.0.1:8900"
+STAND_IN_PUBLIC_URL = "http://127.0.0.1:8000"
+
+
+def is_loopback(url: str) -> bool:
+    return urlsplit(url).hostname in LOOPBACK
+
+
+def _web_address(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError(f"{url!r} is not a web address. Give one like https://lab.example.org.")
+    if not url.isprintable() or " " in url or parts.username is not None:
+        raise ValueError("an address may hold no space, user name or password.")
+    return url
+
+
+def _base_address(url: str) -> str:
+    if "?" in url or "#" in url:
+        raise ValueError(f"{url!r} has a ? or #. Give the address without that part.")
+    return _web_address(url).rstrip("/")
+
+
+BaseAddress = Annotated[str, AfterValidator(_base_address)]
+RemoteId = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
+Origin = Annotated[str, Field(pattern=r"^https?://(\*\.)?[A-Za-z0-9.-]+(:[0-9]+)?$")]
+
+
+class Prolific(Section):
+    workspace: RemoteId | None = None
+    project: RemoteId | None = None
+    block_studies: list[RemoteId] = []
+
+
+class MTurk(Section):
+    sandbox: bool = True
+    approval_rate: int = Field(default=95, ge=0, le=100)
+    countries: list[Annotated[str, Field(pattern=r"^[A-Z]{2}$")]] = Field(default=[], max_length=30)
+
+
+class Links(Section):
+    single_use: bool = False
+    id_parameter: Annotated[str, Field(pattern=r"^[A-Za-z][\w-]{0,39}$")] | None = None
+    return_url: Annotated[str, AfterValidator(_web_address)] | None = None
+
+
+class Recruit(Section):
+    service: Literal["prolific", "mturk", "links"] | None = None
+    public_url: BaseAddress | None = None
+    description: str = Field(
+        default="Look at pictures, say what each one shows, and say how sure you are.",
+        min_length=1,
+        max_length=2_000,
+    )
+    stand_in: bool = False
+    endpoint: BaseAddress | None = None
+    framed_by: list[Origin] = []
+    prolific: Prolific = Prolific()
+    mturk: MTurk = MTurk()
+    links: Links = Links()
+
+    @model_validator(mode="after")
+    def _keep_pretend_and_real_apart(self) -> Self:
+        for name, url in (("public_url", self.public_url), ("endpoint", self.endpoint)):
+            if url and self.stand_in and not is_loopback(url):
+                raise ValueError(f"a stand-in stays on this machine, but {name} is {url}.")
+            if url and not self.stand_in and (is_loopback(url) or not url.startswith("https:")):
+                raise ValueError(
+                    f"{name} must be a public https address, not {url}. "
+                    "To try things on this machine with pretend money, set stand_in = true."
+                )
+        return self
+
+    @property
+    def address(self) -> str | None:
+        """Where participants find the study."""
+        return self.public_url or (STAND_IN_PUBLIC_URL if self.stand_in else None)
+
+    @property
+    def service_address(self) -> str | None:
+        """Where the service's API is, if not in its usual place."""
+        return self.endpoint or (STAND_IN_ENDPOINT if self.stand_in else None)
+
+    @property
+    def pretend(self) -> bool:
+        return self.stand_in or (self.service == "mturk" and self.mturk.sandbox)
+
+    @property
+    def venue(self) -> str:
+        """Ids and money of one venue mean nothing in another."""
+        mode = " stand-in" if self.stand_in else " sandbox" if self.pretend else ""
+        return f"{self.service}{mode}"
