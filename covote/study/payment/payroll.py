@@ -34,7 +34,7 @@ class Payroll:
         self.postings = Postings(study, recruiter, clock)
 
     def payees(self) -> list[Payee]:
-        return gather_payees(self.study, self.postings.submissions(), self.clock())
+        return gather_payees(self.study, self.postings.submissions(with_bonuses=True), self.clock())
 
     def assess(self, payee: Payee) -> Verdict:
         return assess(payee, self.recruiter, self.currency, self.clock())
@@ -65,14 +65,16 @@ class Payroll:
         return results
 
     def record(self, payee: Payee, entries: Iterable[Entry]) -> None:
+        # A fee can take a call to the service, which must not hold up the participants' writes.
+        priced = [replace(entry, fee=self._fee(entry)) for entry in entries]
         with self.study.database.write() as connection:
-            self.record_in(connection, payee, entries)
+            self.record_in(connection, payee, priced)
 
     def record_in(self, connection: Connection, payee: Payee, entries: Iterable[Entry]) -> None:
         ledger.append(
             connection,
             payee.account,
-            [replace(entry, at=self.clock(), fee=self._fee(entry)) for entry in entries],
+            [replace(entry, at=self.clock()) for entry in entries],
             worker_hash=payee.worker_hash,
             worker_id=payee.worker_id or next((one.worker_id for one in payee.submissions), ""),
             currency=self.currency,

@@ -24,6 +24,7 @@ class Submission:
     standing: Standing
     reward: int
     uses_place: bool
+    posting: str
     bonuses: tuple[int, ...] = ()
     approves_at: float | None = None
     return_asked: bool = False
@@ -90,7 +91,7 @@ class Recruiter(ABC):
         """Whether the service may still send someone."""
 
     @abstractmethod
-    def submissions(self, posting: str, reward: int) -> list[Submission]:
+    def submissions(self, posting: str, reward: int, with_bonuses: bool) -> list[Submission]:
         """All that the service shows of a posting's workers."""
 
     def keep_out(self, worker_ids: list[str]) -> None:  # noqa: B027 - most need nothing

@@ -79,5 +79,5 @@ class Links(Recruiter):
         launch = self._study.launch()
         return launch is not None and launch.state == "open"
 
-    def submissions(self, posting: str, reward: int) -> list[Submission]:
+    def submissions(self, posting: str, reward: int, with_bonuses: bool) -> list[Submission]:
         return []

@@ -84,12 +84,12 @@ class Postings:
         self._update(posting, remote_id=remote_id)
         return remote_id
 
-    def submissions(self) -> list[Submission]:
+    def submissions(self, with_bonuses: bool = False) -> list[Submission]:
         return [
             submission
             for posting in self.stored()
             if (remote_id := self.locate(posting))
-            for submission in self.recruiter.submissions(remote_id, posting.reward)
+            for submission in self.recruiter.submissions(remote_id, posting.reward, with_bonuses)
         ]
 
     def _update(self, posting: Posting, **values: Any) -> None:

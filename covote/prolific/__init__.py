@@ -1,0 +1,1 @@
+"""Prolific, through its HTTP API."""

@@ -1,0 +1,103 @@
+"""Calls to Prolific, with each failure sorted by whether it can have had an effect."""
+
+import os
+import re
+from collections.abc import Iterator
+from functools import partial
+from itertools import count
+from typing import Any, TypeVar
+
+import httpx
+from pydantic import BaseModel, ValidationError
+
+from covote.core.errors import InputError
+from covote.study.recruiting.failures import (
+    BusyError,
+    RefusedError,
+    UnconfirmedError,
+    persistently,
+)
+from covote.study.settings.recruit import Recruit
+
+API = "https://api.prolific.com"
+TOKEN_VARIABLE = "PROLIFIC_TOKEN"
+PAGE_SIZE = 100
+
+Shape = TypeVar("Shape", bound=BaseModel)
+
+
+class MissingError(RefusedError):
+    pass
+
+
+class Client:
+    def __init__(self, settings: Recruit) -> None:
+        # A stand-in is never shown a real token.
+        self._token = "pretend" if settings.stand_in else os.getenv(TOKEN_VARIABLE, "").strip()
+        if not re.fullmatch(r"[!-~]+", self._token):
+            raise InputError(
+                f"Set the environment variable {TOKEN_VARIABLE} to an API token from Prolific."
+            )
+        self._http = httpx.Client(
+            base_url=f"{settings.service_address or API}/api/v1/",
+            headers={"Authorization": f"Token {self._token}"},
+            timeout=30,
+            trust_env=not settings.stand_in,
+        )
+
+    def call(self, method: str, path: str, **options: Any) -> Any:
+        """For a call that does no harm twice."""
+        return persistently(partial(self.send, method, path, **options), harmless_twice=True)
+
+    def pages(self, path: str, **query: str) -> Iterator[Any]:
+        """We count the pages, since following a link would send the token wherever it points."""
+        for page in count(1):
+            try:
+                reply = self.call("GET", path, params={**query, "page": page, "page_size": PAGE_SIZE})
+            except MissingError:
+                if page == 1:
+                    raise
+                return  # a page past the end
+            listed = read(Page, reply).results
+            yield from listed
+            if not listed or not ((reply.get("_links") or {}).get("next") or {}).get("href"):
+                return
+
+    def send(self, method: str, path: str, **options: Any) -> Any:
+        """Exactly one request. Return its JSON, if it has any."""
+        try:
+            response = self._http.request(method, path, **options)
+        except (httpx.ConnectError, httpx.ConnectTimeout):
+            raise BusyError(f"{self._http.base_url} cannot be reached.") from None
+        except httpx.RequestError as error:
+            raise UnconfirmedError(
+                f"Prolific did not answer {method} {path} ({type(error).__name__})."
+            ) from None
+        status = response.status_code
+        if response.is_success:
+            try:
+                return response.json()
+            except ValueError:
+                return None
+        # Errors come in several shapes, and not always as JSON, so they are quoted as they are.
+        said = " ".join(response.text.replace(self._token, "…").split())[:300]
+        if status == 429:
+            raise BusyError(f"Prolific is too busy for {method} {path}.")
+        if status == 408 or not response.is_client_error:
+            raise UnconfirmedError(f"Prolific failed during {method} {path} ({status}).")
+        if status == 401:
+            raise RefusedError(f"Prolific does not accept the token in {TOKEN_VARIABLE}.")
+        refusal = MissingError if status == 404 else RefusedError
+        raise refusal(f"Prolific refused {method} {path} ({status}): {said}.")
+
+
+class Page(BaseModel):
+    results: list[Any]
+
+
+def read(shape: type[Shape], reply: Any) -> Shape:
+    try:
+        return shape.model_validate(reply)
+    except ValidationError as error:
+        place = ".".join(map(str, error.errors()[0]["loc"])) or "body"
+        raise UnconfirmedError(f"Prolific's reply has an unexpected {place}.") from None

@@ -1,0 +1,32 @@
+"""Picks the recruiter that a study's settings name."""
+
+import time
+from collections.abc import Callable
+
+from covote.mturk.doorway import MTurkDoorway
+from covote.prolific.doorway import ProlificDoorway
+from covote.study.folder import Study
+from covote.study.recruiting.doorway import Doorway
+from covote.study.recruiting.interface import Recruiter
+from covote.study.recruiting.links import LinkDoorway, Links
+
+
+def doorway_of(study: Study) -> Doorway:
+    if study.settings.recruit.service == "mturk":
+        return MTurkDoorway(study)
+    if study.settings.recruit.service == "prolific":
+        return ProlificDoorway(study)
+    return LinkDoorway(study)
+
+
+def recruiter_of(study: Study, clock: Callable[[], float] = time.time) -> Recruiter:
+    """The transports are imported here, so that the server loads neither."""
+    if study.settings.recruit.service == "mturk":
+        from covote.mturk.recruiter import MTurk
+
+        return MTurk(study, clock)
+    if study.settings.recruit.service == "prolific":
+        from covote.prolific.recruiter import Prolific
+
+        return Prolific(study)
+    return Links(study)
