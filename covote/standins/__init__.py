@@ -1,0 +1,1 @@
+"""Small imitations of the recruiters, on loopback and with pretend money."""

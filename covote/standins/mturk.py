@@ -1,0 +1,376 @@
+"""A stand-in for MTurk: its requester API, and the site where workers accept and submit."""
+
+import json
+import secrets
+import time
+from collections.abc import Callable, Mapping
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+from flask import Response, redirect, render_template, request
+from pydantic import BaseModel
+from pydantic.alias_generators import to_snake
+
+from covote.standins import mturk_requests as asked
+from covote.standins.service import Books, RefusalError, StandIn
+
+TOKEN_SECONDS = 24 * 3600
+LONGEST_PAGE = 60  # less than was asked for, as could happen on MTurk
+WORKER_VALUES = {"000000000000000000L0": 99, "00000000000000000071": 1}
+WORKER_LOCALE = {"Country": "US"}
+
+Json = dict[str, Any]
+
+
+class Hit(BaseModel):
+    id: str
+    made_at: float
+    expires_at: float
+    url: str
+    title: str
+    annotation: str
+    reward: int
+    places: int
+    auto_approval: int
+    requirements: list[asked.Requirement]
+
+
+class Assignment(BaseModel):
+    id: str
+    hit: str
+    worker: str
+    status: str = "Accepted"  # which the API never shows, nor "Returned"
+    submitted_at: float = 0
+
+
+class Qualification(BaseModel):
+    name: str
+    made_at: float
+    holders: dict[str, int] = {}
+
+
+class MTurkBooks(Books):
+    hits: dict[str, Hit] = {}
+    assignments: dict[str, Assignment] = {}
+    qualifications: dict[str, Qualification] = {}
+    tokens: dict[str, tuple[float, str]] = {}
+    emails: list[tuple[str, str]] = []
+
+
+class MTurkStandIn(StandIn[MTurkBooks]):
+    name = "MTurk"
+
+    def __init__(self, file: Path | None = None, clock: Callable[[], float] = time.time) -> None:
+        super().__init__(MTurkBooks, file, clock)
+        self.app.post("/")(self._api)
+        self.app.get("/")(self._home)
+        self.app.get("/projects/<group>/tasks", endpoint="project")(lambda group: redirect("/"))
+        self.app.get("/accept")(self._task_page)
+        self.app.post("/mturk/externalSubmit")(self._submit_page)
+
+    # The workers' side
+
+    def new_worker(self) -> str:
+        return "A" + _new_id()[:13]
+
+    def accept(self, worker: str) -> str | None:
+        with self.changing():
+            held = self._held_by(worker) or self._assign(worker)
+        if held is None:
+            return None
+        ids = {"assignmentId": held.id, "hitId": held.hit, "workerId": worker}
+        url = self.books.hits[held.hit].url
+        return f"{url}{'&' if '?' in url else '?'}{urlencode({**ids, 'turkSubmitTo': self.url})}"
+
+    def hand_in(self, worker: str, fields: Mapping[str, str]) -> None:
+        with self.changing():
+            held = self._held_by(worker)
+            if not held or held.id != fields.get("assignmentId") or len(fields) < 2:
+                raise RefusalError("", "There was a problem submitting your results for this HIT.")
+            held.status, held.submitted_at = "Submitted", self.clock()
+
+    def give_up(self, worker: str) -> None:
+        with self.changing():
+            if held := self._held_by(worker):
+                held.status = "Returned"
+
+    def _held_by(self, worker: str) -> Assignment | None:
+        mine = (one for one in self.books.assignments.values() if one.worker == worker)
+        return next((one for one in mine if one.status == "Accepted"), None)
+
+    def _assign(self, worker: str) -> Assignment | None:
+        for hit in self.books.hits.values():
+            given = [one for one in self.books.assignments.values() if one.hit == hit.id]
+            taken = [one.worker for one in given if one.status != "Returned"]
+            has_room = len(taken) < hit.places and self.clock() < hit.expires_at
+            if has_room and worker not in taken and self._qualifies(worker, hit):
+                # A returned assignment's id goes to the next worker.
+                key = next((one.id for one in given if one.status == "Returned"), _new_id())
+                self.books.assignments[key] = Assignment(id=key, hit=hit.id, worker=worker)
+                return self.books.assignments[key]
+        return None
+
+    def _qualifies(self, worker: str, hit: Hit) -> bool:
+        def meets(rule: asked.Requirement) -> bool:
+            own = self.books.qualifications.get(rule.QualificationTypeId)
+            value = own.holders.get(worker) if own else WORKER_VALUES[rule.QualificationTypeId]
+            if rule.Comparator == "In":
+                return WORKER_LOCALE in rule.LocaleValues
+            if rule.Comparator == "GreaterThanOrEqualTo":
+                return value is not None and value >= rule.IntegerValues[0]
+            return (value is not None) == (rule.Comparator == "Exists")
+
+        return all(map(meets, hit.requirements))
+
+    def _home(self) -> str:
+        return render_template("stand_in.html", service=self, worker=self.new_worker())
+
+    def _task_page(self) -> str:
+        worker = request.args.get("worker", "")
+        if (url := self.accept(worker)) is None:
+            return render_template("stand_in.html", service=self, said="No HIT is open to you.")
+        held = self._held_by(worker)
+        form = held.id if held and url.startswith("?") else None
+        return render_template("stand_in.html", service=self, frame=url, form=form)
+
+    def _submit_page(self) -> tuple[str, int]:
+        held = self.books.assignments.get(request.form.get("assignmentId", ""))
+        try:
+            self.hand_in(held.worker if held else "", request.form)
+        except RefusalError as error:
+            return render_template("stand_in.html", service=self, said=str(error)), 400
+        return render_template("stand_in.html", service=self, said="The HIT is submitted."), 200
+
+    # The requester's side
+
+    def error_reply(self, error: RefusalError) -> Response:
+        kind = {429: "ThrottlingException", 503: "ServiceFault"}.get(error.status, "RequestError")
+        body = {"__type": kind, "Message": str(error)}
+        if error.code:
+            body["TurkErrorCode"] = f"AWS.MechanicalTurk.{error.code}"
+        return _json(body, 503 if error.status == 503 else 400)
+
+    def _api(self) -> Response:
+        operation = request.headers.get("X-Amz-Target", "").partition(".")[2]
+
+        def work() -> Response:
+            handler = getattr(self, f"api_{to_snake(operation.replace('HIT', 'Hit'))}", None)
+            if not handler or "AWS4-HMAC-SHA256" not in request.headers.get("Authorization", ""):
+                raise RefusalError("", "Unknown operation, or no signature.")
+            self._approve_overdue()
+            return _json(handler(request.get_json(force=True)) or {})
+
+        return self.answer(operation, work)
+
+    def api_get_account_balance(self, body: Json) -> Json:
+        return {"AvailableBalance": _dollars(self.books.balance)}
+
+    def api_create_hit(self, body: Json) -> Json:
+        new, key = asked.NewHit(**body), _new_id()
+        if first := self._used(new.UniqueRequestToken):
+            raise RefusalError("HitAlreadyExists", f'The HIT with ID "{first}" already exists.')
+        for rule in new.QualificationRequirements:
+            if rule.QualificationTypeId not in WORKER_VALUES:
+                self._find(self.books.qualifications, rule.QualificationTypeId, "QualificationType")
+        if _cents(new.Reward) * new.MaxAssignments > self.books.balance:
+            raise RefusalError("InsufficientFunds", "The account has insufficient funds.")
+        self.books.hits[key] = Hit(
+            id=key,
+            made_at=self.clock(),
+            expires_at=self.clock() + new.LifetimeInSeconds,
+            url=new.Question,
+            title=new.Title,
+            annotation=new.RequesterAnnotation,
+            reward=_cents(new.Reward),
+            places=new.MaxAssignments,
+            auto_approval=new.AutoApprovalDelayInSeconds,
+            requirements=new.QualificationRequirements,
+        )
+        self._remember(new.UniqueRequestToken, key)
+        return self.api_get_hit({"HITId": key})
+
+    def api_get_hit(self, body: Json) -> Json:
+        return {"HIT": _shown_hit(self._hit(body))}
+
+    def api_list_hits(self, body: Json) -> Json:
+        shown = [_shown_hit(hit) for hit in self.books.hits.values() if self.shows(hit.made_at)]
+        return _page(body, "HITs", shown)
+
+    def api_create_additional_assignments_for_hit(self, body: Json) -> None:
+        more, hit = asked.Extension(**body), self._hit(body)
+        self._refuse_repeat(more.UniqueRequestToken)
+        if hit.places < 10 <= hit.places + more.NumberOfAdditionalAssignments:
+            raise RefusalError("InvalidMaximumAssignmentsIncrease", "It cannot reach 10.")
+        hit.places += more.NumberOfAdditionalAssignments
+        self._remember(more.UniqueRequestToken, _new_id())
+
+    def api_update_expiration_for_hit(self, body: Json) -> None:
+        hit = self._hit(body)
+        if body["ExpireAt"] == hit.expires_at > self.clock():
+            raise RefusalError("", "The idempotency token has already been processed.")
+        hit.expires_at = max(body["ExpireAt"], self.clock())
+
+    def api_list_assignments_for_hit(self, body: Json) -> Json:
+        hit = self._hit(body)
+        listed = [one for one in self.books.assignments.values() if one.hit == hit.id]
+        shown = [self._shown_assignment(one) for one in listed if self._is_listed(one)]
+        return _page(body, "Assignments", shown)
+
+    def api_get_assignment(self, body: Json) -> Json:
+        return {"Assignment": self._shown_assignment(self._assignment(body))}
+
+    def api_approve_assignment(self, body: Json) -> None:
+        self._approve(self._undecided(body))
+
+    def api_reject_assignment(self, body: Json) -> None:
+        asked.Rejection(**body)
+        self._undecided(body).status = "Rejected"
+
+    def api_send_bonus(self, body: Json) -> None:
+        bonus, assignment = asked.Bonus(**body), self._assignment(body)
+        self._refuse_repeat(bonus.UniqueRequestToken)
+        if assignment.worker != bonus.WorkerId or not (cents := _cents(bonus.BonusAmount)):
+            raise RefusalError("InvalidParameterValue", "The worker or the amount is invalid.")
+        self.transfer(assignment.worker, assignment.id, cents, _fee(cents, 20), is_bonus=True)
+        self._remember(bonus.UniqueRequestToken, _new_id())
+
+    def api_list_bonus_payments(self, body: Json) -> Json:
+        hit = self._hit(body)
+        shown = [
+            {"WorkerId": one.worker, "AssignmentId": one.submission, "BonusAmount": _dollars(one.cents)}
+            for one in self.books.transfers
+            if one.is_bonus and self.shows(one.at)
+            if self.books.assignments[one.submission].hit == hit.id
+        ]
+        return _page(body, "BonusPayments", shown)
+
+    def api_create_qualification_type(self, body: Json) -> Json:
+        if any(one.name == body["Name"] for one in self.books.qualifications.values()):
+            raise RefusalError("QualificationTypeAlreadyExists", "That name is taken.")
+        key = _new_id()
+        self.books.qualifications[key] = Qualification(name=body["Name"], made_at=self.clock())
+        return {"QualificationType": {"QualificationTypeId": key, "Name": body["Name"]}}
+
+    def api_list_qualification_types(self, body: Json) -> Json:
+        shown = [
+            {"QualificationTypeId": key, "Name": one.name}
+            for key, one in self.books.qualifications.items()
+            if body.get("Query", "") in one.name and self.shows(one.made_at)
+        ]
+        return _page(body, "QualificationTypes", shown)
+
+    def api_associate_qualification_with_worker(self, body: Json) -> None:
+        grant = asked.Grant(**body)
+        kind = self._find(self.books.qualifications, grant.QualificationTypeId, "QualificationType")
+        kind.holders[grant.WorkerId] = grant.IntegerValue
+        if grant.SendNotification:
+            self.books.emails.append((grant.WorkerId, "You have been granted a qualification"))
+
+    def api_list_workers_with_qualification_type(self, body: Json) -> Json:
+        kind = self._find(self.books.qualifications, body["QualificationTypeId"], "QualificationType")
+        return _page(body, "Qualifications", [{"WorkerId": worker} for worker in kind.holders])
+
+    def api_notify_workers(self, body: Json) -> Json:
+        notice, decided = asked.Notice(**body), ("Approved", "Rejected")
+        known = {one.worker for one in self.books.assignments.values() if one.status in decided}
+        self.books.emails += [(one, notice.Subject) for one in notice.WorkerIds if one in known]
+        failures = [
+            {"WorkerId": one, "NotifyWorkersFailureMessage": "You have decided none of their work."}
+            for one in notice.WorkerIds
+            if one not in known
+        ]
+        return {"NotifyWorkersFailureStatuses": failures}
+
+    def _approve(self, assignment: Assignment) -> None:
+        hit = self.books.hits[assignment.hit]
+        fee = _fee(hit.reward, 40 if hit.places >= 10 else 20)
+        self.transfer(assignment.worker, assignment.id, hit.reward, fee, is_bonus=False)
+        assignment.status = "Approved"
+
+    def _approve_overdue(self) -> None:
+        for one in self.books.assignments.values():
+            if one.status == "Submitted" and self.clock() >= self._approves_at(one):
+                self._approve(one)
+
+    def _approves_at(self, assignment: Assignment) -> float:
+        return assignment.submitted_at + self.books.hits[assignment.hit].auto_approval
+
+    def _is_listed(self, assignment: Assignment) -> bool:
+        return bool(assignment.submitted_at) and self.shows(assignment.submitted_at)
+
+    def _shown_assignment(self, assignment: Assignment) -> Json:
+        return {
+            "AssignmentId": assignment.id,
+            "WorkerId": assignment.worker,
+            "AssignmentStatus": assignment.status,
+            "AutoApprovalTime": self._approves_at(assignment),
+        }
+
+    def _hit(self, body: Json) -> Any:
+        return self._find(self.books.hits, body["HITId"], "HIT")
+
+    def _assignment(self, body: Json) -> Any:
+        listed = {key: one for key, one in self.books.assignments.items() if self._is_listed(one)}
+        return self._find(listed, body["AssignmentId"], "Assignment")
+
+    def _undecided(self, body: Json) -> Any:
+        if (assignment := self._assignment(body)).status != "Submitted":
+            raise RefusalError("InvalidAssignmentState", "The status must be Submitted.")
+        return assignment
+
+    @staticmethod
+    def _find(among: Mapping[str, Any], key: str, kind: str) -> Any:
+        if key not in among:
+            raise RefusalError(f"{kind}DoesNotExist", f"{kind} {key} does not exist.")
+        return among[key]
+
+    def _used(self, token: str | None) -> str | None:
+        at, result = self.books.tokens.get(token or "", (0, None))
+        return result if self.clock() < at + TOKEN_SECONDS else None
+
+    def _refuse_repeat(self, token: str | None) -> None:
+        if first := self._used(token):
+            raise RefusalError("", f"The idempotency token was used by the request {first}.")
+
+    def _remember(self, token: str | None, result: str) -> None:
+        if token:
+            self.books.tokens[token] = (self.clock(), result)
+
+
+def _shown_hit(hit: Hit) -> Json:
+    return {
+        "HITId": hit.id,
+        "HITGroupId": hit.id,
+        "MaxAssignments": hit.places,
+        "Expiration": hit.expires_at,
+        "RequesterAnnotation": hit.annotation,
+    }
+
+
+def _page(body: Json, key: str, rows: list[Json]) -> Json:
+    """Every page with rows has a token, so the last page is empty."""
+    paging = asked.Paging(**body)
+    page = rows[paging.NextToken :][: min(paging.MaxResults, LONGEST_PAGE)]
+    return {key: page} | ({"NextToken": str(paging.NextToken + len(page))} if page else {})
+
+
+def _json(body: Json, status: int = 200) -> Response:
+    return Response(json.dumps(body), status, mimetype="application/x-amz-json-1.1")
+
+
+def _new_id() -> str:
+    return secrets.token_hex(15).upper()
+
+
+def _cents(dollars: str) -> int:
+    return int(Decimal(dollars) * 100)
+
+
+def _dollars(cents: int) -> str:
+    return f"{cents // 100}.{cents % 100:02}"
+
+
+def _fee(cents: int, percent: int) -> int:
+    return max((cents * percent + 50) // 100, 1)

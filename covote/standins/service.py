@@ -1,0 +1,160 @@
+"""What both stand-ins have: a server, a clock that can lag, faults, and an account."""
+
+import logging
+import socket
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from enum import Enum, auto
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+from urllib.parse import urlsplit
+
+from flask import Flask, Response, request
+from pydantic import BaseModel, ValidationError
+from werkzeug.serving import make_server
+
+from covote.core.errors import InputError
+from covote.core.files import whole_file
+
+
+class Fault(Enum):
+    THROTTLE = auto()
+    ERROR_BEFORE = auto()  # a 5xx, with nothing done
+    ERROR_AFTER = auto()  # a 5xx, with everything done
+    LOST_REPLY = auto()
+
+
+class Transfer(BaseModel):
+    worker: str
+    submission: str
+    cents: int
+    fee: int
+    is_bonus: bool
+    at: float
+
+
+class Books(BaseModel):
+    balance: int = 10_000_00
+    transfers: list[Transfer] = []
+
+
+class RefusalError(Exception):
+    def __init__(self, code: str, message: str, status: int = 400) -> None:
+        super().__init__(message)
+        self.code, self.status = code, status
+
+
+State = TypeVar("State", bound=Books)
+
+
+class StandIn(ABC, Generic[State]):
+    """Written from the service's documents alone. It shares no code with our adapters."""
+
+    name: str
+
+    def __init__(
+        self, books: type[State], file: Path | None, clock: Callable[[], float] = time.time
+    ) -> None:
+        saved = file.read_bytes() if file and file.exists() else b"{}"
+        try:
+            self.books = books.model_validate_json(saved)
+        except ValidationError:
+            raise InputError(f"{file} is damaged. Try again on a `covote copy`.") from None
+        self.clock, self.url = clock, ""
+        self.lag: float = 0  # for how many seconds lists leave out what is new
+        self.fault_for: Callable[[str], Fault | None] = lambda call: None
+        self._file, self._saved, self._lock = file, saved, threading.RLock()
+        self.app = Flask("covote", root_path=str(Path(__file__).parent.parent))
+
+    @abstractmethod
+    def accept(self, worker: str) -> str | None:
+        """Give the worker a place, if there is one, and return the address that they are sent to."""
+
+    @abstractmethod
+    def hand_in(self, worker: str, fields: Mapping[str, str]) -> None:
+        """The worker comes back, with the form or query that the study gave them."""
+
+    @abstractmethod
+    def give_up(self, worker: str) -> None: ...
+
+    @abstractmethod
+    def new_worker(self) -> str: ...
+
+    @abstractmethod
+    def error_reply(self, error: RefusalError) -> Response: ...
+
+    def received(self, worker: str) -> int:
+        return sum(one.cents for one in self.books.transfers if one.worker == worker)
+
+    def shows(self, made_at: float) -> bool:
+        return self.clock() >= made_at + self.lag
+
+    def transfer(self, worker: str, submission: str, cents: int, fee: int, is_bonus: bool) -> None:
+        if cents + fee > self.books.balance:
+            raise RefusalError("InsufficientFunds", "The account has insufficient funds.")
+        self.books.balance -= cents + fee
+        self.books.transfers.append(
+            Transfer(
+                worker=worker,
+                submission=submission,
+                cents=cents,
+                fee=fee,
+                is_bonus=is_bonus,
+                at=self.clock(),
+            )
+        )
+
+    def answer(self, call: str, work: Callable[[], Response]) -> Response:
+        """Do an API call, with whatever fault is due."""
+        fault, broken = self.fault_for(call), RefusalError("", "Service unavailable.", 503)
+        if fault == Fault.THROTTLE:
+            return self.error_reply(RefusalError("", "Rate exceeded", 429))
+        if fault == Fault.ERROR_BEFORE:
+            return self.error_reply(broken)
+        try:
+            with self.changing():
+                reply = work()
+        except RefusalError as error:
+            reply = self.error_reply(error)
+        except ValidationError as error:
+            first = error.errors()[0]
+            message = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+            reply = self.error_reply(RefusalError("InvalidParameterValue", message))
+        if fault == Fault.LOST_REPLY:
+            request.environ["werkzeug.socket"].shutdown(socket.SHUT_RDWR)
+        return self.error_reply(broken) if fault == Fault.ERROR_AFTER else reply
+
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        """One change at a time, and saved before anyone hears of it."""
+        with self._lock:
+            yield
+            if self._file and (state := self.books.model_dump_json().encode()) != self._saved:
+                with whole_file(self._file) as draft:
+                    draft.write_bytes(state)
+                self._saved = state
+
+    @contextmanager
+    def running(self, url: str = "http://127.0.0.1:0") -> Iterator[str]:
+        address = urlsplit(url)
+        host, port = str(address.hostname), 80 if address.port is None else address.port
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        try:
+            listener = socket.create_server((host, port), family=family)
+        except OSError as error:
+            raise InputError(
+                f"Cannot listen at {url}: {error.strerror}. Set another `endpoint` under [recruit]."
+            ) from None
+        logging.getLogger("werkzeug").setLevel(logging.ERROR)
+        with listener:
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            server: Any = make_server(host, port, self.app, threaded=True, fd=listener.fileno())
+        self.url = url if port else f"http://{host}:{server.port}"
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            yield self.url
+        finally:
+            server.shutdown()
