@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from covote.cli import aggregate, copy, demo, exclude, export, init, rehearse, score, serve, status
+from covote.cli import aggregate, copy, demo, exclude, export, init, rehearse, score, serve, status, ledger, pay, recruit, settle, stand_in
 from covote.core.errors import InputError
 
 app = typer.Typer(
@@ -24,11 +24,16 @@ for command in (
     rehearse.rehearse,
     status.status,
     exclude.exclude,
+    stand_in.stand_in,
+    pay.pay,
+    settle.settle,
+    ledger.ledger,
     score.score,
     export.export,
     aggregate.aggregate,
 ):
     app.command()(command)
+app.add_typer(recruit.recruit, name="recruit")
 
 
 def main() -> None:

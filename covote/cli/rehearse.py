@@ -6,10 +6,8 @@ from typing import Annotated
 
 import typer
 
-from covote.cli.options import Seed, StudyFolder
-from covote.core.errors import InputError, counted
-
-MAX_DROPOUT = 0.95
+from covote.cli.options import Dropout, Seed, StudyFolder
+from covote.core.errors import counted
 
 
 def rehearse(
@@ -17,9 +15,7 @@ def rehearse(
     participants: Annotated[
         int, typer.Option(min=1, max=100_000, metavar="N", help="How many must finish.")
     ],
-    dropout: Annotated[
-        float, typer.Option(metavar="F", help="The chance that one leaves part-way.")
-    ] = 0,
+    dropout: Dropout = 0,
     truth: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Item and label, for items that have no gold."),
@@ -36,9 +32,6 @@ def rehearse(
     Example:
       covote rehearse my-study --participants 144 --dropout 0.3
     """
-    if not 0 <= dropout <= MAX_DROPOUT:
-        raise InputError(f"--dropout is a share from 0 to {MAX_DROPOUT}, such as 0.3.")
-
     from covote.rehearsal.run import Rehearsal
     from covote.rehearsal.truth import items_with_truth
     from covote.study.design import settle_design

@@ -1,12 +1,14 @@
 """`covote status`: progress and quality."""
 
 import math
+from dataclasses import astuple
 from typing import TYPE_CHECKING
 
 import typer
 
 from covote.cli.options import StudyFolder
 from covote.core.errors import counted
+from covote.core.money import money
 
 if TYPE_CHECKING:
     from covote.study.status import Status
@@ -21,12 +23,19 @@ def status(study: StudyFolder) -> None:
     """
     from covote.study.design import pending_changes
     from covote.study.folder import open_study
+    from covote.study.payment.statement import totals
     from covote.study.status import study_status
 
     with open_study(study) as opened:
         changes = pending_changes(opened)
         real, rehearsed = study_status(opened), study_status(opened, test_runs=True)
-    _show("Real participants", real)
+        sums, launch, currency = totals(opened), opened.launch(), opened.settings.pay.currency
+    _show("Simulated participants" if launch and launch.simulated else "Real participants", real)
+    paid, fees, unknown, owed = (money(cents, currency) for cents in astuple(sums))
+    doubt = f", of which {unknown} may have been sent" if sums.unknown else ""
+    typer.echo(f"  {paid} paid, with {fees} in fees; {owed} owed{doubt}")
+    if launch:
+        typer.echo(f"  Recruiting through {launch.venue} is {launch.state}, for {launch.places:,}")
     if rehearsed.funnel["arrived"]:
         _show("\nTest runs (simulated)", rehearsed)
     if changes:

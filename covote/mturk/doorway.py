@@ -5,7 +5,6 @@ import re
 from covote.study.folder import Study
 from covote.study.recruiting.doorway import Doorway, Exit, Leaver
 from covote.study.schema import Stage
-from covote.study.terms import Terms
 
 SUBMIT_HOSTS = ("https://www.mturk.com", "https://workersandbox.mturk.com")
 # Wider than the hosts that we post to, since a browser applies the policy to redirects too.
@@ -31,8 +30,8 @@ class MTurkDoorway(Doorway):
     def way_out(self, leaver: Leaver) -> Exit:
         if leaver.stage != Stage.FINISHED:
             # A submission would cost the whole reward, or a rejection.
-            owed = Terms.offered(self.study.settings.pay).earned(leaver.stage)
-            return Exit(RETURN_IT + (" Your pay will come through a separate HIT." if owed else ""))
+            pay = " Your pay will come through a separate HIT." if leaver.is_owed else ""
+            return Exit(RETURN_IT + pay)
         if leaver.repeats:
             return Exit(f"You have done this study under another HIT. {RETURN_IT}")
         host = leaver.query.get("turkSubmitTo", "").removesuffix("/")

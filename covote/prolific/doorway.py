@@ -39,10 +39,11 @@ class ProlificDoorway(Doorway):
         ]
 
     def way_out(self, leaver: Leaver) -> Exit:
-        site, code = self.settings.service_address if self.settings.stand_in else APP, self.code(leaver.stage)
-        finished = leaver.stage == Stage.FINISHED
+        site = self.settings.service_address if self.settings.stand_in else APP
+        code, finished = self.code(leaver.stage), leaver.stage == Stage.FINISHED
+        pay = " Your pay will come as a bonus." if leaver.is_owed else ""
         return Exit(
-            note="" if finished else self.turned_away,
+            note="" if finished else self.turned_away + pay,
             label="Back to Prolific",
             url=f"{site}/submissions/complete?cc={code}",
             code=code if finished else None,

@@ -42,14 +42,15 @@ class Rehearsal:
                 (next(numbers), client.post("rehearsal/enter", id=secrets.token_hex(12))["token"])
                 for _ in range(min(wanted, AT_ONCE))
             ]
-            for finished in pool.map(lambda arrival: self._take_part(client, *arrival), wave):
+            for finished in pool.map(lambda arrival: self.take_part(client, *arrival), wave):
                 if finished:
                     wanted -= 1
                     yield
                 else:
                     self.dropouts += 1
 
-    def _take_part(self, client: Client, number: int, token: str) -> bool:
+    def take_part(self, client: Client, number: int, token: str) -> bool:
+        """Go on from the consent form, and return whether they finished."""
         person = Person(self.study.settings.design.classes, self.seed, number)
         if client.post("consent", token, agreed=True)["stage"] == Stage.CONSENTED:
             labels = self._crib(client, token)["check"]

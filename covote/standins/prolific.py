@@ -83,7 +83,6 @@ class Submission(BaseModel):
 
 
 class ProlificBooks(Books):
-    currency: str = "USD"
     studies: dict[str, Study] = {}
     submissions: dict[str, Submission] = {}
     batches: dict[str, list[tuple[str, int]]] = {}

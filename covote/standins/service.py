@@ -38,6 +38,7 @@ class Transfer(BaseModel):
 
 class Books(BaseModel):
     balance: int = 10_000_00
+    currency: str = "USD"
     transfers: list[Transfer] = []
 
 

@@ -45,14 +45,12 @@ class Database:
             yield connection
 
     @contextmanager
-    def sole_spender(self) -> Iterator[None]:
+    def sole(self, job: str) -> Iterator[None]:
         """Held by a command that recruits or pays. The system frees it if the process dies."""
         try:
-            lock = FileLock(self.path.with_name(".spending.lock")).acquire(blocking=False)
+            lock = FileLock(self.path.with_name(f".{job}.lock")).acquire(LOCK_WAIT_SECONDS)
         except Timeout:
-            raise InputError(
-                "Another command is recruiting or paying for this study. Wait until it ends."
-            ) from None
+            raise InputError(f"Another command is {job} for this study. Let it end first.") from None
         with lock:
             yield
 

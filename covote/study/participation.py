@@ -1,7 +1,7 @@
 """A participant's steps, from arrival to completion code. Any step may be sent again safely."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Literal
@@ -18,7 +18,8 @@ from covote.study.check import ComprehensionCheck
 from covote.study.database import get_fact
 from covote.study.design import settle_design
 from covote.study.folder import Study
-from covote.study.people import add_person, by_token, update_person
+from covote.study.people import add_person, by_token, outcome, update_person
+from covote.study.recruiting.doorway import Leaver
 from covote.study.refusals import (
     BarredError,
     MalformedError,
@@ -199,6 +200,19 @@ class Participation:
             elif person.stage == Stage.ARRIVED:
                 self._move(connection, person, Stage.DECLINED)
             return _progress(connection, person)
+
+    def leave(self, token: str, query: Mapping[str, str], submission: str | None) -> Leaver:
+        """Describe one who goes back to their recruiter. A finisher may complete one submission."""
+        with self._database.write() as connection:
+            person = by_token(connection, token)
+            if (stage := outcome(person)) in UNDER_WAY:
+                raise OutOfTurnError("The study is not over yet.")
+            if stage == Stage.FINISHED and submission and not person.handed_in_as:
+                update_person(connection, person, handed_in_as=submission)
+        repeats = person.handed_in_as not in (None, submission) and submission is not None
+        terms = Terms(**person.terms) if person.terms else self._terms
+        owed = terms.earned(stage) > 0
+        return Leaver(stage, person.worker_id, person.completion_code, query, repeats, owed)
 
     def shuffle_key(self, person: Participant) -> str:
         """Orders a participant's check pictures. The browser cannot work it out."""

@@ -1,7 +1,9 @@
 """Participants' records: making, finding and changing them."""
 
+import math
 import secrets
 import time
+from statistics import median
 from typing import Any
 
 from sqlalchemy import Connection, bindparam, select
@@ -58,6 +60,16 @@ def by_pseudonym(connection: Connection, pseudonym: str) -> Participant:
 def outcome(person: Participant) -> Stage:
     """The stage that decides their pay. Withdrawing after the last trial forfeits none."""
     return Stage(person.stage) if person.finished_at is None else Stage.FINISHED
+
+
+def median_minutes(study: Study) -> float:
+    """How long real finishers took from consent to their last answer, or NaN."""
+    taken = select(participants.c.finished_at - participants.c.consented_at).where(
+        ~participants.c.test_run, participants.c.finished_at.is_not(None)
+    )
+    with study.database.read() as connection:
+        seconds = list(connection.scalars(taken))
+    return float(median(seconds)) / 60 if seconds else math.nan
 
 
 def update_person(connection: Connection, person: Participant, **values: Any) -> None:

@@ -12,6 +12,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from covote.study import rehearsed
 from covote.study.participation import Answer, Participation
 from covote.study.plan import MAX_TRIALS
+from covote.study.recruiting.doorway import Doorway
+from covote.study.refusals import BadLinkError
 from covote.study.settings.task import MAX_REPLY_LENGTH
 
 Reply = dict[str, Any]
@@ -50,12 +52,18 @@ class Closing(Body):
     replies: dict[str, Annotated[str, Field(max_length=MAX_REPLY_LENGTH, pattern=r"^[^\x00]*$")]]
 
 
-def participant_api(participation: Participation) -> Blueprint:
+class Departure(Body):
+    query: dict[str, Annotated[str, Field(max_length=2_000, pattern=r"^[^\x00]*$")]]
+
+
+def participant_api(participation: Participation, doorway: Doorway) -> Blueprint:
     api = Blueprint("api", __name__, url_prefix="/api")
 
     @api.post("/enter")
     def enter() -> Reply:
         entry = Entry.read()
+        if not (doorway.admits(entry.id) if entry.recruited else doorway.takes_visitors):
+            raise BadLinkError("This is not an id from the study's recruiter.")
         return asdict(participation.enter(entry.id, recruited=entry.recruited))
 
     @api.post("/consent")
@@ -86,6 +94,12 @@ def participant_api(participation: Participation) -> Blueprint:
     @api.post("/withdraw")
     def withdraw() -> Reply:
         return asdict(participation.withdraw(_token()))
+
+    @api.post("/exit")
+    def way_out() -> Reply:
+        query = Departure.read().query
+        submission = query.get(doorway.submission_parameter) if doorway.submission_parameter else None
+        return asdict(doorway.way_out(participation.leave(_token(), query, submission or None)))
 
     return api
 

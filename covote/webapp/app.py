@@ -4,27 +4,28 @@ import logging
 import mimetypes
 from pathlib import Path
 
-from flask import Flask, Response, jsonify
+from flask import Flask, Response, jsonify, request
 from pydantic import ValidationError
 from sqlalchemy.exc import OperationalError
 from werkzeug.exceptions import HTTPException
 
 from covote.core.errors import InputError
+from covote.recruiters import doorway_of
 from covote.study import refusals
+from covote.study.recruiting.readiness import proof_of_study
+from covote.webapp.policy import content_policy
 from covote.study.participation import Participation
 from covote.webapp.api import participant_api, rehearsal_api
 from covote.webapp.pages import participant_pages
 
 PACKAGE = Path(__file__).parent.parent
 MAX_BODY_BYTES = 512 * 1024
-CONTENT_POLICY = (
-    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob: data:; "
-    "connect-src 'self'; base-uri 'none'; form-action 'none'"
-)
 STATUS = {
     refusals.MalformedError: 400,
     refusals.UnknownTokenError: 401,
     refusals.BarredError: 403,
+    refusals.BadLinkError: 403,
+    refusals.ClosedError: 409,
     refusals.OutOfTurnError: 409,
     refusals.StudyFullError: 409,
     refusals.StaleServerError: 503,
@@ -40,17 +41,20 @@ def create_app(participation: Participation) -> Flask:
     mimetypes.add_type("image/webp", ".webp")
     app = Flask("covote", root_path=str(PACKAGE))
     app.config["MAX_CONTENT_LENGTH"] = MAX_BODY_BYTES
-    app.register_blueprint(participant_pages(participation))
-    app.register_blueprint(participant_api(participation))
+    doorway = doorway_of(participation.study)
+    app.register_blueprint(participant_pages(participation, doorway))
+    app.register_blueprint(participant_api(participation, doorway))
     app.register_blueprint(rehearsal_api(participation))
 
     @app.get("/healthz")
-    def healthz() -> dict[str, str]:
+    def healthz() -> dict[str, object]:
+        if challenge := request.args.get("challenge"):
+            return {"status": "ok", "proof": proof_of_study(participation.study, challenge)}
         return {"status": "ok"}
 
     @app.after_request
     def add_headers(response: Response) -> Response:
-        response.headers.setdefault("Content-Security-Policy", CONTENT_POLICY)
+        response.headers.setdefault("Content-Security-Policy", content_policy())
         response.headers.setdefault("Cache-Control", "no-store")
         response.headers["X-Content-Type-Options"] = "nosniff"
         response.headers["Referrer-Policy"] = "no-referrer"  # the address holds the worker's id

@@ -1,6 +1,7 @@
 """The participant's page, and its preview."""
 
 import math
+from functools import partial
 
 from flask import Blueprint, Response, render_template, request
 from markdown_it import MarkdownIt
@@ -13,8 +14,11 @@ from covote.study.folder import TEXTS, Study
 from covote.study.participation import Participation
 from covote.study.settings.task import MAX_REPLY_LENGTH
 from covote.webapp.api import bare_picture
+from covote.webapp.policy import content_policy
+from covote.core.money import money
+from covote.mturk.doorway import PREVIEW as MTURK_PREVIEW
+from covote.study.recruiting.doorway import Doorway
 
-MTURK_PREVIEW = "ASSIGNMENT_ID_NOT_AVAILABLE"
 MAX_COLUMNS = 6
 
 _markdown = MarkdownIt("js-default")  # tables on, raw HTML off
@@ -35,13 +39,17 @@ def grid_columns(classes: int) -> int:
     return classes if classes <= 3 else min(math.ceil(math.sqrt(classes)), MAX_COLUMNS)
 
 
-def participant_pages(participation: Participation) -> Blueprint:
+def participant_pages(participation: Participation, doorway: Doorway) -> Blueprint:
     pages = Blueprint("pages", __name__)
     study, settings = participation.study, participation.study.settings
     render_texts(study)  # a missing text stops the start, not the first participant
 
-    def page(preview: bool) -> str:
-        return render_template(
+    policy = content_policy(
+        framed_by=[*doorway.framed_by, *settings.recruit.framed_by], posts_to=doorway.posts_to
+    )
+
+    def page(preview: bool) -> Response:
+        html = render_template(
             "participant.html",
             settings=settings,
             texts=render_texts(study),
@@ -49,20 +57,24 @@ def participant_pages(participation: Participation) -> Blueprint:
             columns=grid_columns(len(settings.design.classes)),
             max_reply_length=MAX_REPLY_LENGTH,
             preview=preview,
+            money=partial(money, currency=settings.pay.currency),
+            turned_away=doorway.turned_away,
             config={
                 "preview": preview,
                 "trials": settings.design.trials,
                 "check": settings.check.model_dump(),
                 "asks": bool(settings.questions),
+                "idParameters": doorway.id_parameters,
             },
         )
+        return Response(html, headers={"Content-Security-Policy": policy})
 
     @pages.get("/")
-    def entry() -> str:
+    def entry() -> Response:
         return page(preview=request.args.get("assignmentId") == MTURK_PREVIEW)
 
     @pages.get("/preview")
-    def preview() -> str:
+    def preview() -> Response:
         return page(preview=True)
 
     @pages.get("/preview/<int:number>")

@@ -2,11 +2,9 @@
 
 import { recall, remember } from "./storage.js";
 
-const ID_PARAMETERS = ["worker", "workerId", "PROLIFIC_PID"];
-
-export function identify() {
+export function identify(idParameters) {
   const address = new URL(location.href);
-  const parameter = ID_PARAMETERS.find((name) => address.searchParams.has(name));
+  const parameter = idParameters.find((name) => address.searchParams.has(name));
   if (parameter) return { id: address.searchParams.get(parameter).trim(), recruited: true };
 
   const id = address.searchParams.get("visitor") ?? recall("visitor") ?? randomId();

@@ -1,5 +1,6 @@
 // The participant's path. The server names the stage, and each step here leads to the next.
 
+import { offerExit } from "./exit.js";
 import { identify } from "./identity.js";
 import { Outbox } from "./outbox.js";
 import { PREVIEW_TRIALS, PreviewServer } from "./preview.js";
@@ -10,7 +11,7 @@ import { ask } from "./trial.js";
 const PRELOAD = 4;
 
 const config = JSON.parse(document.getElementById("config").textContent);
-const server = config.preview ? new PreviewServer(config) : new Server(identify());
+const server = config.preview ? new PreviewServer(config) : new Server(identify(config.idParameters));
 const trials = config.preview ? PREVIEW_TRIALS : config.trials;
 let outbox;
 
@@ -34,6 +35,7 @@ async function consent() {
 }
 
 async function reconsider() {
+  await offerExit(server, document.getElementById("declined"));
   await pressed(show("declined"));
   return consent();
 }
@@ -83,14 +85,15 @@ function nextStep(progress) {
   return { arrived: consent, declined: reconsider, consented: check, working: work }[progress.stage];
 }
 
-function end({ stage, completion_code: code }) {
-  for (const place of document.querySelectorAll(".code")) place.textContent = code ?? "";
+async function end({ stage, completion_code: code }) {
+  const exit = await offerExit(server, document.getElementById(stage));
+  for (const place of document.querySelectorAll(".code")) place.textContent = exit.code ?? code ?? "";
   document.getElementById("kept-code").hidden = !code;
   show(stage);
 }
 
 async function stop(error) {
-  if (["full", "barred"].includes(error.code)) return halt(error.code);
+  if (["full", "closed", "barred", "bad-link"].includes(error.code)) return halt(error.code);
   if (error.code === "malformed" && error.message.startsWith("id:")) return halt("bad-link");
   document.getElementById("cause").textContent = error.message;
   await pressed(halt("interrupted"));
@@ -115,7 +118,7 @@ addEventListener("beforeunload", (event) => {
 try {
   let progress = await server.enter();
   for (let step; (step = nextStep(progress)); ) progress = await step(progress);
-  end(progress);
+  await end(progress);
 } catch (error) {
   stop(error);
 }

@@ -19,6 +19,7 @@ export class PreviewServer {
   enter = () => this.#change({});
   check = () => this.#change({ stage: "working" });
   close = () => this.#change({ closed: true });
+  exit = async () => ({});
   checkPicture = (_attempt, position) => fetchPicture(`preview/${position}`);
   trialPicture = (position) => fetchPicture(`preview/${this.#config.check.pictures + position}`);
 

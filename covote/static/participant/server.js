@@ -27,6 +27,7 @@ export class Server {
   answer = (answers) => this.#post("answers", { answers });
   close = (replies) => this.#post("closing", { replies });
   withdraw = () => this.#post("withdraw");
+  exit = (query) => this.#post("exit", { query });
   checkPicture = (attempt, position) => fetchPicture(`api/check/${attempt}/${position}`, this.#headers);
   trialPicture = (position) => fetchPicture(`api/trials/${position}`, this.#headers);
 }

@@ -14,7 +14,7 @@ from covote.study.launch import refuse_changed_terms
 from covote.study.payment import ledger
 from covote.study.payment.ledger import AccountMovedError, Entry, Event, Kind
 from covote.study.payment.payees import Payee, gather_payees
-from covote.study.payment.reconcile import Outcome, Step, Verdict, assess
+from covote.study.payment.reconcile import RAISED, Outcome, Step, Verdict, assess
 from covote.study.recruiting.failures import RefusedError, ServiceError
 from covote.study.recruiting.interface import Recruiter
 from covote.study.recruiting.postings import Postings
@@ -45,7 +45,7 @@ class Payroll:
         for payee in self.payees():
             raised = []
             if payee.stage == Stage.FINISHED and 0 < payee.owed < at_least:
-                raised = [Entry(Event.OWED, at_least, reference=payee.stage, note="raised")]
+                raised = [Entry(Event.OWED, at_least, reference=payee.stage, note=RAISED)]
                 payee.account.follow(raised[0])
             verdict = self.assess(payee)
             verdicts.append(replace(verdict, found=raised + verdict.found))

@@ -15,6 +15,7 @@ from covote.study.schema import Stage
 # After these waits, what the service still does not show is no longer put down to lag.
 SUBMISSION_LAG_SECONDS = 3600
 BONUS_LAG_SECONDS = 24 * 3600
+RAISED = "raised with --at-least"
 
 
 class Outcome(StrEnum):
@@ -42,6 +43,16 @@ class Verdict:
     steps: list[Step] = field(default_factory=list)
     unearned: list[Submission] = field(default_factory=list)
     left: int = 0  # owed still, after the steps
+
+    @property
+    def moves(self) -> int:
+        """The cents that this run sends, or records as paid by hand."""
+        by_hand = [entry for entry in self.found if entry.kind == Kind.BY_HAND]
+        return sum(entry.cents for entry in by_hand) + sum(step.cents for step in self.steps)
+
+    @property
+    def commits_money(self) -> bool:
+        return bool(self.moves or self.steps) or any(entry.note == RAISED for entry in self.found)
 
     @property
     def deadline(self) -> float | None:

@@ -41,6 +41,7 @@ def with_marks(payroll: Payroll, verdicts: list[Verdict], paths: list[Path]) -> 
         verdict = by_name[name]
         reference = _next_reference(verdict.payee)
         verdict.found.append(Entry(Event.PAID, cents, Kind.BY_HAND, reference, note="marked"))
+        verdict.left -= cents
         verdict.outcome, verdict.reason = Outcome.PAID, f"{verdict.payee.why}; marked on the sheet"
     return verdicts
 

@@ -3,10 +3,13 @@
 import time
 from collections import defaultdict
 from dataclasses import dataclass
+from pathlib import Path
 
 import pandas as pd
 from sqlalchemy import select
 
+from covote.core.errors import InputError
+from covote.core.tables import read_table, write_table
 from covote.core.times import iso
 from covote.study.folder import Study
 from covote.study.payment.ledger import Account, Entry, Event, read_accounts
@@ -39,6 +42,20 @@ def totals(study: Study) -> Totals:
         unknown=sum(one.first.cents for each in accounts for one in each.at_state(Event.SENDING)),
         owed=sum(max(payee.owed - payee.account.paid, 0) for payee in payees),
     )
+
+
+def write_statement(study: Study, path: Path) -> pd.DataFrame:
+    """It replaces nothing but an earlier statement of this ledger."""
+    table = statement(study)
+    if path.exists():
+        try:
+            earlier = set(read_table(path, COLUMNS)["reference"])
+        except InputError:
+            earlier = None
+        if earlier is None or not earlier <= set(table["reference"]):
+            raise InputError(f"{path} is not from this ledger, and would be lost. Choose another.")
+    write_table(table, path)
+    return table
 
 
 def statement(study: Study) -> pd.DataFrame:

@@ -108,6 +108,13 @@ class Campaign:
         for posting in self._postings.public():
             self._recruiter.open(self._postings.make(posting), posting.places)
 
+    def top_up(self) -> Proposal | None:
+        """Replace lost places, unless recruiting has been stopped."""
+        if (launch := self._study.launch()) is None or launch.state != "open":
+            return None
+        self.carry_out(proposal := self.propose())
+        return proposal
+
     def stop(self, for_good: bool) -> None:
         """Pause or close every posting, and read its state back."""
         launch = self._study.launch()

@@ -15,6 +15,7 @@ class Leaver:
     completion_code: str
     query: Mapping[str, str]  # of the page's address, so not to be trusted
     repeats: bool  # they have been sent back before, under another submission
+    is_owed: bool
 
 
 @dataclass(frozen=True)

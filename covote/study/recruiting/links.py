@@ -13,6 +13,7 @@ from covote.study.schema import Stage
 
 USUAL_PARAMETERS = ("worker", "workerId", "PROLIFIC_PID")
 SHEET = "links.csv"
+THIS_MACHINE = ("http://localhost:*", "http://127.0.0.1:*")
 
 
 class LinkDoorway(Doorway):
@@ -22,6 +23,8 @@ class LinkDoorway(Doorway):
         named = self._links.id_parameter
         self.id_parameters = (named,) if named else USUAL_PARAMETERS
         self.takes_visitors = not (named or self._links.single_use)
+        if self.settings.service is None:
+            self.framed_by = THIS_MACHINE  # to try a frame before there is a recruiter
 
     def ticket(self, number: str) -> str:
         """The id in a single-use link. It is signed, so nobody can make one up."""

@@ -7,6 +7,7 @@ from covote.core.errors import InputError
 from covote.core.files import read_text
 from covote.core.money import money
 from covote.study.folder import Study
+from covote.study.launch import Launch
 
 STARTER_CONSENT = Path(__file__).parent.parent / "starters" / "consent.md"
 
@@ -27,8 +28,9 @@ def proof_of_study(study: Study, challenge: str) -> list[str]:
     return [study.sign(f"proof {challenge}"), study.sign(f"proof {challenge} {settings}")]
 
 
-def low_pay_warning(cents: int, minutes: float, minimum: int, currency: str, basis: str) -> str:
+def low_pay_warning(cents: int, minutes: float, launch: Launch, basis: str) -> str:
     """Empty unless the pay is below the service's hourly minimum."""
+    minimum, currency = launch.hourly_minimum, launch.currency
     if not cents * 60 < minimum * minutes:
         return ""
     needed = money(-int(-minimum * minutes // 60), currency)

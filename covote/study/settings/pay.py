@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
+from covote.core.errors import InputError
 from covote.core.money import to_cents
 from covote.study.settings.section import Section
 
@@ -15,16 +16,16 @@ def _cents(amount: Any) -> int:
     return to_cents(str(amount))
 
 
-def _pay_cents(amount: Any) -> int:
+def pay_cents(amount: Any) -> int:
     if (cents := _cents(amount)) > MAX_PAY_CENTS:
-        raise ValueError(
+        raise InputError(
             f"{amount} is above the limit of {MAX_PAY_CENTS // 100} a person. "
             "Sums are in dollars or pounds, not cents."
         )
     return cents
 
 
-Sum = Annotated[int, BeforeValidator(_pay_cents)]
+Sum = Annotated[int, BeforeValidator(pay_cents)]
 
 
 class Pay(Section):

@@ -1,0 +1,53 @@
+"""`covote pay`: reconcile, show who gets what, and pay."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from covote.cli.options import StudyFolder, Yes
+from covote.core.errors import InputError
+
+
+def pay(
+    study: StudyFolder,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show, and change nothing.")] = False,
+    at_least: Annotated[
+        str, typer.Option(metavar="SUM", help="Raise every finisher's pay to this.")
+    ] = "0",
+    sheet: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A marked copy of the payout sheet.")
+    ] = None,
+    yes: Yes = False,
+) -> None:
+    """Pay everyone who is owed, or list them on a payout sheet. It is safe to run again.
+
+    \b
+    Example:
+      covote pay my-study --dry-run
+    """
+    from covote.recruiters import recruiter_of
+    from covote.study.folder import open_study
+    from covote.study.payment import wording
+    from covote.study.payment.payroll import Payroll
+    from covote.study.payment.sheet import SHEET, with_marks, write_sheet
+    from covote.study.settings.pay import pay_cents
+
+    with open_study(study) as opened, opened.database.sole("paying"):
+        payroll = Payroll(opened, recruiter_of(opened))
+        verdicts, own_sheet = payroll.review(pay_cents(at_least)), study / SHEET
+        if not payroll.recruiter.pays:
+            paths = [own_sheet] if own_sheet.exists() else []
+            verdicts = with_marks(payroll, verdicts, [*paths, sheet] if sheet else paths)
+        elif sheet:
+            raise InputError(f"{payroll.recruiter.name} does the paying, so leave out --sheet.")
+        typer.echo(wording.review(payroll, verdicts))
+        if dry_run:
+            typer.echo(wording.tally(payroll, verdicts, done=False))
+            return
+        if not yes and any(verdict.commits_money for verdict in verdicts):
+            typer.confirm("Go ahead?", abort=True)
+        typer.echo(wording.tally(payroll, payroll.pay(verdicts), done=True))
+        if not payroll.recruiter.pays:
+            write_sheet(payroll, own_sheet)
+            typer.echo(f"Wrote {own_sheet}. Pay its open rows, mark them yes, and run this again.")

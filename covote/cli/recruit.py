@@ -1,0 +1,211 @@
+"""`covote recruit`: open, top up and close a study's places."""
+
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from covote.cli.options import StudyFolder, Yes
+from covote.core.errors import InputError, counted
+from covote.core.money import money
+
+if TYPE_CHECKING:
+    from covote.study.folder import Study
+    from covote.study.recruiting.campaign import Campaign, Proposal
+
+WATCH_SECONDS = 60
+MTURK_CLOSED = (
+    "MTurk closed on 2026-09-30, and only its stand-in still answers. "
+    'For real participants, set service = "prolific" or "links".'
+)
+
+Places = Annotated[
+    int | None,
+    typer.Option(min=1, metavar="N", help="Finishers in all, with those of earlier calls."),
+]
+Watch = Annotated[
+    bool, typer.Option("--watch", help="Keep topping up, until the places are filled.")
+]
+
+recruit = typer.Typer(
+    help="Find participants through Prolific, links or MTurk (closed on 2026-09-30).",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+
+
+@recruit.command()
+def launch(study: StudyFolder, places: Places = None, watch: Watch = False, yes: Yes = False) -> None:
+    """Check the study, show the cost, and open its places. It is safe to run again.
+
+    \b
+    Example:
+      covote recruit launch my-study --places 5
+    """
+    _open_places(study, places, watch, yes, first=True)
+
+
+@recruit.command()
+def extend(study: StudyFolder, places: Places = None, watch: Watch = False, yes: Yes = False) -> None:
+    """Raise the places, replace dropouts and exclusions, or resume after a pause.
+
+    \b
+    Example:
+      covote recruit extend my-study --places 144 --watch
+    """
+    _open_places(study, places, watch, yes, first=False)
+
+
+@recruit.command()
+def pause(study: StudyFolder) -> None:
+    """Let nobody new start until `extend`. Those at work may finish.
+
+    \b
+    Example:
+      covote recruit pause my-study
+    """
+    _stop(study, for_good=False)
+    typer.echo(f"Recruiting is paused. `covote recruit extend {study}` resumes it.")
+
+
+@recruit.command()
+def close(study: StudyFolder, yes: Yes = False) -> None:
+    """End recruiting for good, and check that the recruiter agrees. Those at work may finish.
+
+    \b
+    Example:
+      covote recruit close my-study
+    """
+    _stop(study, for_good=True, ask=not yes)
+    typer.echo(f"Recruiting is closed, and nothing is open. Next: `covote pay {study}`.")
+
+
+@recruit.command()
+def notify(
+    study: StudyFolder,
+    workers: Annotated[list[str], typer.Argument(metavar="WORKER...", help="Their pseudonyms.")],
+    subject: Annotated[str, typer.Option(metavar="TEXT")],
+    message: Annotated[str, typer.Option(metavar="TEXT")],
+) -> None:
+    """Write to workers, through MTurk.
+
+    \b
+    Example:
+      covote recruit notify my-study p-3fa9c01b7e --subject "Your pay" --message "See..."
+    """
+    from covote.recruiters import recruiter_of
+    from covote.study.folder import open_study
+    from covote.study.payment.payroll import Payroll
+    from covote.study.payment.settle import find_payees
+
+    with open_study(study) as opened:
+        payroll = Payroll(opened, recruiter_of(opened))
+        names = {payee.worker_id: payee.name for payee in find_payees(payroll, workers)}
+        failures = payroll.recruiter.notify(list(names), subject, message)
+    for worker_id, why in failures.items():
+        typer.echo(f"Not sent to {names[worker_id]}: {why}")
+    typer.echo(f"Wrote to {counted(len(names) - len(failures), 'worker')}.")
+
+
+def _campaign(study: "Study") -> "Campaign":
+    from covote.recruiters import recruiter_of
+    from covote.study.recruiting.campaign import Campaign
+
+    if study.settings.recruit.service is None:
+        raise InputError(
+            f"No recruiter is set up. Under [recruit] in {study.folder / 'study.toml'}, set "
+            'service = "prolific" or "links", and `public_url`; under [pay], set `budget`. '
+            "MTurk closed on 2026-09-30."
+        )
+    return Campaign(study, recruiter_of(study))
+
+
+def _open_places(folder: Path, places: int | None, watch: bool, yes: bool, first: bool) -> None:
+    from covote.recruiters.address import check_address
+    from covote.study.folder import open_study
+    from covote.study.recruiting.readiness import refuse_template_consent
+
+    with open_study(folder) as study:
+        if study.settings.recruit.service == "mturk":
+            typer.echo(MTURK_CLOSED, err=True)
+        campaign = _campaign(study)
+        if not first and study.launch() is None:
+            raise InputError(f"{folder} has not been launched. Run `covote recruit launch` first.")
+        refuse_template_consent(study)
+        check_address(study)
+        with study.database.sole("recruiting"):
+            proposal = campaign.propose(places)
+            _show(study, proposal)
+            if not yes:
+                typer.confirm("Go ahead?", abort=True)
+            campaign.carry_out(proposal)
+        _say_what_is_open(study, proposal)
+        if watch:
+            _watch(study, campaign)
+    typer.echo(f"Next: `covote status {folder}` shows progress, and `covote pay {folder}` pays.")
+
+
+def _show(study: "Study", proposal: "Proposal") -> None:
+    from covote.study.recruiting.readiness import low_pay_warning
+
+    launch, pay = proposal.launch, study.settings.pay
+    amount = lambda cents: money(cents, launch.currency)  # noqa: E731
+    typer.echo(f"Through {launch.venue}: {proposal.filled:,} of {launch.places:,} have finished.")
+    lost = f" {proposal.wasted:,} gave no counted finisher." if proposal.wasted else ""
+    typer.echo(f"  Places: {proposal.new_places:,} new, {proposal.places:,} in all.{lost}")
+    typer.echo(f"  Each finisher: up to {amount(pay.most)}, and {amount(proposal.place_fees)} in fees.")
+    typer.echo(f"  Total with fees: up to {amount(proposal.total)}, of a budget of {amount(pay.budget or 0)}.")
+    if proposal.short:
+        typer.echo(f"  The budget leaves {counted(proposal.short, 'place')} unfilled.")
+    if launch.simulated:
+        typer.echo("The money is pretend, and the study is marked as simulated for good.")
+    minutes = study.settings.minutes
+    if warning := low_pay_warning(pay.finished, minutes, launch, "estimate"):
+        typer.echo(warning, err=True)
+
+
+def _say_what_is_open(study: "Study", proposal: "Proposal") -> None:
+    from covote.study.recruiting.links import SHEET, Links
+
+    recruit = study.settings.recruit
+    if proposal.is_over:
+        typer.echo("No place is left to fill.")
+    elif recruit.service != "links":
+        typer.echo("The places are open.")
+    elif recruit.links.single_use:
+        typer.echo(f"Wrote {study.folder / SHEET}. Give each person one link.")
+    else:
+        link = Links(study).link("ID") if recruit.links.id_parameter else f"{recruit.address}/"
+        typer.echo(f"The study is open at {link}")
+
+
+def _watch(study: "Study", campaign: "Campaign") -> None:
+    from covote.study.recruiting.failures import ServiceError
+
+    typer.echo("Watching. Ctrl-C stops that, and leaves the places open.")
+    while True:
+        try:
+            with study.database.sole("recruiting"):
+                proposal = campaign.top_up()
+        except ServiceError as error:
+            typer.echo(f"{error} Trying again in a minute.", err=True)
+        else:
+            if proposal is None:
+                typer.echo("Recruiting has been paused or closed.")
+                return
+            typer.echo(f"{proposal.filled:,} of {proposal.launch.places:,} have finished.")
+            if proposal.is_over:
+                return
+        time.sleep(WATCH_SECONDS)
+
+
+def _stop(folder: Path, for_good: bool, ask: bool = False) -> None:
+    from covote.study.folder import open_study
+
+    with open_study(folder) as study:
+        campaign = _campaign(study)
+        if ask and study.launch():
+            typer.confirm("A closed study cannot be opened again. Close it?", abort=True)
+        with study.database.sole("recruiting"):
+            campaign.stop(for_good)
