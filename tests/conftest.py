@@ -85,8 +85,8 @@ def served(opened, folder):
     """Starts a real server for the study, as its folder then stands."""
     with ExitStack() as stack:
 
-        def serve(path=folder):
-            server = Server(opened(path))
+        def serve(path=folder, port=0):
+            server = Server(opened(path), port=port)
             stack.enter_context(server.in_background())
             return server
 

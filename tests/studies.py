@@ -1,6 +1,7 @@
 """Small studies from generated pictures, and participants who walk through them."""
 
 import numpy as np
+import tomlkit
 from PIL import Image
 
 from covote.study.export import collect
@@ -30,6 +31,15 @@ def edit(folder, old, new):
     text = settings.read_text(encoding="utf-8")
     assert old in text
     settings.write_text(text.replace(old, new), encoding="utf-8")
+
+
+def set_options(folder, table, **values):
+    settings = folder / "study.toml"
+    section = document = tomlkit.parse(settings.read_text(encoding="utf-8"))
+    for name in table.split("."):
+        section = section.setdefault(name, tomlkit.table())
+    section.update(values)
+    settings.write_text(tomlkit.dumps(document), encoding="utf-8")
 
 
 def configure(folder, toml):

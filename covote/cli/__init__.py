@@ -5,7 +5,23 @@ import sys
 
 import typer
 
-from covote.cli import aggregate, copy, demo, exclude, export, init, rehearse, score, serve, status, ledger, pay, recruit, settle, stand_in
+from covote.cli import (
+    aggregate,
+    copy,
+    demo,
+    exclude,
+    export,
+    init,
+    ledger,
+    pay,
+    recruit,
+    rehearse,
+    score,
+    serve,
+    settle,
+    stand_in,
+    status,
+)
 from covote.core.errors import InputError
 
 app = typer.Typer(

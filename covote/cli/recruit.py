@@ -1,7 +1,7 @@
 """`covote recruit`: open, top up and close a study's places."""
 
-import time
 from pathlib import Path
+from time import sleep
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -36,7 +36,9 @@ recruit = typer.Typer(
 
 
 @recruit.command()
-def launch(study: StudyFolder, places: Places = None, watch: Watch = False, yes: Yes = False) -> None:
+def launch(
+    study: StudyFolder, places: Places = None, watch: Watch = False, yes: Yes = False
+) -> None:
     """Check the study, show the cost, and open its places. It is safe to run again.
 
     \b
@@ -47,7 +49,9 @@ def launch(study: StudyFolder, places: Places = None, watch: Watch = False, yes:
 
 
 @recruit.command()
-def extend(study: StudyFolder, places: Places = None, watch: Watch = False, yes: Yes = False) -> None:
+def extend(
+    study: StudyFolder, places: Places = None, watch: Watch = False, yes: Yes = False
+) -> None:
     """Raise the places, replace dropouts and exclusions, or resume after a pause.
 
     \b
@@ -150,12 +154,15 @@ def _show(study: "Study", proposal: "Proposal") -> None:
     from covote.study.recruiting.readiness import low_pay_warning
 
     launch, pay = proposal.launch, study.settings.pay
-    amount = lambda cents: money(cents, launch.currency)  # noqa: E731
+    most, fees, total, budget = (
+        money(cents, launch.currency)
+        for cents in (pay.most, proposal.place_fees, proposal.total, pay.budget or 0)
+    )
     typer.echo(f"Through {launch.venue}: {proposal.filled:,} of {launch.places:,} have finished.")
     lost = f" {proposal.wasted:,} gave no counted finisher." if proposal.wasted else ""
     typer.echo(f"  Places: {proposal.new_places:,} new, {proposal.places:,} in all.{lost}")
-    typer.echo(f"  Each finisher: up to {amount(pay.most)}, and {amount(proposal.place_fees)} in fees.")
-    typer.echo(f"  Total with fees: up to {amount(proposal.total)}, of a budget of {amount(pay.budget or 0)}.")
+    typer.echo(f"  Each finisher: up to {most}, and {fees} in fees.")
+    typer.echo(f"  Total with fees: up to {total}, of a budget of {budget}.")
     if proposal.short:
         typer.echo(f"  The budget leaves {counted(proposal.short, 'place')} unfilled.")
     if launch.simulated:
@@ -197,7 +204,7 @@ def _watch(study: "Study", campaign: "Campaign") -> None:
             typer.echo(f"{proposal.filled:,} of {proposal.launch.places:,} have finished.")
             if proposal.is_over:
                 return
-        time.sleep(WATCH_SECONDS)
+        sleep(WATCH_SECONDS)
 
 
 def _stop(folder: Path, for_good: bool, ask: bool = False) -> None:

@@ -53,10 +53,10 @@ class Client:
 
     def call(self, operation: str, **parameters: Any) -> Any:
         """For a call that does no harm twice."""
-        return persistently(partial(self._send, operation, parameters), harmless_twice=True)
+        return persistently(partial(self.send, operation, parameters), harmless_twice=True)
 
     def call_once(self, operation: str, **parameters: Any) -> Any:
-        return persistently(partial(self._send, operation, parameters), harmless_twice=False)
+        return persistently(partial(self.send, operation, parameters), harmless_twice=False)
 
     def pages(self, operation: str, key: str, **parameters: Any) -> Iterator[Any]:
         """Only a missing token ends a list: any page can be short or empty."""
@@ -67,7 +67,7 @@ class Client:
                 return
             parameters["NextToken"] = page["NextToken"]
 
-    def _send(self, operation: str, parameters: dict[str, Any]) -> Any:
+    def send(self, operation: str, parameters: dict[str, Any]) -> Any:
         try:
             return getattr(self._boto, operation)(**parameters)
         except exceptions.ClientError as error:

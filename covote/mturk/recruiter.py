@@ -115,7 +115,9 @@ class MTurk(Recruiter):
             self._expire(posting, -DAY)
 
     def is_open(self, posting: str) -> bool:
-        return bool(self._hit(posting)["Expiration"].timestamp() > self._clock() + CLOCK_SKEW_SECONDS)
+        return bool(
+            self._hit(posting)["Expiration"].timestamp() > self._clock() + CLOCK_SKEW_SECONDS
+        )
 
     def submissions(self, posting: str, reward: int, with_bonuses: bool) -> list[Submission]:
         bonuses = defaultdict(list)

@@ -53,7 +53,9 @@ class Client:
         """We count the pages, since following a link would send the token wherever it points."""
         for page in count(1):
             try:
-                reply = self.call("GET", path, params={**query, "page": page, "page_size": PAGE_SIZE})
+                reply = self.call(
+                    "GET", path, params={**query, "page": page, "page_size": PAGE_SIZE}
+                )
             except MissingError:
                 if page == 1:
                     raise

@@ -40,7 +40,7 @@ class Prolific(Recruiter):
         self._fees: dict[int, int] = {}
 
     def funds(self) -> Funds:
-        workspace = self._settings.prolific.workspace or self._settings.stand_in and "pretend"
+        workspace = self._settings.prolific.workspace or (self._settings.stand_in and "pretend")
         if not workspace:
             raise InputError(
                 "Set `workspace` under [recruit.prolific] in study.toml: the id in the address "
@@ -117,7 +117,10 @@ class Prolific(Recruiter):
 
     def prepare_bonus(self, submission: Submission, cents: int, key: str) -> Callable[[], None]:
         # This call takes dollars or pounds, and its reply has cents.
-        order = {"study_id": submission.posting, "csv_bonuses": f"{submission.id},{in_units(cents)}"}
+        order = {
+            "study_id": submission.posting,
+            "csv_bonuses": f"{submission.id},{in_units(cents)}",
+        }
         reply = self._client.call("POST", "submissions/bonus-payments/", json=order)
         batch = read(replies.BonusBatch, reply)
         if batch.amount != cents:

@@ -239,7 +239,11 @@ class MTurkStandIn(StandIn[MTurkBooks]):
     def api_list_bonus_payments(self, body: Json) -> Json:
         hit = self._hit(body)
         shown = [
-            {"WorkerId": one.worker, "AssignmentId": one.submission, "BonusAmount": _dollars(one.cents)}
+            {
+                "WorkerId": one.worker,
+                "AssignmentId": one.submission,
+                "BonusAmount": _dollars(one.cents),
+            }
             for one in self.books.transfers
             if one.is_bonus and self.shows(one.at)
             if self.books.assignments[one.submission].hit == hit.id
@@ -269,7 +273,9 @@ class MTurkStandIn(StandIn[MTurkBooks]):
             self.books.emails.append((grant.WorkerId, "You have been granted a qualification"))
 
     def api_list_workers_with_qualification_type(self, body: Json) -> Json:
-        kind = self._find(self.books.qualifications, body["QualificationTypeId"], "QualificationType")
+        kind = self._find(
+            self.books.qualifications, body["QualificationTypeId"], "QualificationType"
+        )
         return _page(body, "Qualifications", [{"WorkerId": worker} for worker in kind.holders])
 
     def api_notify_workers(self, body: Json) -> Json:

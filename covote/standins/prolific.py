@@ -238,7 +238,10 @@ class ProlificStandIn(StandIn[ProlificBooks]):
         places = change.pop("total_available_places", 0)
         if change or places < study.total_available_places:
             raise RefusalError("", "Only the places can change, and only upwards.")
-        if places > study.total_available_places and study.status in ("AWAITING REVIEW", "COMPLETED"):
+        if places > study.total_available_places and study.status in (
+            "AWAITING REVIEW",
+            "COMPLETED",
+        ):
             study.status = "ACTIVE"
         study.total_available_places = places
         return study.model_dump(), 200
@@ -330,13 +333,20 @@ class ProlificStandIn(StandIn[ProlificBooks]):
 
 
 def _page(rows: list[Json]) -> tuple[Json, int]:
-    number, size = request.args.get("page", 1, int), min(request.args.get("page_size", 20, int), 100)
+    number, size = (
+        request.args.get("page", 1, int),
+        min(request.args.get("page_size", 20, int), 100),
+    )
     page = rows[(number - 1) * size :][:size]
     if not page and number > 1:
         raise RefusalError("", "Invalid page.", 404)
     # A full last page links to one that does not exist.
     following = f"{request.base_url}?page={number + 1}" if len(page) == size else None
-    return {"results": page, "_links": {"next": {"href": following}}, "meta": {"count": len(rows)}}, 200
+    return {
+        "results": page,
+        "_links": {"next": {"href": following}},
+        "meta": {"count": len(rows)},
+    }, 200
 
 
 def _find(among: Mapping[str, Any], key: str) -> Any:

@@ -50,7 +50,9 @@ class Database:
         try:
             lock = FileLock(self.path.with_name(f".{job}.lock")).acquire(LOCK_WAIT_SECONDS)
         except Timeout:
-            raise InputError(f"Another command is {job} for this study. Let it end first.") from None
+            raise InputError(
+                f"Another command is {job} for this study. Let it end first."
+            ) from None
         with lock:
             yield
 

@@ -55,7 +55,9 @@ def collect(study: Study, test_runs: bool) -> Collected:
         items,
         pd.DataFrame(gold.items(), columns=["item", "label"], dtype=str),
         votes[VOTE_COLUMNS],
-        _describe_people(people.assign(simulated=int(simulated)), votes, gold, _question_names(study)),
+        _describe_people(
+            people.assign(simulated=int(simulated)), votes, gold, _question_names(study)
+        ),
         simulated,
     )
 

@@ -12,12 +12,11 @@ from sqlalchemy import Connection, bindparam, select
 
 from covote.study import shares
 from covote.study.admission import find_place
-from covote.study.launch import refuse_changed_terms
-from covote.study.terms import Terms
 from covote.study.check import ComprehensionCheck
 from covote.study.database import get_fact
 from covote.study.design import settle_design
 from covote.study.folder import Study
+from covote.study.launch import refuse_changed_terms
 from covote.study.people import add_person, by_token, outcome, update_person
 from covote.study.recruiting.doorway import Leaver
 from covote.study.refusals import (
@@ -29,6 +28,7 @@ from covote.study.refusals import (
 from covote.study.schema import UNDER_WAY, Stage, barred, items, participants, trials
 from covote.study.schema import shares as shares_table
 from covote.study.shares import Participant
+from covote.study.terms import Terms
 
 # Someone who only opens the link keeps a place for no longer than this.
 CONSENT_HOLD_SECONDS = 300

@@ -48,7 +48,13 @@ def holds_share(connection: Connection, person: Participant) -> bool:
     return connection.scalar(held) is not None
 
 
-def take_share(connection: Connection, person: Participant, now: float, among: int | None, quiet_since: float | None) -> bool:
+def take_share(
+    connection: Connection,
+    person: Participant,
+    now: float,
+    among: int | None,
+    quiet_since: float | None,
+) -> bool:
     """Keep or find a share for someone who has no trials yet. False when the study is full."""
     if holds_share(connection, person):
         return True

@@ -98,7 +98,9 @@ def participant_api(participation: Participation, doorway: Doorway) -> Blueprint
     @api.post("/exit")
     def way_out() -> Reply:
         query = Departure.read().query
-        submission = query.get(doorway.submission_parameter) if doorway.submission_parameter else None
+        submission = (
+            query.get(doorway.submission_parameter) if doorway.submission_parameter else None
+        )
         return asdict(doorway.way_out(participation.leave(_token(), query, submission or None)))
 
     return api

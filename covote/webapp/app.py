@@ -12,11 +12,11 @@ from werkzeug.exceptions import HTTPException
 from covote.core.errors import InputError
 from covote.recruiters import doorway_of
 from covote.study import refusals
-from covote.study.recruiting.readiness import proof_of_study
-from covote.webapp.policy import content_policy
 from covote.study.participation import Participation
+from covote.study.recruiting.readiness import proof_of_study
 from covote.webapp.api import participant_api, rehearsal_api
 from covote.webapp.pages import participant_pages
+from covote.webapp.policy import content_policy
 
 PACKAGE = Path(__file__).parent.parent
 MAX_BODY_BYTES = 512 * 1024

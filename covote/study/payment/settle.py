@@ -56,7 +56,9 @@ def mark_not_paid(payroll: Payroll, payee: Payee, note: str) -> None:
     """Void what the service does not confirm, or else the last payment by hand."""
     _catch_up(payroll, payee)
     undone = {
-        one.id for one in payee.submissions if one.standing in (Standing.REJECTED, Standing.RETURNED)
+        one.id
+        for one in payee.submissions
+        if one.standing in (Standing.REJECTED, Standing.RETURNED)
     }
     paid = payee.account.at_state(Event.PAID)
     doubtful = payee.account.at_state(Event.SENDING, Event.ACCEPTED)

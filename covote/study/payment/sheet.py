@@ -51,11 +51,15 @@ def write_sheet(payroll: Payroll, path: Path) -> None:
     rows = []
     for verdict in payroll.review():
         payee = verdict.payee
-        made = [(one.first.reference, one.first.cents) for one in payee.account.at_state(Event.PAID)]
+        made = [
+            (one.first.reference, one.first.cents) for one in payee.account.at_state(Event.PAID)
+        ]
         due = [(_next_reference(payee), verdict.left)] if verdict.left > 0 else []
         for mark, payments in (("yes", made), ("", due)):
             who = [payee.worker_id, payee.completion_code, payee.why]
-            rows += [[key, *who, in_units(cents), payroll.currency, mark] for key, cents in payments]
+            rows += [
+                [key, *who, in_units(cents), payroll.currency, mark] for key, cents in payments
+            ]
     sheet = pd.DataFrame(rows, columns=COLUMNS, dtype=str)
     if payroll.study.simulated:
         sheet["currency"] += " (simulated)"

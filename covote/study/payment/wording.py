@@ -13,7 +13,9 @@ from covote.study.recruiting.readiness import low_pay_warning
 
 def review(payroll: Payroll, verdicts: list[Verdict]) -> str:
     currency, launch = payroll.currency, payroll.study.launch()
-    lines = ["This study is simulated, and its money is pretend."] if payroll.study.simulated else []
+    lines = (
+        ["This study is simulated, and its money is pretend."] if payroll.study.simulated else []
+    )
     for verdict in verdicts:
         if cents := verdict.moves or (0 if payroll.recruiter.pays else max(verdict.left, 0)):
             amount = money(cents, currency)

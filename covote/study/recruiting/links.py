@@ -41,7 +41,9 @@ class LinkDoorway(Doorway):
         if leaver.stage != Stage.FINISHED or not (url := self._links.return_url):
             return Exit()
         url = url.replace("{id}", quote(leaver.worker_id or "", safe=""))
-        return Exit(label="Confirm that you took part", url=url.replace("{code}", leaver.completion_code))
+        return Exit(
+            label="Confirm that you took part", url=url.replace("{code}", leaver.completion_code)
+        )
 
 
 class Links(Recruiter):

@@ -47,7 +47,9 @@ class Postings:
             self.intend(connection, min(largest, missing - listed), reward)
 
     @staticmethod
-    def intend(connection: Connection, places: int, reward: int, only_for: str | None = None) -> None:
+    def intend(
+        connection: Connection, places: int, reward: int, only_for: str | None = None
+    ) -> None:
         key = f"covote-{secrets.token_hex(12)}"
         connection.execute(
             postings.insert().values(key=key, places=places, reward=reward, only_for=only_for)

@@ -1,0 +1,39 @@
+from contextlib import ExitStack
+
+import pytest
+
+from covote.study.recruiting import failures
+from tests.recruiting.market import STAND_INS, Market, prepare
+from tests.studies import set_options
+
+
+@pytest.fixture(autouse=True)
+def _no_real_service(monkeypatch):
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "dummy-key")
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "dummy-secret")
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    monkeypatch.delenv("PROLIFIC_TOKEN", raising=False)
+    monkeypatch.setattr(failures, "FIRST_PAUSE_SECONDS", 0)
+
+
+@pytest.fixture
+def stand_in(folder, clock):
+    """Starts a recruiter's stand-in, and sets the study up for it."""
+    with ExitStack() as stack:
+
+        def start(name, clock=clock, **pay):
+            service = STAND_INS[name](clock=clock) if name in STAND_INS else None
+            prepare(folder, name, service and stack.enter_context(service.running()), **pay)
+            return service
+
+        yield start
+
+
+@pytest.fixture
+def market(stand_in, folder, opened, clock):
+    def build(name, **pay):
+        service = stand_in(name, **pay)
+        set_options(folder, "recruit.links", single_use=True)
+        return Market(opened(), service, clock)
+
+    return build

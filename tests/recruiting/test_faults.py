@@ -1,0 +1,118 @@
+"""Seeded schedules of crashes, lost replies, errors and rival payers, against each stand-in."""
+
+import random
+import shutil
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import pytest
+
+from covote.standins.service import Fault
+from covote.study.folder import open_study
+from covote.study.payment import settle
+from covote.study.payment.ledger import Event
+from covote.study.recruiting.failures import ServiceError
+from covote.study.recruiting.postings import LAG_SECONDS
+from tests.recruiting.market import SERVICES, Market
+
+SCHEDULES = 200
+
+
+class Crash(BaseException):
+    """No handler of ours sees it, as with a killed process."""
+
+
+class Schedule:
+    def __init__(self, market, seed, met):
+        self.market, self.random, self.met = market, random.Random(seed), met
+        self.rate = self.random.choice([0.1, 0.25, 0.4])
+        market.service.lag = self.random.choice([0, 0, 30])
+        market.service.fault_for = self.service_fault
+        client = market.recruiter._client
+        self.send, client.send = client.send, self.crashing_send
+
+    def service_fault(self, call):
+        if self.random.random() >= self.rate:
+            return None
+        fault = self.random.choice(list(Fault))
+        self.met[fault.name] += 1
+        return fault
+
+    def crashing_send(self, *arguments, **options):
+        self.maybe_crash("crash before")
+        reply = self.send(*arguments, **options)
+        self.maybe_crash("crash after")
+        return reply
+
+    def maybe_crash(self, when):
+        if self.random.random() < self.rate / 8:
+            self.met[when] += 1
+            raise Crash
+
+    def attempt(self, command):
+        with suppress(Crash, ServiceError):
+            return command()
+
+    def two_payers(self):
+        """Both have read the same books, and no lock keeps them apart."""
+        payroll = self.market.payroll
+        reviews = [self.attempt(payroll.review) or [] for _ in range(2)]
+        self.met["two payers"] += all(any(one.steps for one in review) for review in reviews)
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(lambda review: self.attempt(lambda: payroll.pay(review)), reviews))
+
+    def calmly(self, command):
+        rate, self.rate = self.rate, 0
+        self.market.clock.now += LAG_SECONDS
+        result, self.rate = command(), rate
+        return result
+
+
+def run(market, seed, met):
+    schedule, service = Schedule(market, seed, met), market.service
+    if not any(schedule.attempt(lambda: market.launch(2)) for _ in range(3)):
+        schedule.calmly(lambda: market.launch(2))
+    assert len(market.postings()) == 1
+    workers = [market.work(), market.work()]
+    market.clock.now += schedule.random.choice([0, 60, 60])
+    for _ in range(2):
+        if schedule.random.random() < 0.4:
+            schedule.two_payers()
+        else:
+            schedule.attempt(market.pay)
+        market.clock.now += schedule.random.choice([0, 60, 2 * 24 * 3600])
+
+    verdicts = schedule.calmly(market.pay)
+    for worker in workers:
+        verdict, received = verdicts[worker], service.received(worker)
+        assert verdict.payee.owed > 600
+        assert received <= verdict.payee.owed
+        if verdict.outcome == "unknown":
+            # A person looks at the service, and says what they see.
+            met["unknown"] += 1
+            market.clock.now += settle.IN_FLIGHT_SECONDS
+            assert verdict.payee.account.at_state(Event.SENDING)
+            decide = settle.mark_paid if received == verdict.payee.owed else settle.mark_not_paid
+            schedule.calmly(lambda: decide(market.payroll, verdict.payee, "looked"))  # noqa: B023
+            schedule.calmly(market.pay)
+        assert service.received(worker) == verdict.payee.owed
+    kinds = Counter((one.worker, one.is_bonus) for one in service.books.transfers)
+    assert set(kinds.values()) == {1}
+
+
+@pytest.mark.parametrize("name", SERVICES)
+def test_nobody_is_paid_twice_or_forgotten(name, stand_in, folder, tmp_path, clock):
+    """Field fault 1."""
+    service, met = stand_in(name, accuracy_bonus=3), Counter()
+    for seed in range(SCHEDULES):
+        service.books = type(service.books)()
+        with open_study(shutil.copytree(folder, tmp_path / str(seed))) as study:
+            try:
+                run(Market(study, service, clock), seed, met)
+            except AssertionError as error:
+                error.add_note(f"The schedule's seed is {seed}.")
+                raise
+    kinds = [*Fault.__members__, "crash before", "crash after", "two payers"]
+    print(met)
+    assert min(met[kind] for kind in kinds) >= 10
