@@ -44,12 +44,12 @@ def rehearse(
     from covote.study.design import settle_design
     from covote.study.folder import open_study
     from covote.study.status import study_status
-    from covote.webapp.server import Server
+    from covote.webapp.companion import served_alongside
 
     with open_study(study) as opened:
         settle_design(opened)
         rehearsal = Rehearsal(opened, items_with_truth(opened, truth, seed), dropout, seed)
-        with nullcontext(url) if url else Server(opened).in_background() as address:
+        with nullcontext(url) if url else served_alongside(study) as address:
             rehearsal.run(address, participants)
         status = study_status(opened, test_runs=True)
     typer.echo(
