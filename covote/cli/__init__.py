@@ -5,7 +5,19 @@ import sys
 
 import typer
 
-from covote.cli import aggregate, copy, demo, exclude, export, init, rehearse, score, serve, status
+from covote.cli import (
+    aggregate,
+    copy,
+    demo,
+    exclude,
+    export,
+    finetune,
+    init,
+    rehearse,
+    score,
+    serve,
+    status,
+)
 from covote.core.errors import InputError
 
 app = typer.Typer(
@@ -24,6 +36,7 @@ for command in (
     rehearse.rehearse,
     status.status,
     exclude.exclude,
+    finetune.finetune,
     score.score,
     export.export,
     aggregate.aggregate,

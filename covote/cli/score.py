@@ -1,45 +1,143 @@
-"""`covote score`: a network's probabilities for a study's stimuli."""
+"""`covote score`: a network's probabilities for a study's stimuli, or a folder of pictures."""
 
-from importlib.util import find_spec
+import logging
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from covote.cli.options import StudyFolder
-from covote.core.errors import InputError, counted
+from covote.cli.networks import BatchSize, Device, Model, require_torch, source_fingerprints
+from covote.cli.options import Seed
+from covote.core.errors import InputError, counted, some
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Items:
+    names: list[str]
+    pictures: list[Path]
+    images: list[str]
+    classes: list[str]  # empty to take the network's own
 
 
 def score(
-    study: StudyFolder,
-    model: Annotated[
-        str, typer.Option(metavar="NAME", help="A timm network pretrained on ImageNet.")
-    ] = "resnet18",
+    source: Annotated[
+        Path, typer.Argument(metavar="STUDY_OR_DIR", help="A study, or any folder of pictures.")
+    ],
+    model: Model = "resnet18",
+    quick_head: Annotated[
+        bool,
+        typer.Option("--quick-head", help="Learn from the study's gold, and score it out of fold."),
+    ] = False,
+    classes: Annotated[
+        str | None,
+        typer.Option(metavar="A,B", help="For a folder. [default: the network's own]"),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A new CSV file. [default: scores/<model>.csv]"),
+    ] = None,
+    batch_size: BatchSize = 16,
+    device: Device = "auto",
+    seed: Seed = 0,
 ) -> None:
-    """Score the pictures that people see with a pretrained network.
+    """Score the pictures that people see with a network.
 
     \b
-    Example:
+    Examples:
       covote score my-study --model resnet18
+      covote score my-study --model tuned/epoch-1
+      covote score my-study --model resnet50 --quick-head
+      covote score photos --model tuned --out tuned.csv
     """
+    is_study = any((source / name).exists() for name in ("study.db", "study.toml"))
+    if out and (out.exists() or out.suffix.lower() != ".csv"):
+        raise InputError(f"--out {out} must be a file that ends in .csv and does not exist yet.")
+    if is_study and classes is not None:
+        raise InputError(f"{source} is a study, and has its own classes. Leave out --classes.")
+    items = _study_items(source) if is_study else _folder_items(source, classes)
+    if quick_head and not is_study:
+        raise InputError(f"--quick-head learns from a study's gold, and {source} is not a study.")
+    require_torch()
+
     import pandas as pd
 
     from covote.core.tables import write_table
+    from covote.imaging.categories import IMAGENET_INDICES
+    from covote.imaging.likeness import Fingerprints
+    from covote.ml.checkpoints import load_network
+    from covote.ml.devices import choose_device, memory_advice
+    from covote.ml.out_of_fold import out_of_fold_scores
+    from covote.ml.scoring import Reading, score_pictures
+    from covote.study.manifest import study_gold
+
+    chosen = choose_device(device)
+    network = load_network(model)
+    columns = items.classes or network.classes or list(IMAGENET_INDICES)
+    reading = Reading(whole=is_study, skip_unreadable=not is_study, batch_size=batch_size)
+    name, seen = network.name, set[str]()
+    if is_study and len(network.seen):
+        sources = source_fingerprints(source)
+        known = Fingerprints.of(sources.values()).among(network.seen)
+        seen = {image for image, found in zip(sources, known, strict=True) if found}
+    with memory_advice():
+        network.place_on(chosen)
+        if quick_head:
+            gold = study_gold(source, columns, items.names)
+            labels = [gold.get(item) for item in items.names]
+            scores = out_of_fold_scores(
+                network, items.pictures, items.images, labels, columns, reading, seed
+            )
+            stem, at, level = name.partition("@")
+            name = f"{stem}-quick-head{at}{level}"
+        else:
+            scores = score_pictures(network, items.pictures, columns, reading)
+    seen.update(items.images[row] for row in scores.trained_on.nonzero()[0])
+
+    table = pd.DataFrame(scores.probabilities, columns=columns)
+    table.insert(0, "item", items.names, allow_duplicates=True)
+    if (table := table.dropna()).empty:
+        raise InputError(f"{source} has no readable picture. Name a study or a folder of pictures.")
+    target = out or (source if is_study else Path()) / "scores" / f"{name}.csv"
+    verb = "Replaced" if target.exists() else "Wrote"
+    write_table(table, target)
+    if seen:
+        log.warning(
+            "Warning: %s was trained on %s here, so its scores are too good: %s. "
+            "`covote finetune --exclude STUDY` keeps a study's pictures out.",
+            network.name,
+            counted(len(seen), "picture"),
+            some(sorted(seen)),
+        )
+    typer.echo(f"{verb} {target}: {counted(len(table), 'item')}.")
+    inputs = str(source) if is_study else "VOTES"
+    if out or not is_study:
+        inputs += f" --scores {target}"
+    typer.echo(f"Next: `covote aggregate {inputs} --out results` combines them with the votes.")
+
+
+def _study_items(folder: Path) -> _Items:
     from covote.study.design import settle_design, stored_items
     from covote.study.folder import open_study
 
-    with open_study(study) as opened:
-        settle_design(opened)
-        with opened.database.read() as connection:
+    with open_study(folder) as study:
+        settle_design(study)
+        with study.database.read() as connection:
             items = stored_items(connection)
-    if not (find_spec("torch") and find_spec("timm")):
-        raise InputError('This needs torch. In Covote\'s folder, run: pip install ".[ml]"')
+    pictures = [study.stimuli / file for file in items["file"]]
+    classes = study.settings.design.classes
+    return _Items(items["name"].tolist(), pictures, items["image"].tolist(), classes)
 
-    from covote.ml.scoring import score_pictures
 
-    classes = opened.settings.design.classes
-    pictures = [opened.stimuli / file for file in items["file"]]
-    scores = pd.DataFrame(score_pictures(model, pictures, classes), columns=classes)
-    scores.insert(0, "item", items["name"].to_numpy())
-    write_table(scores, opened.scores / f"{model}.csv")
-    typer.echo(f"Wrote {opened.scores / f'{model}.csv'}: {counted(len(scores), 'item')}.")
-    typer.echo(f"Next: `covote aggregate {study} --out results` combines them with the votes.")
+def _folder_items(folder: Path, listed: str | None) -> _Items:
+    """Items are named as `covote init` would name them."""
+    from covote.study.sources import unlabelled_sources, with_distinct_names
+
+    classes = [name.strip() for name in (listed or "").split(",") if name.strip()]
+    if listed is not None and len({*map(str.casefold, classes)}) < max(2, len(classes)):
+        raise InputError(f"--classes {listed} must name two or more classes, each once.")
+    sources = with_distinct_names(unlabelled_sources(folder, None, []))
+    names = [source.name for source in sources]
+    return _Items(names, [source.path for source in sources], names, classes)

@@ -1,6 +1,8 @@
 """Recognises a picture by its content, whatever its file is called."""
 
 import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +13,9 @@ from covote.imaging.loading import Pixels
 THUMBNAIL_SIDE = 16
 # Resizing and recompressing leave a correlation above this; other photographs stay far below.
 SAME_PICTURE = 0.995
+_DIGEST_BYTES = 32
+FINGERPRINT_BYTES = _DIGEST_BYTES + THUMBNAIL_SIDE**2
+_BLOCK = 2048
 
 
 def pixel_digest(pixels: Pixels) -> str:
@@ -26,12 +31,51 @@ def thumbnail(pixels: Pixels) -> Pixels:
 
 def resembles_any(thumbnails: Pixels, others: Pixels) -> NDArray[np.bool_]:
     """For each row of `thumbnails`, whether some row of `others` shows the same picture."""
-    known = _unit_rows(others).T
-    return np.array([(row @ known > SAME_PICTURE).any() for row in _unit_rows(thumbnails)], bool)
+    thumbnails, others = (rows.reshape(-1, THUMBNAIL_SIDE**2) for rows in (thumbnails, others))
+    found = np.zeros(len(thumbnails), bool)
+    # In blocks, since a million pictures against a thousand would not fit in memory.
+    for start in range(0, len(others), _BLOCK):
+        known = _unit_rows(others[start : start + _BLOCK]).T
+        for first in range(0, len(thumbnails), _BLOCK):
+            block = slice(first, first + _BLOCK)
+            found[block] |= (_unit_rows(thumbnails[block]) @ known > SAME_PICTURE).any(axis=1)
+    return found
+
+
+def fingerprint(pixels: Pixels) -> bytes:
+    """The digest, then the thumbnail. Only the digest knows a picture of one flat colour."""
+    return bytes.fromhex(pixel_digest(pixels)) + thumbnail(pixels).tobytes()
+
+
+@dataclass(frozen=True)
+class Fingerprints:
+    """A set of pictures that can be recognised without their files."""
+
+    rows: Pixels  # (picture, byte), each row a `fingerprint`
+
+    @classmethod
+    def of(cls, fingerprints: Iterable[bytes] = ()) -> "Fingerprints":
+        rows = [np.frombuffer(one, np.uint8) for one in fingerprints]
+        return cls(np.array(rows, np.uint8).reshape(len(rows), FINGERPRINT_BYTES))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __add__(self, other: "Fingerprints") -> "Fingerprints":
+        return Fingerprints(np.concatenate([self.rows, other.rows]))
+
+    def digests(self) -> NDArray[np.uint64]:
+        """The first 64 bits of each digest."""
+        return np.ascontiguousarray(self.rows[:, :8]).view("<u8").ravel()
+
+    def among(self, others: "Fingerprints") -> NDArray[np.bool_]:
+        """For each picture, whether `others` holds it or a resized or recompressed copy."""
+        alike = resembles_any(self.rows[:, _DIGEST_BYTES:], others.rows[:, _DIGEST_BYTES:])
+        return alike | np.isin(self.digests(), others.digests())
 
 
 def _unit_rows(thumbnails: Pixels) -> NDArray[np.float32]:
-    rows = thumbnails.reshape(-1, THUMBNAIL_SIDE**2).astype(np.float32)
+    rows = thumbnails.astype(np.float32)
     rows -= rows.mean(axis=1, keepdims=True)
     rows /= np.linalg.norm(rows, axis=1, keepdims=True) + 1e-6
     return rows

@@ -1,63 +1,124 @@
-"""Scores pictures with a network pretrained on ImageNet."""
+"""Runs pictures through a network, a batch at a time, for probabilities or features."""
 
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from math import ceil
 from pathlib import Path
 
 import numpy as np
-import timm
 import torch
 from numpy.typing import NDArray
 from PIL import Image
 
-from covote.core.errors import InputError, some, suggestion
+from covote.core.errors import InputError, some
 from covote.core.progress import progress
-from covote.imaging.categories import IMAGENET_INDICES
-from covote.imaging.loading import load_picture
+from covote.imaging.likeness import Fingerprints, fingerprint
+from covote.imaging.loading import Pixels, UnreadablePictureError, load_picture, load_square
+from covote.ml.batches import BATCH, ahead, as_batch, in_batches
+from covote.ml.imagenet import imagenet_outputs, read_as
+from covote.ml.network import Network, class_logits
 
-BATCH = 16
-
-
-def score_pictures(model: str, pictures: list[Path], classes: list[str]) -> NDArray[np.float64]:
-    """Probabilities, shaped (picture, class)."""
-    if foreign := [name for name in classes if name.casefold() not in IMAGENET_INDICES]:
-        raise InputError(
-            f"A pretrained network knows only {', '.join(IMAGENET_INDICES)}, and not "
-            f"{some(foreign)}. Put another model's scores in the study's scores folder."
-        )
-    network = _pretrained(model)
-    config = timm.data.resolve_model_data_config(network)
-    mean, sd = (torch.tensor(config[key]).view(3, 1, 1) for key in ("mean", "std"))
-    scores = []
-    with torch.inference_mode():
-        for first in progress(range(0, len(pictures), BATCH), f"Scoring with {model}"):
-            batch = [
-                _whole(path, config["input_size"][-1]) for path in pictures[first : first + BATCH]
-            ]
-            pixels = torch.from_numpy(np.stack(batch)).permute(0, 3, 1, 2) / 255
-            scores.append(category_scores(network((pixels - mean) / sd), classes))
-    return torch.cat(scores).numpy()
+log = logging.getLogger(__name__)
 
 
-def category_scores(logits: torch.Tensor, classes: list[str]) -> torch.Tensor:
-    """The paper's rule: each category's largest probability, rescaled to sum to 1."""
-    largest = [logits[:, IMAGENET_INDICES[name.casefold()]].amax(dim=1) for name in classes]
-    return torch.stack(largest, dim=1).double().softmax(dim=1)
+@dataclass(frozen=True)
+class Reading:
+    """How files become a network's input."""
+
+    whole: bool = False  # all that people saw, instead of the central square
+    skip_unreadable: bool = False
+    batch_size: int = BATCH
 
 
-def _pretrained(model: str) -> torch.nn.Module:
-    if not timm.is_model(model) or ":" in model:
-        raise InputError(f"There is no model {model!r}.{suggestion(model, timm.list_models())}")
-    try:
-        network: torch.nn.Module = timm.create_model(model, pretrained=True)
-    except Exception as error:  # each of the hub's clients raises its own kinds
-        raise InputError(
-            f"The weights of {model} could not be loaded: {error}\n"
-            "The first use needs a connection to huggingface.co."
-        ) from error
-    if network.num_classes != 1000:
-        raise InputError(f"{model} does not give ImageNet's 1,000 classes. Choose another model.")
-    return network.eval()
+@dataclass(frozen=True)
+class Scores:
+    probabilities: NDArray[np.float64]  # (picture, class); NaN for a picture that was skipped
+    trained_on: NDArray[np.bool_]  # (picture,)
 
 
-def _whole(path: Path, side: int) -> NDArray[np.uint8]:
-    """All that people saw: nothing is cropped, and a picture of the right size is untouched."""
-    return np.asarray(load_picture(path).resize((side, side), Image.Resampling.BICUBIC))
+@dataclass(frozen=True)
+class Features:
+    values: torch.Tensor  # (picture, feature), on the CPU; NaN for a picture that was skipped
+    trained_on: NDArray[np.bool_]  # (picture,)
+
+
+def score_pictures(
+    network: Network, pictures: Sequence[Path], classes: list[str], reading: Reading
+) -> Scores:
+    """Each class's probability, among these classes alone."""
+    members = network.outputs_for(classes)
+    if network.gives_imagenet:
+        _explain_imagenet(network, classes)
+    scores = Scores(np.full((len(pictures), len(classes)), np.nan), np.zeros(len(pictures), bool))
+    for rows, outputs, trained_on in stream(network, pictures, reading):
+        scores.probabilities[rows] = probabilities(class_logits(outputs, members))
+        scores.trained_on[rows] = trained_on
+    return scores
+
+
+def frozen_features(network: Network, pictures: Sequence[Path], reading: Reading) -> Features:
+    """Drop the network's head, and return what it would have taken."""
+    network.drop_head()
+    values, seen = torch.empty(0), np.zeros(len(pictures), bool)
+    for rows, outputs, trained_on in stream(network, pictures, reading):
+        if not len(values):
+            values = torch.full((len(pictures), outputs.shape[1]), torch.nan)
+        values[rows], seen[rows] = outputs.cpu(), trained_on
+    return Features(values, seen)
+
+
+def probabilities(logits: torch.Tensor) -> NDArray[np.float64]:
+    """In double precision and never 0, so that the logarithm gives the logits back."""
+    exact = logits.cpu().double().softmax(dim=1)
+    return exact.clamp_min(torch.finfo(exact.dtype).tiny).numpy()
+
+
+def stream(
+    network: Network, pictures: Sequence[Path], reading: Reading
+) -> Iterator[tuple[list[int], torch.Tensor, NDArray[np.bool_]]]:
+    """Yield the rows of a batch, their outputs, and whether the network trained on each.
+
+    Always in 32 bits: a 16-bit logit of 10 is only good to 0.03.
+    """
+
+    def load(rows: Sequence[int]) -> tuple[dict[int, Pixels], NDArray[np.bool_]]:
+        loaded = {}
+        for row in rows:
+            try:
+                loaded[row] = _load(pictures[row], network, reading.whole)
+            except UnreadablePictureError as error:
+                if not reading.skip_unreadable:
+                    raise InputError(f"{error}. Restore the picture.") from error
+                log.warning("Skipped %s", error)
+        if not len(network.seen):
+            return loaded, np.zeros(len(loaded), bool)
+        return loaded, Fingerprints.of(map(fingerprint, loaded.values())).among(network.seen)
+
+    network.eval()
+    batches = ahead(load, in_batches(range(len(pictures)), reading.batch_size))
+    total = ceil(len(pictures) / reading.batch_size)
+    for loaded, trained_on in progress(batches, "Running the network", total):
+        if not loaded:
+            continue
+        with torch.no_grad():
+            outputs = network(as_batch(list(loaded.values()), network.device))
+        if not outputs.isfinite().all():
+            raise InputError(f"{network.name} gives outputs that are not numbers. Train it again.")
+        yield list(loaded), outputs, trained_on
+
+
+def _load(path: Path, network: Network, whole: bool) -> Pixels:
+    side = network.preprocessing.side
+    if not whole:
+        return load_square(path, side)
+    kind = Image.Resampling.BICUBIC if network.preprocessing.bicubic else Image.Resampling.BILINEAR
+    return np.asarray(load_picture(path, at_least=2 * side).resize((side, side), kind))
+
+
+def _explain_imagenet(network: Network, classes: list[str]) -> None:
+    if meanings := read_as(classes):
+        log.warning("Read as ImageNet's classes:\n  %s", "\n  ".join(meanings))
+    tuned = {output for name in network.classes for output in imagenet_outputs(name)}
+    if tuned and (others := [name for name in classes if tuned.isdisjoint(imagenet_outputs(name))]):
+        log.warning("Warning: %s had no training pictures of %s.", network.name, some(others))

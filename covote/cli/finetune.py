@@ -1,0 +1,122 @@
+"""`covote finetune`: a network that has learnt to see through phase noise."""
+
+import logging
+import math
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from covote.cli.networks import BatchSize, Device, Model, require_torch, study_fingerprints
+from covote.cli.options import Seed
+from covote.core.errors import InputError
+
+
+def finetune(
+    images: Annotated[
+        Path, typer.Option(metavar="DIR", help="Pictures, in a folder for each class.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder, or a run to resume.")],
+    model: Model = "resnet18",
+    epochs: Annotated[
+        int, typer.Option(min=1, max=10_000, metavar="N", help="Passes over the pictures.")
+    ] = 10,
+    exclude: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="STUDY", help="Keep this study's pictures out. Repeatable."),
+    ] = None,
+    noise: Annotated[
+        str,
+        typer.Option(
+            metavar="LEVELS", help="One is drawn for each batch: 80,95 or 0:130:5 or off."
+        ),
+    ] = "0:130:5",
+    new_head: Annotated[
+        bool, typer.Option("--new-head", help="Even if the network knows every class by name.")
+    ] = False,
+    no_flip: Annotated[
+        bool, typer.Option("--no-flip", help="Never mirror a picture: for letters or arrows.")
+    ] = False,
+    partial: Annotated[
+        float, typer.Option(metavar="F", help="The share of an epoch at the level `partial`.")
+    ] = 0.25,
+    learning_rate: Annotated[float, typer.Option(metavar="F", help="AdamW's peak rate.")] = 5e-4,
+    batch_size: BatchSize = 16,
+    device: Device = "auto",
+    full_precision: Annotated[
+        bool, typer.Option("--full-precision", help="Train in 32 bits on any hardware.")
+    ] = False,
+    seed: Seed = 0,
+) -> None:
+    """Fine-tune a network under phase noise. Repeat the command to resume it.
+
+    \b
+    Examples:
+      covote finetune --images photos --epochs 3 --exclude my-study --out tuned
+      torchrun --nproc-per-node 4 -m covote finetune --images photos --out tuned
+    """
+    levels = _noise_levels(noise)
+    if not 0 < partial < 1:
+        raise InputError(f"--partial is a share of an epoch, between 0 and 1, and not {partial}.")
+    if not 0 < learning_rate < math.inf:
+        raise InputError(
+            f"--learning-rate must be above 0, such as 0.0001, and not {learning_rate}."
+        )
+    if out.resolve().is_relative_to(images.resolve()):
+        raise InputError(f"{out} is inside {images}, and would pass for a class. Move --out.")
+    require_torch()
+
+    from covote.imaging.likeness import Fingerprints
+    from covote.ml.devices import join_processes, memory_advice
+    from covote.ml.finetuning import run
+    from covote.ml.finetuning.history import PLOT
+    from covote.ml.finetuning.settings import Settings
+    from covote.study.sources import class_folders, in_display_order
+
+    settings = Settings(
+        model=model,
+        epochs=epochs,
+        noise=levels,
+        batch_size=batch_size,
+        learning_rate=learning_rate,
+        partial=partial,
+        new_head=new_head,
+        flip=not no_flip,
+        seed=seed,
+    )
+    with join_processes(device, not full_precision) as process, memory_advice():
+        if not process.leads:
+            logging.getLogger("covote").setLevel(logging.ERROR)
+        found = class_folders(images)
+        folders = {name: found[name] for name in in_display_order(list(found))}
+        excluded = sum(map(study_fingerprints, exclude or []), Fingerprints.of())
+        try:
+            written = run.finetune(folders, out, settings, excluded, process)
+        except KeyboardInterrupt:
+            typer.echo("Stopped. Repeat the command to resume.", err=True)
+            raise
+    if process.leads:
+        study = exclude[0] if exclude else "STUDY"
+        typer.echo(f"Wrote the levels {', '.join(written)} and {PLOT} in {out}.")
+        typer.echo(
+            f"Next: `covote score {study} --model {out}` scores with the last level, and "
+            f"`--model {out / written[0]}` with another."
+        )
+
+
+def _noise_levels(typed: str) -> list[int]:
+    from covote.imaging.noise import MAX_OMEGA
+
+    if typed.strip().casefold() in ("off", "none"):
+        return []
+    levels: set[int] = set()
+    for part in typed.replace(" ", "").removesuffix(",").split(","):
+        found = re.fullmatch(r"(\d{1,3})(?::(\d{1,3}):([1-9]\d{0,2}))?", part)
+        if not found or not int(found[1]) <= int(found[2] or found[1]) <= MAX_OMEGA:
+            raise InputError(
+                f"--noise takes whole degrees from 0 to {MAX_OMEGA}, as a list (80,95), as "
+                f"first:last:step (0:130:5), or off. {part!r} is none of these."
+            )
+        levels.update(range(int(found[1]), int(found[2] or found[1]) + 1, int(found[3] or 1)))
+    return sorted(levels)

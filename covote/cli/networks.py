@@ -1,0 +1,58 @@
+"""What `finetune` and `score` share."""
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from covote.core.errors import InputError
+
+if TYPE_CHECKING:
+    from covote.imaging.likeness import Fingerprints
+
+Model = Annotated[
+    str,
+    typer.Option(
+        metavar="NAME_OR_DIR",
+        help="alexnet, densenet161, googlenet, resnet152, vgg19, any timm name, or a checkpoint.",
+    ),
+]
+Device = Annotated[str, typer.Option(metavar="KIND", help="auto, cuda, mps or cpu.")]
+BatchSize = Annotated[
+    int, typer.Option(min=2, max=4096, metavar="N", help="Pictures at a time, for each process.")
+]
+
+
+def require_torch() -> None:
+    if not all(map(find_spec, ("safetensors", "timm", "torch", "torchvision"))):
+        raise InputError('This needs torch. In Covote\'s folder, run: pip install ".[ml]"')
+
+
+def source_fingerprints(study: Path) -> "dict[str, bytes]":
+    """The fingerprint of each of a study's images, before any noise."""
+    from covote.imaging.likeness import FINGERPRINT_BYTES
+    from covote.study.manifest import FINGERPRINTS, read_fingerprints
+
+    if not (study / FINGERPRINTS).is_file():
+        raise InputError(
+            f"{study} has no {FINGERPRINTS}, so its pictures cannot be recognised. Name a study "
+            "that `covote init` made, or restore the file."
+        )
+    table = read_fingerprints(study)
+    marks = table["digest"] + table["thumbnail"]
+    for row in marks.index[~marks.str.fullmatch(f"[0-9a-f]{{{2 * FINGERPRINT_BYTES}}}")]:
+        raise InputError(f"{study / FINGERPRINTS}, row {row} is damaged. Restore the file.")
+    return dict(zip(table["image"], map(bytes.fromhex, marks), strict=True))
+
+
+def study_fingerprints(study: Path) -> "Fingerprints":
+    """Of a study's source pictures, and of the stimuli made from them."""
+    from covote.imaging.likeness import Fingerprints, fingerprint
+    from covote.imaging.loading import load_square
+    from covote.ml.batches import ahead
+    from covote.study.manifest import ITEMS, existing_files, read_items
+
+    sources = source_fingerprints(study).values()
+    files = existing_files(read_items(study)["file"], study / ITEMS)
+    return Fingerprints.of([*sources, *ahead(lambda file: fingerprint(load_square(file)), files)])

@@ -1,0 +1,1 @@
+"""Fine-tuning under phase noise. `run.finetune` is the way in."""

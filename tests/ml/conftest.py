@@ -1,0 +1,41 @@
+import pytest
+import torch
+
+from covote.ml.checkpoints import save_checkpoint
+from covote.ml.network import Network
+from tests.ml.simulated import write_photos
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """A checkpoint of a very small network, with ImageNet's outputs and random weights."""
+    folder = tmp_path_factory.mktemp("models") / "tiny"
+    torch.manual_seed(0)
+    network = Network("test_convnet", pretrained=False)
+    network.name = "tiny"
+    save_checkpoint(network, folder, [], 0)
+    return folder
+
+
+@pytest.fixture
+def photos(tmp_path):
+    return write_photos(tmp_path / "photos", ["cat", "dog"], 7)
+
+
+@pytest.fixture
+def finetune(covote, tiny, photos, tmp_path):
+    """Run `covote finetune`. Options given to it override the ones here."""
+
+    def run(*options, code=0):
+        usual = ["--images", photos, "--model", tiny, "--out", tmp_path / "run", "--epochs", 1]
+        return covote("finetune", *usual, "--batch-size", 4, "--noise", 60, *options, code=code)
+
+    return run
+
+
+@pytest.fixture
+def study(covote, tmp_path):
+    """Six images, made from `tmp_path / "sources"`, at two noise levels."""
+    sources = write_photos(tmp_path / "sources", ["cat", "dog"], 3, seed=1, side=300)
+    covote("init", tmp_path / "study", "--images", sources, "--noise", "80,125", "--no-check")
+    return tmp_path / "study"
