@@ -26,7 +26,7 @@ from covote.ml.devices import Process, join_processes, memory_format
 from covote.ml.finetuning.pictures import Collection, collect
 from covote.ml.finetuning.settings import Settings
 from covote.ml.finetuning.start import prepare
-from covote.ml.finetuning.trainer import Trainer
+from covote.ml.finetuning.trainer import Trainer, start_training
 from covote.ml.scoring import Reading, score_pictures
 from covote.study.sources import class_folders
 
@@ -66,7 +66,7 @@ def speed(options: argparse.Namespace, process: Process) -> None:
     labels = torch.randint(2, (options.batch_size,), device=process.device)
 
     def train_bare() -> None:
-        bare.train()
+        start_training(bare)
         for _ in range(options.batches):
             with process.autocast():
                 loss = torch.nn.functional.cross_entropy(bare(ready), labels)

@@ -41,7 +41,10 @@ def finetune(
     partial: Annotated[
         float, typer.Option(metavar="F", help="The share of an epoch at the level `partial`.")
     ] = 0.25,
-    learning_rate: Annotated[float, typer.Option(metavar="F", help="AdamW's peak rate.")] = 5e-4,
+    learning_rate: Annotated[
+        float | None,
+        typer.Option(metavar="F", help="AdamW's peak rate. [default: to suit the weights]"),
+    ] = None,
     batch_size: BatchSize = 16,
     device: Device = "auto",
     full_precision: Annotated[
@@ -59,7 +62,7 @@ def finetune(
     levels = _noise_levels(noise)
     if not 0 < partial < 1:
         raise InputError(f"--partial is a share of an epoch, between 0 and 1, and not {partial}.")
-    if not 0 < learning_rate < math.inf:
+    if learning_rate is not None and not 0 < learning_rate < math.inf:
         raise InputError(
             f"--learning-rate must be above 0, such as 0.0001, and not {learning_rate}."
         )

@@ -20,7 +20,7 @@ Model = Annotated[
 ]
 Device = Annotated[str, typer.Option(metavar="KIND", help="auto, cuda, mps or cpu.")]
 BatchSize = Annotated[
-    int, typer.Option(min=2, max=4096, metavar="N", help="Pictures at a time, for each process.")
+    int, typer.Option(min=1, max=4096, metavar="N", help="Pictures at a time, for each process.")
 ]
 
 

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 from typing import Annotated
 
@@ -80,8 +81,7 @@ def score(
     name, seen = network.name, set[str]()
     if is_study and len(network.seen):
         sources = source_fingerprints(source)
-        known = Fingerprints.of(sources.values()).among(network.seen)
-        seen = {image for image, found in zip(sources, known, strict=True) if found}
+        seen = set(compress(sources, Fingerprints.of(sources.values()).among(network.seen)))
     with memory_advice():
         network.place_on(chosen)
         if quick_head:
@@ -94,7 +94,7 @@ def score(
             name = f"{stem}-quick-head{at}{level}"
         else:
             scores = score_pictures(network, items.pictures, columns, reading)
-    seen.update(items.images[row] for row in scores.trained_on.nonzero()[0])
+    seen.update(compress(items.images, scores.fingerprints.among(network.seen)))
 
     table = pd.DataFrame(scores.probabilities, columns=columns)
     table.insert(0, "item", items.names, allow_duplicates=True)

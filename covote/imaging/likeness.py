@@ -58,6 +58,11 @@ class Fingerprints:
         rows = [np.frombuffer(one, np.uint8) for one in fingerprints]
         return cls(np.array(rows, np.uint8).reshape(len(rows), FINGERPRINT_BYTES))
 
+    @classmethod
+    def blank(cls, count: int) -> "Fingerprints":
+        """Rows to fill in. A row that stays blank matches no picture."""
+        return cls(np.zeros((count, FINGERPRINT_BYTES), np.uint8))
+
     def __len__(self) -> int:
         return len(self.rows)
 

@@ -1,7 +1,7 @@
 """Where the work runs: the device, its precision, and the other processes of a `torchrun`."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
@@ -92,11 +92,6 @@ class Process:
         if self.count > 1:
             distributed.all_reduce(values)
         return values
-
-    def copy_from_leader(self, tensors: Iterable[torch.Tensor]) -> None:
-        if self.count > 1:
-            for tensor in tensors:
-                distributed.broadcast(tensor, 0)
 
     def wait_for_all(self) -> None:
         if self.count > 1:

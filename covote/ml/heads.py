@@ -30,6 +30,7 @@ def fit_head(features: torch.Tensor, targets: torch.Tensor) -> nn.Linear:
         return loss.detach()
 
     optimiser.step(penalised_loss)  # type: ignore[no-untyped-call]
+    optimiser.zero_grad()  # or fine-tuning's first step would add to the last gradient
     with torch.no_grad():
         head.weight.div_(spread)
         head.bias.sub_(head.weight @ centre)

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from covote.core.errors import InputError, some
+from covote.imaging.likeness import Fingerprints
 from covote.ml.heads import fit_head
 from covote.ml.network import Network
 from covote.ml.scoring import Reading, Scores, frozen_features, probabilities, stream
@@ -37,17 +38,17 @@ def out_of_fold_scores(
     targets = torch.tensor([[labels[row] == name for name in classes] for row in near])
     gold = targets.any(dim=1)
 
-    scores, seen = np.empty((len(pictures), len(classes))), np.zeros(len(pictures), bool)
-    seen[near] = found.trained_on
+    scores, marks = np.empty((len(pictures), len(classes))), Fingerprints.blank(len(pictures))
+    marks.rows[near] = found.fingerprints.rows
     for fold in set(fold_of.values()):
         held = folds == fold
         head = fit_head(features[gold & ~held], targets[gold & ~held]).requires_grad_(False)
         scores[np.array(near)[held.numpy()]] = probabilities(head(features[held]))
     if len(rest := np.setdiff1d(np.arange(len(pictures)), near)):
         network.set_head(fit_head(features[gold], targets[gold]), classes)
-        for rows, logits, trained_on in stream(network, [pictures[row] for row in rest], reading):
-            scores[rest[rows]], seen[rest[rows]] = probabilities(logits), trained_on
-    return Scores(scores, seen)
+        for rows, logits, fingerprints in stream(network, [pictures[row] for row in rest], reading):
+            scores[rest[rows]], marks.rows[rest[rows]] = probabilities(logits), fingerprints.rows
+    return Scores(scores, marks)
 
 
 def _deal_folds(

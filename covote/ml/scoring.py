@@ -34,13 +34,13 @@ class Reading:
 @dataclass(frozen=True)
 class Scores:
     probabilities: NDArray[np.float64]  # (picture, class); NaN for a picture that was skipped
-    trained_on: NDArray[np.bool_]  # (picture,)
+    fingerprints: Fingerprints
 
 
 @dataclass(frozen=True)
 class Features:
     values: torch.Tensor  # (picture, feature), on the CPU; NaN for a picture that was skipped
-    trained_on: NDArray[np.bool_]  # (picture,)
+    fingerprints: Fingerprints
 
 
 def score_pictures(
@@ -50,22 +50,24 @@ def score_pictures(
     members = network.outputs_for(classes)
     if network.gives_imagenet:
         _explain_imagenet(network, classes)
-    scores = Scores(np.full((len(pictures), len(classes)), np.nan), np.zeros(len(pictures), bool))
-    for rows, outputs, trained_on in stream(network, pictures, reading):
+    scores = Scores(
+        np.full((len(pictures), len(classes)), np.nan), Fingerprints.blank(len(pictures))
+    )
+    for rows, outputs, fingerprints in stream(network, pictures, reading):
         scores.probabilities[rows] = probabilities(class_logits(outputs, members))
-        scores.trained_on[rows] = trained_on
+        scores.fingerprints.rows[rows] = fingerprints.rows
     return scores
 
 
 def frozen_features(network: Network, pictures: Sequence[Path], reading: Reading) -> Features:
     """Drop the network's head, and return what it would have taken."""
     network.drop_head()
-    values, seen = torch.empty(0), np.zeros(len(pictures), bool)
-    for rows, outputs, trained_on in stream(network, pictures, reading):
+    values, marks = torch.empty(0), Fingerprints.blank(len(pictures))
+    for rows, outputs, fingerprints in stream(network, pictures, reading):
         if not len(values):
             values = torch.full((len(pictures), outputs.shape[1]), torch.nan)
-        values[rows], seen[rows] = outputs.cpu(), trained_on
-    return Features(values, seen)
+        values[rows], marks.rows[rows] = outputs.cpu(), fingerprints.rows
+    return Features(values, marks)
 
 
 def probabilities(logits: torch.Tensor) -> NDArray[np.float64]:
@@ -76,13 +78,13 @@ def probabilities(logits: torch.Tensor) -> NDArray[np.float64]:
 
 def stream(
     network: Network, pictures: Sequence[Path], reading: Reading
-) -> Iterator[tuple[list[int], torch.Tensor, NDArray[np.bool_]]]:
-    """Yield the rows of a batch, their outputs, and whether the network trained on each.
+) -> Iterator[tuple[list[int], torch.Tensor, Fingerprints]]:
+    """Yield the rows of a batch, their outputs, and their fingerprints.
 
     Always in 32 bits: a 16-bit logit of 10 is only good to 0.03.
     """
 
-    def load(rows: Sequence[int]) -> tuple[dict[int, Pixels], NDArray[np.bool_]]:
+    def load(rows: Sequence[int]) -> tuple[dict[int, Pixels], Fingerprints]:
         loaded = {}
         for row in rows:
             try:
@@ -91,21 +93,19 @@ def stream(
                 if not reading.skip_unreadable:
                     raise InputError(f"{error}. Restore the picture.") from error
                 log.warning("Skipped %s", error)
-        if not len(network.seen):
-            return loaded, np.zeros(len(loaded), bool)
-        return loaded, Fingerprints.of(map(fingerprint, loaded.values())).among(network.seen)
+        return loaded, Fingerprints.of(map(fingerprint, loaded.values()))
 
     network.eval()
     batches = ahead(load, in_batches(range(len(pictures)), reading.batch_size))
     total = ceil(len(pictures) / reading.batch_size)
-    for loaded, trained_on in progress(batches, "Running the network", total):
+    for loaded, fingerprints in progress(batches, "Running the network", total):
         if not loaded:
             continue
         with torch.no_grad():
             outputs = network(as_batch(list(loaded.values()), network.device))
         if not outputs.isfinite().all():
             raise InputError(f"{network.name} gives outputs that are not numbers. Train it again.")
-        yield list(loaded), outputs, trained_on
+        yield list(loaded), outputs, fingerprints
 
 
 def _load(path: Path, network: Network, whole: bool) -> Pixels:

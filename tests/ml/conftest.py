@@ -11,7 +11,7 @@ def tiny(tmp_path_factory):
     """A checkpoint of a very small network, with ImageNet's outputs and random weights."""
     folder = tmp_path_factory.mktemp("models") / "tiny"
     torch.manual_seed(0)
-    network = Network("test_convnet", pretrained=False)
+    network = Network("test_resnet", pretrained=False)
     network.name = "tiny"
     save_checkpoint(network, folder, [], 0)
     return folder

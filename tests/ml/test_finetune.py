@@ -9,11 +9,11 @@ import torch
 from PIL import Image
 from safetensors.torch import load_file
 
-from covote.ml.checkpoints import save_checkpoint
+from covote.ml import devices
+from covote.ml.checkpoints import load_network
 from covote.ml.finetuning import run as running
 from covote.ml.finetuning import trainer
 from covote.ml.finetuning.settings import Schedule, Settings
-from covote.ml.network import Network
 from tests.ml.simulated import write_photos
 
 
@@ -147,6 +147,27 @@ def test_an_empty_class_stops_the_run(finetune, photos, study, tmp_path):
     assert not (tmp_path / "run").exists()
 
 
+def test_training_leaves_batch_statistics_alone_and_sixteen_bits_agree_with_32(
+    finetune, tiny, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(devices, "training_precision", lambda _: torch.bfloat16)
+    assert "in bfloat16" in finetune("--out", tmp_path / "mixed").err
+    assert "in float32" in finetune("--full-precision").err
+    mixed, full = (pd.read_csv(tmp_path / name / "loss.csv")["loss"] for name in ("mixed", "run"))
+    assert 0 < abs(mixed - full).max() < 0.05
+    before, after = (load_network(str(path)).body.bn1 for path in (tiny, tmp_path / "run"))
+    assert torch.equal(before.running_var, after.running_var)
+    assert not torch.equal(before.weight, after.weight)
+
+
+@pytest.mark.parametrize(("size", "rate"), [(0.2, 3e-4), (0.02, 3e-5)])
+def test_the_default_rate_follows_the_size_of_the_weights(tiny, size, rate):
+    network = load_network(str(tiny))
+    for layer in network.parameters():
+        torch.nn.init.constant_(layer, size)
+    assert trainer.suited_rate(network) == rate
+
+
 def test_a_diverging_loss_stops_the_run(finetune, tmp_path):
     assert "diverged" in finetune("--learning-rate", 1e6, code=2).err
     assert not (tmp_path / "run" / "epoch-1").exists()
@@ -196,11 +217,8 @@ def test_processes_share_an_epoch_and_draw_every_noise_level():
     assert schedule.levels() == {0: "untuned", 2: "partial", 4: "epoch-1"}
 
 
-def test_two_processes_take_the_step_of_one_with_twice_the_batch(finetune, photos, tmp_path):
-    # A transformer has no batch normalisation, which would see each process's half alone.
-    base = tmp_path / "base"
-    save_checkpoint(Network("test_vit", pretrained=False), base, [], 0)
-    options = ["--model", base, "--noise", "off", "--full-precision", "--device", "cpu"]
+def test_two_processes_take_the_step_of_one_with_twice_the_batch(finetune, photos, tiny, tmp_path):
+    options = ["--model", tiny, "--noise", "off", "--full-precision", "--device", "cpu"]
     finetune(*options)
     torchrun = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--local-addr=127.0.0.1"]
     torchrun += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0"]
@@ -214,7 +232,7 @@ def test_two_processes_take_the_step_of_one_with_twice_the_batch(finetune, photo
     assert both.returncode == 0, both.stderr
     assert both.stdout.count("Wrote") == both.stderr.count("2 processes") == 1
     one, two = (weights(tmp_path / name / "epoch-1") for name in ("run", "two"))
-    assert (two - one).norm() < 0.02 * (one - weights(base)).norm()
+    assert (two - one).norm() < 0.02 * (one - weights(tiny)).norm()
     for table in ("loss.csv", "validation.csv"):
         tables = [pd.read_csv(tmp_path / name / table) for name in ("run", "two")]
         pd.testing.assert_frame_equal(*tables, atol=1e-3)

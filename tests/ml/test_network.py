@@ -73,7 +73,7 @@ def test_a_failed_download_never_leaves_random_weights(monkeypatch, name, host):
 def test_a_category_scores_its_largest_class_and_not_their_sum():
     imagenet = torch.full((1, 1000), 1e-4)
     imagenet[0, [294, 295, 404]] = torch.tensor([0.3, 0.2, 0.1])  # two bears and the airliner
-    members = Network("test_convnet", pretrained=False).outputs_for(["Bear", "airplane"])
+    members = Network("test_resnet", pretrained=False).outputs_for(["Bear", "airplane"])
     found = class_logits(imagenet.log(), members).softmax(dim=1)
     torch.testing.assert_close(found, torch.tensor([[0.75, 0.25]]))
 
@@ -83,7 +83,7 @@ def test_class_names_are_matched_only_where_they_are_clear():
     assert imagenet_outputs("crane") == []
     (meaning,) = read_as(["dog", "n02132136", "mouse"])
     assert "computer mouse" in meaning
-    network = Network("test_convnet", pretrained=False)
+    network = Network("test_resnet", pretrained=False)
     with pytest.raises(InputError, match="dog and beagle overlap"):
         network.outputs_for(["dog", "beagle"])
     with pytest.raises(InputError, match="but not unicorn"):

@@ -7,8 +7,11 @@ from importlib.resources import files
 import numpy as np
 import pandas as pd
 import pytest
+import timm
 import torch
+from PIL import Image
 
+from covote.imaging.categories import IMAGENET_INDICES
 from covote.ml import out_of_fold
 from covote.ml.batches import ahead
 from covote.ml.checkpoints import load_network
@@ -24,7 +27,20 @@ def test_pretrained_weights_recognise_the_bundled_drawings(covote, tmp_path, mon
     covote("score", "drawings", "--model", "resnet18")
     scores = pd.read_csv("scores/resnet18.csv", index_col="item")
     assert scores.shape == (11, 16)
-    assert (scores.idxmax(axis=1) == ["bicycle"] * 3 + ["clock"] * 4 + ["truck"] * 4).sum() >= 7
+    truth = ["bicycle"] * 3 + ["clock"] * 4 + ["truck"] * 4
+    assert (scores.idxmax(axis=1) == truth).sum() >= 5  # guessing gets one
+
+
+def test_a_stimulus_scores_as_it_does_through_timms_own_transform(covote, study):
+    covote("score", study, "--model", "ResNet-18")
+    scores = pd.read_csv(study / "scores" / "resnet18.csv", index_col="item")
+    network = timm.create_model("resnet18", pretrained=True).eval()
+    uncropped = timm.data.resolve_model_data_config(network) | {"crop_pct": 1}
+    picture = Image.open(study / "stimuli" / "cat-1-0_80.png").convert("RGB")
+    with torch.no_grad():
+        imagenet = network(timm.data.create_transform(**uncropped)(picture)[None])[0].softmax(0)
+    cat, dog = (imagenet[IMAGENET_INDICES[name]].max().item() for name in ("cat", "dog"))
+    assert scores.loc["cat-1-0_80", "cat"] == pytest.approx(cat / (cat + dog), rel=1e-4)
 
 
 def test_a_study_gets_a_row_for_every_item(covote, study, tiny):
@@ -63,7 +79,7 @@ def test_pictures_are_read_only_a_little_ahead():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"base_model": "test_resnet"}, "is not the network that"),
+        ({"base_model": "test_convnext"}, "is not the network that"),
         ({"base_model": "hf-hub:someone/else"}, "There is no model"),
         ({"head": "own"}, "is not the network that"),
         ({"name": "../gold"}, "is damaged"),

@@ -103,16 +103,21 @@ class _Run:
                 self.folder.save(trainer, self.history)
                 self.saved_at = monotonic()
         if self.history.mean_accuracy(self.epoch) < self.history.mean_accuracy(0):
-            log.warning("Warning: validation accuracy fell. Try a lower --learning-rate.")
+            log.warning(
+                "Warning: validation accuracy fell. Try a --learning-rate below %g.",
+                trainer.peak_rate,
+            )
 
     def _announce(self) -> None:
         pictures, process = self.trainer.pictures, self.process
         log.warning(
-            "%s in %s, and %s held out. %s on %s in %s, %s.",
+            "%s in %s, and %s held out; %s.\n%s at a peak rate of %g, on %s in %s, %s.",
             counted(len(pictures.training), "picture"),
             counted(len(pictures.classes), "class", "classes"),
             f"{len(pictures.validation):,}",
+            "grey, under phase noise" if self.trainer.settings.noise else "without noise",
             counted(self.schedule.steps, "step"),
+            self.trainer.peak_rate,
             process.device.type,
             str(process.precision).removeprefix("torch."),
             counted(process.count, "process", "processes"),
@@ -150,5 +155,5 @@ class _Run:
     def _diverged(self, sign: str) -> InputError:
         return InputError(
             f"Training diverged by step {self.trainer.step:,}: {sign}. Start again in a new --out "
-            f"with a --learning-rate below {self.trainer.settings.learning_rate:g}."
+            f"with a --learning-rate below {self.trainer.peak_rate:g}."
         )

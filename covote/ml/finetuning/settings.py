@@ -19,7 +19,7 @@ class Settings(BaseModel, frozen=True):
     epochs: int
     noise: list[int]
     batch_size: int
-    learning_rate: float
+    learning_rate: float | None
     partial: float
     new_head: bool
     flip: bool
@@ -45,8 +45,8 @@ class Schedule:
 
     @property
     def batch_size(self) -> int:
-        """For each process. Batch normalisation needs two pictures."""
-        return max(2, min(self.settings.batch_size, ceil(self.pictures / self.processes)))
+        """For each process."""
+        return min(self.settings.batch_size, ceil(self.pictures / self.processes))
 
     @property
     def steps_per_epoch(self) -> int:
@@ -79,8 +79,7 @@ class Schedule:
     def torch_seed(self, step: int, rank: int) -> int:
         return int(np.random.default_rng([self.settings.seed, 2, step, rank]).integers(2**63))
 
-    def learning_rate(self, step: int) -> float:
+    def share_of_peak_rate(self, step: int) -> float:
         """Rises over the first tenth of the run, then falls in a straight line."""
         rising = ceil(WARM_UP * self.steps)
-        share = min(step / rising, (self.steps + 1 - step) / (self.steps + 1 - rising))
-        return self.settings.learning_rate * share
+        return min(step / rising, (self.steps + 1 - step) / (self.steps + 1 - rising))

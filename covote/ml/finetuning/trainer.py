@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from statistics import median
 
 import torch
 from torch import nn
@@ -15,6 +16,30 @@ from covote.ml.finetuning.settings import Schedule, Settings
 from covote.ml.network import Network, class_logits
 
 MOST_GRADIENT = 1.0
+RATE_PER_WEIGHT = 0.0015
+
+
+def suited_rate(network: Network) -> float:
+    """A peak rate in proportion to the size of a typical layer's weights.
+
+    Adam's steps ignore that size, and training recipes leave it ten times larger in one published
+    network than in another, so no single rate suits them all.
+    """
+    layers = [weights.detach() for weights in network.body.parameters() if weights.ndim > 1]
+    typical = median(weights.square().mean().sqrt().item() for weights in layers)
+    return float(f"{RATE_PER_WEIGHT * typical:.2g}")
+
+
+def start_training(network: nn.Module) -> None:
+    """Training mode, except that batch normalisation keeps its published statistics.
+
+    A batch has one noise level, so its own statistics would undo part of the noise: a help that
+    the network would come to rely on, and lack when it scores.
+    """
+    network.train()
+    for layer in network.modules():
+        if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d):
+            layer.eval()
 
 
 class Trainer:
@@ -25,6 +50,7 @@ class Trainer:
         self.settings = settings
         self.schedule = Schedule(settings, len(pictures.training), process.count)
         self.step = 0
+        self.peak_rate = settings.learning_rate or suited_rate(network)
         # Noise is added at the stimuli's size, and the network resizes afterwards.
         self._side = SIDE if settings.noise else network.preprocessing.side
         self._members = network.outputs_for(pictures.classes)
@@ -60,8 +86,9 @@ class Trainer:
             done = 0
 
     def learn(self, batch: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
-        self._joined.train()
-        self._optimiser.param_groups[0]["lr"] = self.schedule.learning_rate(self.step)
+        start_training(self._joined)
+        rate = self.peak_rate * self.schedule.share_of_peak_rate(self.step)
+        self._optimiser.param_groups[0]["lr"] = rate
         with self.process.autocast():
             outputs = self._joined(batch)
         loss = cross_entropy(class_logits(outputs, self._members), labels)
@@ -86,7 +113,6 @@ class Trainer:
             return rows, [load_square(validation.paths[row], self._side) for row in rows]
 
         self.network.eval()
-        self.process.copy_from_leader(self.network.buffers())
         right = torch.zeros(len(levels), device=device)
         batches = list(in_batches(range(len(validation)), self.schedule.batch_size))
         for rows, squares in ahead(load, self.process.share(batches)):
