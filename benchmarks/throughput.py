@@ -1,9 +1,10 @@
 """Training and scoring against the bare network, and peak memory against the number of pictures.
 
     python benchmarks/throughput.py speed PHOTOS [--model resnet18]
-    python benchmarks/throughput.py memory PHOTOS [--model resnet18]
+    python benchmarks/throughput.py memory PHOTOS [--sizes 1000 8000]
 
-PHOTOS has a folder for each class. `memory` needs Linux.
+PHOTOS has a folder for each class. `memory` needs Linux. It uses a very small network with random
+weights, which is quick and hides no growth.
 """
 
 import argparse
@@ -21,12 +22,13 @@ import numpy as np
 import torch
 
 from covote.imaging.likeness import Fingerprints
-from covote.ml.checkpoints import load_network
+from covote.ml.checkpoints import load_network, save_checkpoint
 from covote.ml.devices import Process, join_processes, memory_format
 from covote.ml.finetuning.pictures import Collection, collect
 from covote.ml.finetuning.settings import Settings
 from covote.ml.finetuning.start import prepare
 from covote.ml.finetuning.trainer import Trainer, start_training
+from covote.ml.network import Network
 from covote.ml.scoring import Reading, score_pictures
 from covote.study.sources import class_folders
 
@@ -120,8 +122,10 @@ def memory(options: argparse.Namespace) -> None:
                 (photos / name).mkdir(parents=True)
                 for number, file in enumerate(islice(cycle(files), size // len(folders))):
                     (photos / name / f"{number}{file.suffix}").symlink_to(file.resolve())
+            tiny = Path(temporary, "tiny")
+            save_checkpoint(Network("test_resnet", pretrained=False), tiny, [], 0)
             training = peak_megabytes(
-                "finetune", "--images", photos, "--model", options.model, "--epochs=1", "--out", run
+                "finetune", "--images", photos, "--model", tiny, "--epochs=1", "--out", run
             )
             scoring = peak_megabytes("score", photos, "--model", run, "--out", run / "scores.csv")
         print(f"{size:,} pictures: finetune {training:,.0f} MB, score {scoring:,.0f} MB")

@@ -46,7 +46,8 @@ for command in (
 
 def main() -> None:
     """Run a command; a fault that the user can mend exits 2 without a traceback."""
-    notices = logging.StreamHandler()
+    # It looks up sys.stderr for each message, and so prints above a progress bar, not into it.
+    notices = logging.lastResort or logging.StreamHandler()
     logging.getLogger("covote").addHandler(notices)
     try:
         app(prog_name="covote")

@@ -8,7 +8,14 @@ from typing import Annotated
 
 import typer
 
-from covote.cli.networks import BatchSize, Device, Model, require_torch, study_fingerprints
+from covote.cli.networks import (
+    BatchSize,
+    Device,
+    Model,
+    refuse_too_many,
+    require_torch,
+    study_fingerprints,
+)
 from covote.cli.options import Seed
 from covote.core.errors import InputError
 
@@ -92,6 +99,7 @@ def finetune(
         if not process.leads:
             logging.getLogger("covote").setLevel(logging.ERROR)
         found = class_folders(images)
+        refuse_too_many(sum(map(len, found.values())), images)
         folders = {name: found[name] for name in in_display_order(list(found))}
         excluded = sum(map(study_fingerprints, exclude or []), Fingerprints.of())
         try:

@@ -11,6 +11,8 @@ from covote.core.errors import InputError
 if TYPE_CHECKING:
     from covote.imaging.likeness import Fingerprints
 
+MOST_PICTURES = 2_000_000  # ImageNet has 1.3 million
+
 Model = Annotated[
     str,
     typer.Option(
@@ -27,6 +29,13 @@ BatchSize = Annotated[
 def require_torch() -> None:
     if not all(map(find_spec, ("safetensors", "timm", "torch", "torchvision"))):
         raise InputError('This needs torch. In Covote\'s folder, run: pip install ".[ml]"')
+
+
+def refuse_too_many(files: int, folder: Path) -> None:
+    if files > MOST_PICTURES:
+        raise InputError(
+            f"{folder} has {files:,} files, and the limit is {MOST_PICTURES:,}. Take a part of it."
+        )
 
 
 def source_fingerprints(study: Path) -> "dict[str, bytes]":

@@ -8,7 +8,14 @@ from typing import Annotated
 
 import typer
 
-from covote.cli.networks import BatchSize, Device, Model, require_torch, source_fingerprints
+from covote.cli.networks import (
+    BatchSize,
+    Device,
+    Model,
+    refuse_too_many,
+    require_torch,
+    source_fingerprints,
+)
 from covote.cli.options import Seed
 from covote.core.errors import InputError, counted, some
 
@@ -139,5 +146,6 @@ def _folder_items(folder: Path, listed: str | None) -> _Items:
     if listed is not None and len({*map(str.casefold, classes)}) < max(2, len(classes)):
         raise InputError(f"--classes {listed} must name two or more classes, each once.")
     sources = with_distinct_names(unlabelled_sources(folder, None, []))
+    refuse_too_many(len(sources), folder)
     names = [source.name for source in sources]
     return _Items(names, [source.path for source in sources], names, classes)

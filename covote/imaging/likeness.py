@@ -12,7 +12,7 @@ from covote.imaging.loading import Pixels
 
 THUMBNAIL_SIDE = 16
 # Resizing and recompressing leave a correlation above this; other photographs stay far below.
-SAME_PICTURE = 0.995
+SAME_PICTURE = 0.99
 _DIGEST_BYTES = 32
 FINGERPRINT_BYTES = _DIGEST_BYTES + THUMBNAIL_SIDE**2
 _BLOCK = 2048

@@ -23,8 +23,10 @@ def photos(tmp_path):
 
 
 @pytest.fixture
-def finetune(covote, tiny, photos, tmp_path):
+def finetune(covote, tiny, photos, tmp_path, monkeypatch):
     """Run `covote finetune`. Options given to it override the ones here."""
+    # Drawing takes longer than training the tiny network, and has a test of its own.
+    monkeypatch.setattr("covote.ml.finetuning.history._plot", lambda *_: b"")
 
     def run(*options, code=0):
         usual = ["--images", photos, "--model", tiny, "--out", tmp_path / "run", "--epochs", 1]

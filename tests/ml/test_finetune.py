@@ -9,10 +9,12 @@ import torch
 from PIL import Image
 from safetensors.torch import load_file
 
+from covote.cli import networks
 from covote.ml import devices
 from covote.ml.checkpoints import load_network
 from covote.ml.finetuning import run as running
 from covote.ml.finetuning import trainer
+from covote.ml.finetuning.history import Accuracy, History, write_history
 from covote.ml.finetuning.settings import Schedule, Settings
 from tests.ml.simulated import write_photos
 
@@ -166,6 +168,24 @@ def test_the_default_rate_follows_the_size_of_the_weights(tiny, size, rate):
     for layer in network.parameters():
         torch.nn.init.constant_(layer, size)
     assert trainer.suited_rate(network) == rate
+
+
+def test_the_plot_has_a_line_for_each_noise_level(tmp_path):
+    rows = [
+        Accuracy(epoch=epoch, level="", noise=noise, accuracy=0.5, pictures=1200)
+        for epoch in (0, 1)
+        for noise in (0, 95)
+    ]
+    write_history(History(losses=[(1, 0.7)], accuracies=rows), tmp_path, "tuned, $x^$")
+    drawn = (tmp_path / "training.svg").read_text()
+    for words in ("noise 0", "noise 95", "1,200 held-out", "tuned, $x^$"):
+        assert words in drawn
+
+
+def test_too_many_pictures_are_refused(finetune, covote, photos, monkeypatch):
+    monkeypatch.setattr(networks, "MOST_PICTURES", 13)
+    assert "14 files, and the limit is 13" in finetune(code=2).err
+    assert "14 files, and the limit is 13" in covote("score", photos, code=2).err
 
 
 def test_a_diverging_loss_stops_the_run(finetune, tmp_path):
