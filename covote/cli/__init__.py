@@ -11,6 +11,7 @@ from covote.cli import (
     demo,
     exclude,
     export,
+    finetune,
     init,
     ledger,
     pay,
@@ -44,6 +45,7 @@ for command in (
     pay.pay,
     settle.settle,
     ledger.ledger,
+    finetune.finetune,
     score.score,
     export.export,
     aggregate.aggregate,
@@ -54,7 +56,8 @@ app.add_typer(recruit.recruit, name="recruit")
 
 def main() -> None:
     """Run a command; a fault that the user can mend exits 2 without a traceback."""
-    notices = logging.StreamHandler()
+    # It looks up sys.stderr for each message, and so prints above a progress bar, not into it.
+    notices = logging.lastResort or logging.StreamHandler()
     logging.getLogger("covote").addHandler(notices)
     try:
         app(prog_name="covote")
