@@ -31,7 +31,7 @@ NEVER_SENT = (
 class Client:
     def __init__(self, settings: Recruit) -> None:
         # A stand-in is never shown real keys, and no proxy could reach it.
-        keys = {"aws_access_key_id": "pretend", "aws_secret_access_key": "pretend"}
+        key = "pretend" if settings.stand_in else None
         # Left to itself, botocore repeats a call whose reply was lost, and tells nobody.
         config = Config(
             retries={"total_max_attempts": 1},
@@ -46,7 +46,8 @@ class Client:
                 endpoint_url=settings.service_address
                 or (SANDBOX if settings.mturk.sandbox else LIVE),
                 config=config,
-                **(keys if settings.stand_in else {}),
+                aws_access_key_id=key,
+                aws_secret_access_key=key,
             )
         except exceptions.BotoCoreError as error:
             raise RefusedError(f"Your AWS settings cannot be used: {error}.") from None

@@ -87,9 +87,9 @@ class MTurk(Recruiter):
             )
         except RefusedError as error:
             # A repeat gets an error that names the first HIT, not the first reply.
-            if named := re.search(r"HitAlreadyExists.*?\b([A-Z0-9]{20,64})\b", str(error)):
-                if self._hit(named[1]).get("RequesterAnnotation") == offer.key:
-                    return named[1]
+            named = re.search(r"HitAlreadyExists.*?\b([A-Z0-9]{20,64})\b", str(error))
+            if named and self._hit(named[1]).get("RequesterAnnotation") == offer.key:
+                return named[1]
             raise
         return str(made["HIT"]["HITId"])
 
@@ -168,7 +168,7 @@ class MTurk(Recruiter):
     def notify(self, worker_ids: list[str], subject: str, text: str) -> dict[str, str]:
         _refuse_longer(subject, MAX_SUBJECT, "subject")
         _refuse_longer(text, MAX_MESSAGE, "message")
-        failures = {}
+        failures: dict[str, str] = {}
         for start in range(0, len(worker_ids), MAX_RECIPIENTS):
             batch = worker_ids[start : start + MAX_RECIPIENTS]
             try:

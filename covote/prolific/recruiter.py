@@ -147,7 +147,7 @@ class Prolific(Recruiter):
     def _submission(
         self, posting: str, one: replies.Listed, reward: int, with_bonuses: bool
     ) -> Submission:
-        standing = STANDINGS.get(one.status, Standing.OTHER)
+        standing, done = STANDINGS.get(one.status, Standing.OTHER), one.completed_at
         return Submission(
             one.id,
             one.participant_id,
@@ -156,7 +156,7 @@ class Prolific(Recruiter):
             uses_place=standing in (Standing.SUBMITTED, Standing.APPROVED),
             posting=posting,
             bonuses=tuple(self._detail(one.id).bonus_payments or ()) if with_bonuses else (),
-            approves_at=one.completed_at and one.completed_at.timestamp() + AUTO_APPROVAL_SECONDS,
+            approves_at=done.timestamp() + AUTO_APPROVAL_SECONDS if done else None,
             return_asked=bool(one.return_requested),
         )
 

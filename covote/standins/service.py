@@ -72,7 +72,7 @@ class StandIn(ABC, Generic[State]):
 
     @abstractmethod
     def accept(self, worker: str) -> str | None:
-        """Give the worker a place, if there is one, and return the address that they are sent to."""
+        """Give the worker a place, if there is one, and return the address that they open."""
 
     @abstractmethod
     def hand_in(self, worker: str, fields: Mapping[str, str]) -> None:

@@ -68,7 +68,7 @@ class Postings:
         if posting.asked_at is not None and self.clock() < posting.asked_at + LAG_SECONDS:
             raise UnconfirmedError(
                 f"{self.recruiter.name} may have made the posting {posting.key}, but does not "
-                f"list it yet. Run this command again after {moment(posting.asked_at + LAG_SECONDS)}."
+                f"list it yet. Run this again after {moment(posting.asked_at + LAG_SECONDS)}."
             )
 
     def make(self, posting: Posting) -> str:
