@@ -5,7 +5,20 @@ import sys
 
 import typer
 
-from covote.cli import aggregate, copy, demo, exclude, export, init, rehearse, score, serve, status
+from covote.cli import (
+    aggregate,
+    complementarity,
+    copy,
+    demo,
+    exclude,
+    export,
+    init,
+    pair,
+    rehearse,
+    score,
+    serve,
+    status,
+)
 from covote.core.errors import InputError
 
 app = typer.Typer(
@@ -27,6 +40,8 @@ for command in (
     score.score,
     export.export,
     aggregate.aggregate,
+    pair.pair,
+    complementarity.complementarity,
 ):
     app.command()(command)
 

@@ -1,0 +1,1 @@
+"""The model of Steyvers et al. 2022 for two classifiers with correlated scores."""

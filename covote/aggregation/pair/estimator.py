@@ -1,0 +1,177 @@
+"""`Pair`, the public face of the pair model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from covote.aggregation.evidence import NONE, Evidence
+from covote.aggregation.pair.beliefs import class_beliefs
+from covote.aggregation.pair.checks import check, check_size, class_shares
+from covote.aggregation.pair.data import Array, PairData
+from covote.aggregation.pair.fast import sample_fast
+from covote.aggregation.pair.members import HUMAN, condition_items, roster, turns
+from covote.aggregation.pair.posterior import Diagnostics, Posterior
+from covote.aggregation.pair.variant import Variant
+from covote.aggregation.reading import Table, gather
+from covote.core.errors import InputError, counted, some
+
+PREDICTIVE_DRAWS = 16
+
+
+class Pair:
+    """The Bayesian model of Steyvers et al. 2022 for two classifiers whose errors correlate.
+
+    Args:
+        members: Two names, each `"human"` or a model's. The first `"human"` is an item's first
+            vote, and another is its second.
+        condition: The one condition to fit, if the votes have several.
+        per_class: Whether each class has its own a and b.
+        confidence: Whether people's confidence ratings are used.
+        machine: What is seen of a model: its `"scores"`, only its `"label"`, or its label with
+            the top score in three `"bins"`.
+        class_prior: A positive weight for every class. By default they are equal.
+        sampler: `"fast"` integrates the latent scores out; `"nuts"` samples them in PyMC.
+        draws: For `"nuts"`, the draws that each of four chains keeps, after as many to tune.
+        seed: Repeats a fit exactly.
+
+    Attributes:
+        labels_: The likeliest class, by item.
+        probas_: The posterior of the class, as item by class.
+        items_: `label`, its `probability` and the number of `votes` used, by item.
+        draws_: The posterior draws by parameter, as (chain, draw) or (chain, draw, class).
+        parameters_: `mean`, `sd` and the 95% interval from `low` to `high`, by parameter.
+        diagnostics_: The method used, and how far its draws can be trusted.
+        warnings_: Reasons to doubt the fit, as sentences. Empty if there are none.
+        notes_: How the input was adapted to the model, as sentences.
+
+    Example:
+        >>> pair = Pair(["human", "vgg19"], condition="110").fit(votes, scores, gold)
+        >>> pair.parameters_.loc["rho"]
+    """
+
+    labels_: pd.Series
+    probas_: pd.DataFrame
+    items_: pd.DataFrame
+    draws_: dict[str, Array]
+    parameters_: pd.DataFrame
+    diagnostics_: Diagnostics
+    warnings_: list[str]
+    notes_: list[str]
+
+    def __init__(
+        self,
+        members: Sequence[str],
+        *,
+        condition: str | int | None = None,
+        per_class: bool = False,
+        confidence: bool = True,
+        machine: str = "scores",
+        class_prior: Mapping[str, float] | None = None,
+        sampler: str = "fast",
+        draws: int = 1000,
+        seed: int = 0,
+    ) -> None:
+        if isinstance(members, str) or len(members) != 2:
+            raise InputError(f"A pair has two members, such as human and a model, not {members}.")
+        if members[0] == members[1] != HUMAN:
+            raise InputError(f"{members[0]!r} is both members. Pair it with another, or human.")
+        if sampler not in ("fast", "nuts"):
+            raise InputError(f"The sampler is {sampler!r}. Choose fast or nuts.")
+        if draws < 10:
+            raise InputError(f"draws is {draws}. Ask for at least 10.")
+        self.members = sorted(members, key=lambda name: name != HUMAN)
+        self.condition = None if condition is None else str(condition)
+        self.variant = Variant(per_class, confidence, machine)
+        self.class_prior, self.sampler, self.draws, self.seed = class_prior, sampler, draws, seed
+
+    def fit(
+        self,
+        votes: pd.DataFrame,
+        scores: pd.DataFrame | None = None,
+        gold: pd.DataFrame | None = None,
+        *,
+        logits: bool = False,
+    ) -> Self:
+        """Fit to tables in the formats of `covote pair`, which are left unchanged.
+
+        With `logits`, the scores are λ and are used as they are.
+
+        Raises:
+            ValueError: If a table is faulty or the model cannot fit it. It names the remedy.
+        """
+        scored = [] if scores is None else [Table(scores, "scores")]
+        graded = [] if gold is None else [Table(gold, "gold")]
+        evidence = gather(Table(votes, "votes"), scored, graded, logits=logits)
+        return self.fit_evidence(evidence, logits=logits)
+
+    def fit_evidence(self, evidence: Evidence, *, logits: bool = False) -> Self:
+        """Fit to tables that have been read and aligned already."""
+        if HUMAN in self.members and any(scores.model == HUMAN for scores in evidence.scores):
+            raise InputError(f"A model is named {HUMAN!r}, which stands for people. Rename it.")
+        items, classes = condition_items(evidence, self.condition), evidence.classes
+        gold, per_class = evidence.gold[items], self.variant.per_class
+        check_size(len(items), int((gold == NONE).sum()), len(classes), per_class)
+        who = [turn if name == HUMAN else name for turn, name in enumerate(self.members)]
+        listed = roster(evidence, items, who, turns(evidence), self.variant, logits)
+        everything = PairData(
+            listed.members, gold, class_shares(self.class_prior, classes), per_class
+        )
+        answered = np.array([member.label != NONE for member in listed.members])
+        if self.members == [HUMAN, HUMAN] and not answered[1].any():
+            raise InputError("No item has a second vote. Collect some, or pair human with a model.")
+        data = everything.only(np.flatnonzero(answered.all(axis=0)))
+        doubts = check(data, classes)
+
+        rng = np.random.default_rng(self.seed)
+        if self.sampler == "fast":
+            posterior = sample_fast(data, rng)
+        else:
+            from covote.aggregation.pair.nuts import sample_nuts
+
+            posterior = sample_nuts(data, self.draws, rng)
+        self._posterior = posterior
+
+        index = pd.Index(evidence.items, name="item")[items]
+        belief = _predict(everything, answered, posterior, rng)
+        self.probas_ = pd.DataFrame(belief, index, classes)
+        self.labels_ = self.probas_.idxmax(axis=1).rename("label")
+        self.items_ = self.labels_.to_frame().assign(
+            probability=belief.max(axis=1), votes=answered[: self.members.count(HUMAN)].sum(axis=0)
+        )
+        self.draws_, self.parameters_ = posterior.variables(), posterior.summary(classes)
+        self.diagnostics_, self.warnings_ = posterior.diagnostics, doubts + posterior.warnings
+        self.notes_ = listed.notes
+        if len(partial := index[~answered.all(axis=0)]):
+            self.notes_.append(
+                f"Left out of the fit, for want of an answer from both members: "
+                f"{counted(len(partial), 'item')} ({some(partial, 3)}). Each is labelled from "
+                "what it has."
+            )
+        return self
+
+    def save_draws(self, path: str | PathLike[str], **attributes: str) -> None:
+        """Write the draws as NetCDF, for `arviz.from_netcdf`, with any attributes given."""
+        from covote.aggregation.pair.draws import save_draws
+
+        save_draws(self._posterior, list(self.probas_.columns), Path(path), attributes)
+
+
+def _predict(
+    data: PairData, answered: np.ndarray, posterior: Posterior, rng: np.random.Generator
+) -> Array:
+    """Return (item, class) from both members, from the one that answered, or from the prior."""
+    draws = posterior.thinned(PREDICTIVE_DRAWS)
+    belief = np.tile(data.class_prior, (len(data.gold), 1))
+    both = np.flatnonzero(answered.all(axis=0))
+    belief[both] = class_beliefs(data.only(both), draws, rng)
+    for row, member in enumerate(data.members):
+        alone = np.flatnonzero(answered[row] & ~answered[1 - row])
+        single = replace(data, members=(member,)).only(alone)
+        belief[alone] = class_beliefs(single, [draw.alone(row) for draw in draws], rng)
+    belief[data.known] = np.eye(data.classes)[data.gold[data.known]]
+    return belief

@@ -1,0 +1,79 @@
+"""The fast sampler: latent scores are integrated out, and only the parameters are drawn."""
+
+import numpy as np
+from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
+
+from covote.aggregation.pair.data import Array, PairData
+from covote.aggregation.pair.density import Density
+from covote.aggregation.pair.diagnostics import effective_draws
+from covote.aggregation.pair.hamiltonian import hamiltonian_sample
+from covote.aggregation.pair.importance import importance_sample
+from covote.aggregation.pair.mode import Peak, covariance, find_peak
+from covote.aggregation.pair.posterior import Diagnostics, Posterior
+
+SAVED_DRAWS = 1000
+MOST_FOR_IMPORTANCE = 30  # Parameters. With more, the weights are too uneven to be worth trying.
+EFFORTS = (1, 3)
+WORST_ERROR = 0.5  # Of the integration, in posterior standard deviations.
+CHECK_EFFORT = 8
+FEWEST_DRAWS = 100
+
+
+def sample_fast(data: PairData, rng: np.random.Generator) -> Posterior:
+    """Draw from the posterior, with more effort if the integration proves too coarse."""
+    # The matrices are tiny: more threads would only spin, and could change the last digits.
+    with threadpool_limits(1):
+        for effort in EFFORTS:
+            peak = find_peak(data, rng, effort)
+            points, diagnostics = _draw(peak, rng)
+            error = _integration_error(data, peak, points, effort, rng) if data.latent else 0.0
+            if error <= WORST_ERROR:
+                break
+
+    warnings = []
+    if (effective := float(diagnostics["effective_draws"])) < FEWEST_DRAWS:
+        warnings.append(
+            f"The worst parameter has only {effective:.0f} effective draws, so its interval is "
+            "rough. The data say little about it; more gold items would help."
+        )
+    if error > WORST_ERROR:
+        warnings.append(
+            f"Integrating the latent scores may have moved a mean by {error:.1f} standard "
+            "deviations. Check the result with the nuts sampler."
+        )
+    distinct, copies = np.unique(points, axis=0, return_inverse=True)
+    flat = np.array([peak.density.layout.unpack(x)[0].flat for x in distinct])[copies.ravel()]
+    return Posterior(data, flat[None], diagnostics | {"integration_error": error}, warnings)
+
+
+def _draw(peak: Peak, rng: np.random.Generator) -> tuple[Array, Diagnostics]:
+    """Weigh draws from an approximation; if that cannot be trusted, run a Markov chain."""
+    spread = covariance(peak.density, peak.mode, peak.scales)
+    if len(peak.mode) <= MOST_FOR_IMPORTANCE:
+        weighted = importance_sample(peak.density, peak.mode, spread, rng)
+        if weighted.trusted:
+            return weighted.resampled(SAVED_DRAWS, rng), {
+                "method": "importance sampling",
+                "effective_draws": weighted.effective,
+                "pareto_k": weighted.pareto_k,
+            }
+    points = hamiltonian_sample(peak.density, peak.mode, spread, rng)
+    effective = float(effective_draws(points).min())
+    return points, {"method": "Hamiltonian Monte Carlo", "effective_draws": effective}
+
+
+def _integration_error(
+    data: PairData, peak: Peak, points: Array, effort: int, rng: np.random.Generator
+) -> float:
+    """How far a finer, independent integration would move any mean, in standard deviations.
+
+    To first order, an error in the log density moves the means by the covariance times its
+    average slope. The check has noise of its own, so it tends to overstate.
+    """
+    finer = Density(data, peak.mode, peak.belief, CHECK_EFFORT * effort, rng)
+    errors = []
+    for x in rng.choice(points, max(4, len(peak.mode) // 2), replace=False):
+        finer.redraw()
+        errors.append(finer.slope(x) - peak.density.slope(x))
+    spread = np.cov(points.T) + 1e-12 * np.eye(len(peak.mode))
+    return float(np.max(np.abs(spread @ np.mean(errors, axis=0)) / np.sqrt(np.diag(spread))))

@@ -1,0 +1,138 @@
+"""The likelihood of labels and ratings, as the kernel's cells."""
+
+import numpy as np
+
+from covote.aggregation.evidence import NONE, Ints
+from covote.aggregation.pair import kernel, lattice
+from covote.aggregation.pair.data import MOST_LEVELS, Array, PairData
+from covote.aggregation.pair.kernel import LOWER, NOISE, RHO, SPREAD, UPPER, Floats
+from covote.aggregation.pair.parameters import Parameters
+
+MOST_SHIFT = 4.0
+MOST_BLOCKS_TO_ADAPT = 2
+
+
+class LatentAnswers:
+    """log P(answers | class, observed scores) for a list of cases, each an item and a class.
+
+    Without observed scores, cases with the same answers share a cell, and pool their draws.
+    """
+
+    def __init__(self, data: PairData, item: Ints, truth: Ints, blocks: Array, seed: int) -> None:
+        members = [data.members[row] for row in data.latent]
+        label = np.stack([member.label[item] for member in members], axis=1)
+        level = np.stack([member.level[item] for member in members], axis=1)
+        self._scores = data.observed[1][item].astype(np.float32) if data.observed else None
+        self._cell = np.arange(len(item))
+        if self._scores is None:
+            if not data.per_class:
+                truth, label = _anonymous(truth, label)
+            digits = (truth, *label.T, *(level.T + 1))
+            keys = np.ravel_multi_index(digits, [max(data.classes, MOST_LEVELS + 1)] * len(digits))
+            _, first, self._cell = np.unique(keys, return_index=True, return_inverse=True)
+            truth, label, level = truth[first], label[first], level[first]
+        pooled = np.bincount(self._cell, blocks)
+        self._blocks = np.maximum(np.ceil(pooled), 1).astype(np.int64)
+        self._truth, self._label = truth, label.astype(np.int64)
+        self._cells, self._rows = np.arange(len(truth)), np.arange(len(members))
+        edge = np.stack([np.maximum(level, 0), np.where(level == NONE, MOST_LEVELS, level + 1)], -1)
+        self._edge = edge + (MOST_LEVELS + 1) * self._rows[:, None]
+        self._shift = np.zeros((*label.shape, data.classes + 1), np.float32)
+        coordinates = np.arange(self._shift[0].size, dtype=np.int32)
+        self._slot = np.tile(coordinates, len(truth)).reshape(self._shift.shape)
+        self.seed = seed
+
+    def adapt(self, parameters: Parameters, rounds: int = 3) -> None:
+        """Centre each cell's draws on the latent scores that explain its answers."""
+        classes, blocks = parameters.a.shape[1], self._blocks
+        self._blocks = np.minimum(blocks, max(MOST_BLOCKS_TO_ADAPT, 1024 // len(blocks)))
+        for _ in range(rounds):
+            self.forward(parameters, with_gradient=True)
+            self.seed += 1  # The draws that chose a proposal must not also be weighed by it.
+            # By Stein's identity, a normal deviate's posterior mean is a slope that we have.
+            by_mean, extras = self._slopes[..., :classes], self._slopes[..., classes:]
+            shift = np.empty_like(self._shift)
+            shift[..., :classes] = by_mean * self._spread[:, None]
+            if len(self._rows) == 2:
+                shift[:, 0, :classes] += parameters.rho * by_mean[:, 1]
+            shift[..., -1] = -(extras[..., LOWER] + extras[..., UPPER]) * self._noise
+            self._shift = np.clip(shift, -MOST_SHIFT, MOST_SHIFT)
+            # The coordinates that matter most get the lattice's best dimensions.
+            standing = self._shift.copy()
+            standing[..., :classes] += self._mean - self._mean.mean(axis=2, keepdims=True)
+            rated = self._edge[..., 1] - self._edge[..., 0] == 1
+            standing[..., -1] = np.where(rated, 1.5, -np.inf)
+            np.put_along_axis(standing, self._label[..., None], np.inf, axis=2)
+            order = np.argsort(-standing.reshape(len(shift), -1), axis=1)
+            ranks = np.arange(order.shape[1], dtype=np.int32)
+            np.put_along_axis(self._slot.reshape(order.shape), order, ranks, axis=1)
+        self._blocks = blocks
+
+    def forward(self, parameters: Parameters, with_gradient: bool = False) -> Array:
+        """Return the log probability of each case."""
+        count, rho = len(self._rows), float(parameters.rho[0])
+        self._mean = np.stack([self._means(parameters, row) for row in range(count)], axis=1)
+        self._spread = np.array([1, np.sqrt(1 - rho**2)], np.float32)[2 - count :]
+        if self._scores is not None:
+            self._standard = self._scores - self._means(parameters, 1)
+            self._standard *= np.float32(1 / parameters.sigma[1])
+            self._mean[:, 0] += np.float32(rho) * self._standard
+        self._noise = (1 / parameters.delta[:count]).astype(np.float32)
+        cells, _, classes = self._mean.shape
+        self._slopes = np.zeros((cells * with_gradient, count, classes + kernel.EXTRAS), np.float32)
+        log_probability = np.empty(cells)
+        uniform, normal = lattice.tables()
+        kernel.integrate(
+            self._mean,
+            self._label,
+            parameters.edges.astype(np.float32).ravel()[self._edge],
+            self._noise,
+            self._spread,
+            np.float32(rho),
+            self._shift,
+            self._slot,
+            self._blocks,
+            np.uint64(self.seed),
+            uniform.ravel(),
+            normal.ravel(),
+            log_probability,
+            self._slopes,
+        )
+        return log_probability[self._cell]
+
+    def backward(self, parameters: Parameters, belief: Array, gradient: Parameters) -> None:
+        """Add the slope of the last `forward`, weighted by each case's belief."""
+        count, classes, rho = len(self._rows), parameters.a.shape[1], float(parameters.rho[0])
+        slopes = self._slopes * np.bincount(self._cell, belief)[:, None, None]
+        for row in range(count):
+            self._add_to_means(slopes[:, row, :classes], row, gradient)
+        extras = slopes[..., classes:]
+        by_edge = extras[..., [LOWER, UPPER]].ravel()
+        gradient.edges += np.bincount(self._edge.ravel(), by_edge, gradient.edges.size).reshape(2, -1)
+        totals = extras.sum(axis=0)
+        gradient.delta[:count] -= totals[:, NOISE] * self._noise**2
+        gradient.rho += totals[-1, RHO] - totals[-1, SPREAD] * rho / np.sqrt(1 - rho**2)
+        if self._scores is not None:
+            by_mean, sigma = slopes[:, 0, :classes], parameters.sigma[1]
+            by_rho = np.einsum("cj,cj->", by_mean, self._standard)
+            gradient.rho += by_rho
+            gradient.sigma[1] -= by_rho * rho / sigma
+            self._add_to_means(by_mean * (-rho / sigma), 1, gradient)
+
+    def _means(self, parameters: Parameters, row: int) -> Floats:
+        means = np.tile(parameters.b[row].astype(np.float32), (len(self._cells), 1))
+        means[self._cells, self._truth] = parameters.a[row, self._truth]
+        return means
+
+    def _add_to_means(self, slope: Array, row: int, gradient: Parameters) -> None:
+        on_class = np.bincount(self._truth, slope[self._cells, self._truth], slope.shape[1])
+        gradient.a[row] += on_class
+        gradient.b[row] += slope.sum(axis=0) - on_class
+
+
+def _anonymous(truth: Ints, label: Ints) -> tuple[Ints, Ints]:
+    """Number classes by first appearance, since only their pattern matters when they are alike."""
+    renamed = (label != truth[:, None]).astype(np.intp)
+    if label.shape[1] == 2:
+        renamed[:, 1] += renamed.all(axis=1) & (label[:, 0] != label[:, 1])
+    return np.zeros_like(truth), renamed

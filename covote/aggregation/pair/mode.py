@@ -1,0 +1,103 @@
+"""The posterior's peak, and its curvature there."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+
+from covote.aggregation.pair.beliefs import class_beliefs
+from covote.aggregation.pair.data import Array, PairData
+from covote.aggregation.pair.density import Density
+from covote.aggregation.pair.parameters import Layout, Parameters
+from covote.aggregation.pair.priors import MEAN_SD
+from covote.aggregation.theory import classifier_accuracy
+
+FINER = 24  # Times the draws, for the one evaluation that corrects the working density.
+
+
+def first_guess(data: PairData) -> Array:
+    """Match the moments of the gold items."""
+    gold, guess = data.only(data.known), Parameters.fixed(data.classes)
+    match = np.eye(data.classes)[gold.gold]
+    residuals = []
+    for row, scores in gold.observed.items():
+        for means, weight in ((guess.a, match), (guess.b, 1 - match)):
+            overall = (scores * weight).sum() / weight.sum()
+            by_class = ((scores * weight).sum(axis=0) + overall) / (weight.sum(axis=0) + 1)
+            means[row] = by_class if data.per_class else overall
+        residuals.append((scores - np.where(match, guess.a[row], guess.b[row])).ravel())
+        guess.sigma[row] = residuals[-1].std()
+    guess.rho[:] = np.corrcoef(residuals)[0, 1] if len(residuals) == 2 else 0.4
+    lifts = np.linspace(0, 5, 21)
+    for row in gold.latent:
+        member = gold.members[row]
+        right = (np.sum(member.label == gold.gold) + 1) / (len(gold.gold) + 2)
+        guess.a[row] = lift = np.interp(right, classifier_accuracy(lifts, data.classes), lifts)
+        if member.levels:
+            odds = np.exp(np.random.default_rng(0).normal(size=(200, data.classes)))
+            odds[:, 0] *= np.exp(lift)
+            used = np.bincount(member.level + 1, minlength=member.levels + 1)[1:] + 1
+            shares = used.cumsum()[:-1] / used.sum()
+            guess.edges[row, 1 : member.levels] = np.quantile(odds.max(1) / odds.sum(1), shares)
+            guess.delta[row] = 8
+    return Layout(data).pack(guess)
+
+
+def rough_scales(density: Density, x: Array) -> Array:
+    """Guess each coordinate's standard deviation, from one step for each block."""
+    scales, slope = np.empty_like(x), density.slope(x)
+    for block in density.layout.blocks:
+        step = np.zeros_like(x)
+        step[block.span] = 0.05 * (-1.0) ** np.arange(block.prior.size)
+        curvature = (slope - density.slope(x + step))[block.span] / step[block.span]
+        scales[block.span] = 1 / np.sqrt(max(float(np.median(np.abs(curvature))), 1))
+    return scales
+
+
+def climb(density: Density, start: Array, scales: Array, tolerance: float) -> Array:
+    """Return the mode, where the slope is within `tolerance` per rough standard deviation."""
+    level = density.value(start)
+
+    def cost(step: Array) -> tuple[float, Array]:
+        value, slope = density.value_and_slope(start + scales * step)
+        return level - value, -scales * slope
+
+    found = minimize(
+        cost,
+        np.zeros_like(start),
+        jac=True,
+        method="L-BFGS-B",
+        options={"gtol": tolerance, "ftol": 1e-7, "maxcor": 30, "maxfun": 500},
+    )
+    return np.asarray(start + scales * found.x)
+
+
+@dataclass(frozen=True)
+class Peak:
+    density: Density  # Most accurate about the mode.
+    mode: Array
+    scales: Array
+    belief: Array  # (item, class), roughly.
+
+
+def find_peak(data: PairData, rng: np.random.Generator, effort: int = 1) -> Peak:
+    """Climb roughly, integrate afresh about the point reached, and climb again."""
+    x = first_guess(data)
+    belief = class_beliefs(data, [Layout(data).unpack(x)[0]], rng)
+    density = Density(data, x, belief, 1, rng)
+    scales = rough_scales(density, x)
+    if data.latent:
+        x = climb(density, x, scales, tolerance=0.15)
+        belief = class_beliefs(data, [density.layout.unpack(x)[0]], rng)
+        density = Density(data, x, belief, effort, rng)
+        density.match(Density(data, x, belief, FINER * effort, rng), x)
+    return Peak(density, climb(density, x, scales, tolerance=0.03), scales, belief)
+
+
+def covariance(density: Density, mode: Array, scales: Array) -> Array:
+    """Invert the curvature, taken from differences of the gradient. It is positive definite."""
+    slope = density.slope(mode)
+    steps = np.diag(scales / 4)
+    curvature = np.array([slope - density.slope(mode + step) for step in steps]) * 4 / scales[:, None]
+    sizes, axes = np.linalg.eigh((curvature + curvature.T) / 2)
+    return np.asarray(axes / np.maximum(np.abs(sizes), MEAN_SD**-2) @ axes.T)

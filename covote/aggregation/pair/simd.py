@@ -1,0 +1,37 @@
+"""Single-precision exp and log in plain arithmetic, good to about one part in a million.
+
+Numba calls the C library for these one number at a time, which stops a loop from being
+vectorised. Written out, they take eight or sixteen numbers at once.
+"""
+
+import numpy as np
+from numba import njit
+
+f32 = np.float32
+i32 = np.int32
+
+compiled = njit(cache=True, fastmath=True, error_model="numpy", nogil=True)
+inlined = njit(fastmath=True, error_model="numpy", forceinline=True)
+
+
+@inlined
+def exp(x: f32) -> f32:
+    """e to the x, with x held between -80 and 80."""
+    x = min(max(x, f32(-80)), f32(80))
+    twos = np.floor(x * f32(1.442695041) + f32(0.5))
+    r = x - twos * f32(0.693147181)
+    series = f32(1 / 24) + r * (f32(1 / 120) + r * f32(1 / 720))
+    series = f32(1) + r * (f32(1) + r * (f32(1 / 2) + r * (f32(1 / 6) + r * series)))
+    return f32(series * i32((i32(twos) + 127) << 23).view(f32))
+
+
+@inlined
+def log(x: f32) -> f32:
+    """The natural logarithm of a positive, normal number."""
+    bits = f32(x).view(i32)
+    twos = i32(bits - 0x3F3504F3) >> 23  # Leaves a mantissa between √½ and √2.
+    mantissa = i32(bits - (twos << 23)).view(f32)
+    r = (mantissa - f32(1)) / (mantissa + f32(1))
+    square = r * r
+    series = f32(2) + square * (f32(2 / 3) + square * (f32(2 / 5) + square * f32(2 / 7)))
+    return f32(r * series + f32(i32(twos)) * f32(0.693147181))

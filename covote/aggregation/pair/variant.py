@@ -1,0 +1,41 @@
+"""The switches that give the paper's variants of the model."""
+
+from dataclasses import dataclass
+from itertools import product
+
+from covote.core.errors import InputError
+
+MACHINE_OUTPUTS = {
+    "scores": "full scores",
+    "label": "labels only",
+    "bins": "labels and top scores in three bins",
+}
+
+
+@dataclass(frozen=True)
+class Variant:
+    per_class: bool = False  # Each class has its own a and b.
+    confidence: bool = True  # People's ratings are used.
+    machine: str = "scores"  # What is seen of a model.
+
+    def __post_init__(self) -> None:
+        if self.machine not in MACHINE_OUTPUTS:
+            raise InputError(f"machine is {self.machine!r}. Choose scores, label or bins.")
+
+    @property
+    def number(self) -> int:
+        """Its row in the paper's Table S2, or one after those with the score in bins."""
+        return VARIANTS.index(self) + 1
+
+    def __str__(self) -> str:
+        return (
+            f"errors {'by class' if self.per_class else 'shared by classes'}, "
+            f"{'with' if self.confidence else 'without'} people's confidence, "
+            f"models' {MACHINE_OUTPUTS[self.machine]}"
+        )
+
+
+VARIANTS = [
+    Variant(per_class, confidence, machine)
+    for machine, confidence, per_class in product(MACHINE_OUTPUTS, (True, False), (True, False))
+]

@@ -1,0 +1,147 @@
+"""`covote pair`: the paper's model for two classifiers, and the flags that choose its variant."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from covote.cli.inputs import (
+    GoldFile,
+    NoReport,
+    OutFolder,
+    ScoreFiles,
+    TestRuns,
+    VotesOrStudy,
+    read_inputs,
+)
+from covote.cli.options import Seed
+from covote.core.errors import InputError, some
+from covote.core.files import output_folder
+
+
+class Sampler(StrEnum):
+    fast = "fast"
+    nuts = "nuts"
+
+
+class Output(StrEnum):
+    scores = "scores"
+    label = "label"
+    bins = "bins"
+
+
+Logits = Annotated[
+    bool, typer.Option("--logits", help="The scores are logits, to be used as they are.")
+]
+PerClass = Annotated[bool, typer.Option("--per-class", help="Give each class its own errors.")]
+NoConfidence = Annotated[
+    bool, typer.Option("--no-confidence", help="Leave out people's confidence ratings.")
+]
+Machine = Annotated[
+    Output,
+    typer.Option(help="Use a model's scores, only its label, or that and its top score in 3 bins."),
+]
+ClassPrior = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="A table of label and share, if classes are not equally likely."),
+]
+
+
+def read_class_prior(path: Path | None) -> dict[str, float] | None:
+    if path is None:
+        return None
+    from covote.core.tables import read_table
+
+    shares: dict[str, float] = {}
+    for row, label, share in read_table(path, ["label", "share"])[["label", "share"]].itertuples():
+        if label in shares:
+            raise InputError(f"{path}, row {row}: {label!r} is listed twice. Remove one row.")
+        try:
+            shares[label] = float(share)
+        except ValueError:
+            raise InputError(
+                f"{path}, row {row}: the share is {share!r}. Make it a number, such as 0.25."
+            ) from None
+    return shares
+
+
+def pair(
+    source: VotesOrStudy,
+    members: Annotated[
+        str, typer.Option(metavar="A,B", help="Two of: human, and the models' names.")
+    ],
+    out: OutFolder,
+    scores: ScoreFiles = None,
+    logits: Logits = False,
+    gold: GoldFile = None,
+    condition: Annotated[
+        str | None, typer.Option(metavar="C", help="The condition to fit, if there are several.")
+    ] = None,
+    per_class: PerClass = False,
+    no_confidence: NoConfidence = False,
+    machine: Machine = Output.scores,
+    class_prior: ClassPrior = None,
+    sampler: Annotated[
+        Sampler, typer.Option(help="fast integrates the latent scores out; nuts samples them.")
+    ] = Sampler.fast,
+    draws: Annotated[
+        int, typer.Option(min=10, max=100_000, metavar="N", help="For nuts: draws in each chain.")
+    ] = 1000,
+    seed: Seed = 0,
+    test_runs: TestRuns = False,
+    no_report: NoReport = False,
+) -> None:
+    """Fit the model of Steyvers et al. 2022 to one pair of classifiers.
+
+    A member is human (an item's first vote, then its second) or a model's name.
+
+    \b
+    Examples:
+      covote pair my-study --condition 110 --members human,vgg19 --out results
+      covote pair votes.csv --gold gold.csv --members human,human --out results
+    """
+    from covote.aggregation import Pair
+    from covote.aggregation.pair.outputs import write_results
+
+    model = Pair(
+        [name.strip() for name in members.split(",")],
+        condition=condition,
+        per_class=per_class,
+        confidence=not no_confidence,
+        machine=machine.value,
+        class_prior=read_class_prior(class_prior),
+        sampler=sampler.value,
+        draws=draws,
+        seed=seed,
+    )
+    names = ["labels.csv", "parameters.csv", "draws.nc", *([] if no_report else ["report.html"])]
+    inputs = read_inputs(source, scores, gold, test_runs=test_runs, logits=logits)
+    inputs.files.extend([class_prior] if class_prior else [])
+    inputs.protect_from(out / name for name in names)
+    inputs.describe()
+    with output_folder(out) as draft:
+        typer.echo("Fitting...", err=True)
+        model.fit_evidence(inputs.evidence, logits=logits)
+        write_results(model, draft, bool(inputs.simulated))
+        if not no_report:
+            from covote.aggregation.pair.report import write_report
+
+            write_report(draft / "report.html", inputs.evidence, model, inputs.simulated)
+    for note in model.notes_:
+        typer.echo(note)
+    rho = model.parameters_.loc["rho"]
+    typer.echo(f"rho is {rho['mean']:.2f} (95% interval {rho.low:.2f} to {rho.high:.2f}).")
+    figures = (
+        f"{key.replace('_', ' ')} {round(value, 2) if value < 20 else round(value)}"
+        for key, value in model.diagnostics_.items()
+        if not isinstance(value, str)
+    )
+    typer.echo(f"Drawn by {model.diagnostics_['method']}: {', '.join(figures)}.")
+    for warning in model.warnings_:
+        typer.echo(f"Warning: {warning}", err=True)
+    typer.echo(f"Wrote {some(names)} in {out}.")
+    if no_report:
+        typer.echo("Next: covote complementarity compares every pair on held-out items.")
+    else:
+        typer.echo(f"Next: open {out / 'report.html'} in a browser.")
