@@ -60,7 +60,10 @@ def complementarity_zone(
     low, high = _ratios(rho_hm, rho_hh, rho_mm)
     zone = pd.DataFrame({"d_h": people, "d_m_low": low * people, "d_m_high": high * people})
     return zone.assign(
-        **{f"accuracy_{name[2:]}": classifier_accuracy(zone[name], classes) for name in zone.columns}
+        **{
+            f"accuracy_{name[2:]}": classifier_accuracy(zone[name], classes)
+            for name in zone.columns
+        }
     )
 
 

@@ -44,7 +44,9 @@ Machine = Annotated[
 ]
 ClassPrior = Annotated[
     Path | None,
-    typer.Option(metavar="FILE", help="A table of label and share, if classes are not equally likely."),
+    typer.Option(
+        metavar="FILE", help="A table of label and share, if classes are not equally likely."
+    ),
 ]
 
 

@@ -45,7 +45,9 @@ def _averaged(
         item, truth = np.indices(total.shape).reshape(2, -1)
         alike = not (data.observed or data.per_class)
         each = blocks * (POOLED_BLOCKS / np.sqrt(total.size) / data.classes if alike else 1.0)
-        latent = LatentAnswers(data, item, truth, np.full(total.size, each), int(rng.integers(2**62)))
+        latent = LatentAnswers(
+            data, item, truth, np.full(total.size, each), int(rng.integers(2**62))
+        )
         latent.adapt(draws[0], rounds=2)
     for parameters in draws:
         joint = np.zeros_like(total) + np.log(data.class_prior)

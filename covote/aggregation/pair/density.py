@@ -77,7 +77,9 @@ class Density:
         return self.value_and_slope(x)[1]
 
     def _joint(self, parameters: Parameters, with_gradient: bool) -> Array:
-        joint: Array = self._log_share + (self._observed.forward(parameters) if self._observed else 0)
+        joint: Array = self._log_share + (
+            self._observed.forward(parameters) if self._observed else 0
+        )
         if self._latent:
             joint[self._item, self._truth] += self._latent.forward(parameters, with_gradient)
         return joint

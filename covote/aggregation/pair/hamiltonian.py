@@ -56,7 +56,9 @@ def hamiltonian_sample(
     chain = _Chain(density, mode, root, rng)
     for count in WARM_UP[:-1]:
         # Widen the coordinates that roam much further than the curvature at the mode suggests.
-        roamed = np.sqrt(np.mean((chain.run(count, tune=True) - mode) ** 2, axis=0) / np.diag(spread))
+        roamed = np.sqrt(
+            np.mean((chain.run(count, tune=True) - mode) ** 2, axis=0) / np.diag(spread)
+        )
         chain.root = np.clip(roamed / 1.3, 1, 2.5)[:, None] * root
     chain.run(WARM_UP[-1], tune=True)
     points = chain.run(BATCH)

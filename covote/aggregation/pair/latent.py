@@ -108,7 +108,9 @@ class LatentAnswers:
             self._add_to_means(slopes[:, row, :classes], row, gradient)
         extras = slopes[..., classes:]
         by_edge = extras[..., [LOWER, UPPER]].ravel()
-        gradient.edges += np.bincount(self._edge.ravel(), by_edge, gradient.edges.size).reshape(2, -1)
+        gradient.edges += np.bincount(self._edge.ravel(), by_edge, gradient.edges.size).reshape(
+            2, -1
+        )
         totals = extras.sum(axis=0)
         gradient.delta[:count] -= totals[:, NOISE] * self._noise**2
         gradient.rho += totals[-1, RHO] - totals[-1, SPREAD] * rho / np.sqrt(1 - rho**2)

@@ -98,6 +98,8 @@ def covariance(density: Density, mode: Array, scales: Array) -> Array:
     """Invert the curvature, taken from differences of the gradient. It is positive definite."""
     slope = density.slope(mode)
     steps = np.diag(scales / 4)
-    curvature = np.array([slope - density.slope(mode + step) for step in steps]) * 4 / scales[:, None]
+    curvature = (
+        np.array([slope - density.slope(mode + step) for step in steps]) * 4 / scales[:, None]
+    )
     sizes, axes = np.linalg.eigh((curvature + curvature.T) / 2)
     return np.asarray(axes / np.maximum(np.abs(sizes), MEAN_SD**-2) @ axes.T)

@@ -79,7 +79,9 @@ def _parameters(data: PairData) -> dict[str, Tensor]:
     return values
 
 
-def _answers(member: Member, scores: Tensor, classes: int, values: dict[str, Tensor], tag: str) -> Tensor:
+def _answers(
+    member: Member, scores: Tensor, classes: int, values: dict[str, Tensor], tag: str
+) -> Tensor:
     """Return each case's log probability of the label and the rating."""
     chosen = np.eye(classes)[member.label]
     belief = pt.special.softmax(scores, axis=1)

@@ -88,7 +88,9 @@ class Layout:
         for tag, own in rows.items():
             if levels := data.members[own[0]].levels:
                 suffix = "" if tag == "h" else f"_{tag}"
-                self._add(f"delta{suffix}", priors.Uniform(0, priors.MOST_DELTA), at.delta[own, None])
+                self._add(
+                    f"delta{suffix}", priors.Uniform(0, priors.MOST_DELTA), at.delta[own, None]
+                )
                 self._add(f"c{suffix}", priors.Ordered(levels - 1), at.edges[own, 1:levels])
 
     def _add(self, name: str, prior: priors.Prior, places: Array) -> None:

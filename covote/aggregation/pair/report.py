@@ -47,7 +47,9 @@ def write_report(path: Path, evidence: Evidence, pair: Pair, simulated: Sequence
         "covote.aggregation.pair",
         simulated,
         pair=pair,
-        title="Two people" if people == 2 else " with ".join(pair.members).replace(HUMAN, "A person", people),
+        title="Two people"
+        if people == 2
+        else " with ".join(pair.members).replace(HUMAN, "A person", people),
         rho=pair.parameters_.loc["rho"],
         parameters=parameters,
         posteriors=plots.data_url(_posteriors(pair)),
@@ -56,7 +58,9 @@ def write_report(path: Path, evidence: Evidence, pair: Pair, simulated: Sequence
             for key, (title, form, reading) in DIAGNOSTICS.items()
             if key in pair.diagnostics_
         ],
-        doubtful=list(pair.items_.query("probability < 1").nsmallest(ROWS_SHOWN, "probability").itertuples()),
+        doubtful=list(
+            pair.items_.query("probability < 1").nsmallest(ROWS_SHOWN, "probability").itertuples()
+        ),
         notes=[evidence.summary(), *evidence.notes, *pair.notes_],
     )
 
