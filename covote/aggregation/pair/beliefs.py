@@ -9,6 +9,7 @@ from covote.aggregation.pair.latent import LatentAnswers
 from covote.aggregation.pair.observed import ObservedScores
 from covote.aggregation.pair.parameters import Parameters
 
+PREDICTIVE_DRAWS = 16
 NUMBERS_AT_ONCE = 500_000
 POOLED_BLOCKS = 64  # Few cells serve every item when classes are alike, so each can have more.
 

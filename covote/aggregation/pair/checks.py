@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from covote.aggregation.evidence import Evidence
 from covote.aggregation.pair.data import Array, PairData
+from covote.aggregation.pair.members import HUMAN
 from covote.aggregation.pair.priors import MEAN_SD, MOST_SIGMA
 from covote.aggregation.reading.names import as_name, class_key
 from covote.core.errors import InputError, counted, some, suggestion
@@ -13,6 +15,11 @@ FEWEST_GOLD, AMPLE_GOLD = 10, 50
 MOST_CLASSES, MOST_CLASSES_APART = 200, 40
 MOST_SCORES = 2_000_000  # Items × classes.
 MOST_UNKNOWN = 20_000_000  # Items without gold × classes².
+
+
+def check_names(evidence: Evidence) -> None:
+    if any(scores.model == HUMAN for scores in evidence.scores):
+        raise InputError(f"A model is named {HUMAN!r}, which stands for people. Rename it.")
 
 
 def check_size(items: int, unknown: int, classes: int, per_class: bool) -> None:
@@ -60,7 +67,7 @@ def check(data: PairData, classes: Sequence[str]) -> list[str]:
         member = gold.members[row]
         if np.all(member.label == gold.gold):
             warnings.append(
-                f"{member.name} is right on every gold item, so the data set no upper bound on "
+                f"{member.name} is right on every gold item, so the data put no upper bound on "
                 "its discrimination, and say little about ρ."
             )
     return list(dict.fromkeys(warnings))

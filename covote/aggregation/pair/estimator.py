@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from covote.aggregation.evidence import NONE, Evidence
-from covote.aggregation.pair.beliefs import class_beliefs
-from covote.aggregation.pair.checks import check, check_size, class_shares
+from covote.aggregation.pair.beliefs import PREDICTIVE_DRAWS, class_beliefs
+from covote.aggregation.pair.checks import check, check_names, check_size, class_shares
 from covote.aggregation.pair.data import Array, PairData
 from covote.aggregation.pair.fast import sample_fast
 from covote.aggregation.pair.members import HUMAN, condition_items, roster, turns
@@ -19,8 +19,6 @@ from covote.aggregation.pair.posterior import Diagnostics, Posterior
 from covote.aggregation.pair.variant import Variant
 from covote.aggregation.reading import Table, gather
 from covote.core.errors import InputError, counted, some
-
-PREDICTIVE_DRAWS = 16
 
 
 class Pair:
@@ -111,8 +109,8 @@ class Pair:
 
     def fit_evidence(self, evidence: Evidence, *, logits: bool = False) -> Self:
         """Fit to tables that have been read and aligned already."""
-        if HUMAN in self.members and any(scores.model == HUMAN for scores in evidence.scores):
-            raise InputError(f"A model is named {HUMAN!r}, which stands for people. Rename it.")
+        if HUMAN in self.members:
+            check_names(evidence)
         items, classes = condition_items(evidence, self.condition), evidence.classes
         gold, per_class = evidence.gold[items], self.variant.per_class
         check_size(len(items), int((gold == NONE).sum()), len(classes), per_class)

@@ -39,7 +39,7 @@ ROTATIONS = np.array([pow(multiplier, -1, DRAWS) for multiplier in GENERATORS], 
 
 _PRIMES = [n for n in range(2, 720) if all(n % k for k in range(2, isqrt(n) + 1))]
 STRIDES = np.array([isqrt(prime << 128) % 2**64 for prime in _PRIMES], np.uint64)
-"""The shifts of a cell's blocks step by the roots of primes, so that they fill each other's gaps."""
+"""A cell's blocks are shifted by roots of primes, so that they fill each other's gaps."""
 
 
 @cache

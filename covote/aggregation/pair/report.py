@@ -9,7 +9,7 @@ import numpy as np
 from covote.aggregation.evidence import Evidence
 from covote.aggregation.pair.estimator import Pair
 from covote.aggregation.pair.members import HUMAN
-from covote.aggregation.pair.page import write_page
+from covote.aggregation.report.page import write_page
 from covote.core import plots
 
 ROWS_SHOWN = 15
@@ -44,8 +44,8 @@ def write_report(path: Path, evidence: Evidence, pair: Pair, simulated: Sequence
         parameters.append((name, row, owner + MEANINGS[symbol.rstrip("0123456789")]))
     write_page(
         path,
-        "covote.aggregation.pair",
-        simulated,
+        "pair.html",
+        simulated=simulated,
         pair=pair,
         title="Two people"
         if people == 2

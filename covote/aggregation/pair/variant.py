@@ -39,3 +39,16 @@ VARIANTS = [
     Variant(per_class, confidence, machine)
     for machine, confidence, per_class in product(MACHINE_OUTPUTS, (True, False), (True, False))
 ]
+TABLE_S2 = 8  # The first so many.
+
+
+def listed_variants(text: str) -> list[Variant]:
+    """Read a list such as "1,6" or "all,10", in which "all" is the whole of Table S2."""
+    known = {str(variant.number): [variant] for variant in VARIANTS} | {"all": VARIANTS[:TABLE_S2]}
+    words = text.lower().replace(",", " ").split()
+    if unknown := [word for word in words if word not in known]:
+        raise InputError(
+            f"{unknown[0]!r} is not a variant. Give all, or numbers from 1 to {len(VARIANTS)}, "
+            "as in --variants 1,6."
+        )
+    return [variant for word in words for variant in known[word]]

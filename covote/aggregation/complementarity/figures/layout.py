@@ -1,0 +1,76 @@
+"""The panels, colours and lines that the figures share."""
+
+from collections.abc import Sequence
+from math import ceil
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from covote.aggregation.complementarity.design import HYBRID, MODELS, PEOPLE
+from covote.core import plots
+
+WIDTH = 10.0
+MOST_COLUMNS = 5
+PAIRS = {
+    HYBRID: ("Person with model", plots.TOGETHER),
+    PEOPLE: ("Two people", plots.PEOPLE),
+    MODELS: ("Two models", plots.MODELS),
+}
+
+
+def height(count: int, each: float, columns: int = MOST_COLUMNS) -> float:
+    """The height of a figure of `count` panels, with room for a legend."""
+    return 0.6 + each * ceil(count / columns)
+
+
+def panels(figure: Figure, titles: Sequence[str], most_columns: int = MOST_COLUMNS) -> list[Axes]:
+    """Return a titled panel for each title, all on the same scales."""
+    columns = min(len(titles), most_columns)
+    grid = figure.add_gridspec(ceil(len(titles) / columns), columns)
+    made: list[Axes] = []
+    for at, title in enumerate(titles):
+        first = made[0] if made else None
+        axes = figure.add_subplot(grid[divmod(at, columns)], sharex=first, sharey=first)
+        axes.set_title(short(title))
+        axes.tick_params(labelleft=at % columns == 0)
+        made.append(axes)
+    return made
+
+
+def short(name: str, most: int = 22) -> str:
+    return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}"
+
+
+def legend(figure: Figure) -> None:
+    """One legend for all panels. It is built by hand, as Matplotlib hides names that start in _."""
+    named = {line.get_gid(): line for axes in figure.axes for line in axes.lines if line.get_gid()}
+    for line in (line for axes in figure.axes for line in axes.lines):
+        line.set_gid(None)
+    names = [short(str(name), 30) for name in named]
+    figure.legend(list(named.values()), names, loc="outside upper left", ncols=MOST_COLUMNS)
+
+
+def condition_axis(axes: Axes, conditions: Sequence[str]) -> None:
+    crowded = sum(map(len, conditions)) > 16
+    axes.set_xticks(range(len(conditions)), [short(name, 12) for name in conditions])
+    axes.tick_params(axis="x", labelrotation=90 * crowded)
+    axes.set_xlim(-0.5, len(conditions) - 0.5)
+    axes.set_xlabel("Condition" if any(conditions) else "")
+    axes.grid(axis="y")
+
+
+def accuracy_line(
+    axes: Axes, rows: pd.DataFrame, conditions: Sequence[str], name: str, shift: float, **style: Any
+) -> None:
+    """Draw the `accuracy` of each condition, with its interval from `low` to `high`."""
+    if rows.empty:
+        return
+    rows = rows.set_index("condition").reindex(conditions)
+    x = np.arange(len(conditions)) + shift
+    axes.plot(x, rows["accuracy"], gid=name, **({"marker": "o", "markersize": 3.5} | style))
+    axes.vlines(x, rows["low"], rows["high"], color=style["color"], linewidth=1)
+    axes.yaxis.set_major_formatter(PercentFormatter(1))

@@ -1,0 +1,82 @@
+"""Says in plain words whether a person with a model beats two people and two models."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from covote.aggregation.complementarity.design import MODELS, PEOPLE
+from covote.aggregation.complementarity.results import Results
+from covote.core.errors import counted
+
+RIVALS = {PEOPLE: "two people", MODELS: "two models"}
+ABSENT = {PEOPLE: "too few items have a second vote", MODELS: "no two models could be paired"}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    level: str
+    headline: str
+    details: list[str]
+
+
+def outcome(comparison: Any) -> str:
+    """Read the interval in a row of `Results.comparisons`."""
+    return "better" if comparison.low > 0 else "worse" if comparison.high < 0 else "unclear"
+
+
+def verdicts(results: Results) -> list[Verdict]:
+    """Judge each level under the main variant, over all its models and conditions."""
+    table, main = results.comparisons, results.plan.variants[0].number
+    table = table[(table["variant"] == main) & (table["model"] == "") & table["condition"].eq("")]
+    return [
+        _verdict(
+            level, {str(row.rival): row for row in table[table["level"] == level].itertuples()}
+        )
+        for level in results.design.levels
+    ]
+
+
+def doubts(results: Results) -> list[str]:
+    """Return the reasons to doubt the results, as sentences."""
+    warned = results.fits["warnings"][results.fits["warnings"] != ""]
+    if warned.empty:
+        return results.plan.doubts
+    summary = (
+        f"{len(warned):,} of {counted(len(results.fits), 'fit')} ended with a warning, which "
+        f"fits.csv lists. The first: {warned.iloc[0]}"
+    )
+    return [*results.plan.doubts, summary]
+
+
+def _verdict(level: str, rows: dict[str, Any]) -> Verdict:
+    found = {RIVALS[rival]: outcome(row) for rival, row in rows.items()}
+    clauses = []
+    for result, phrase, joint in (
+        ("better", "beats", " and "),
+        ("worse", "loses to", " and "),
+        ("unclear", "is not clearly better or worse than", " or "),
+    ):
+        if names := [name for name in found if found[name] == result]:
+            clauses.append(f"{phrase} {joint.join(names)}")
+    if "worse" in found.values():
+        answer = "No"
+    elif list(found.values()) == ["better", "better"]:
+        answer = "Yes"
+    else:
+        answer = "Undecided"
+    joint = ", but " if "better" in found.values() else ", and "
+    claim = joint.join(clauses) or "has no pair to be compared with"
+    details = [
+        _detail(rows[rival], name)
+        if rival in rows
+        else f"There is no comparison with {name}, because {ABSENT[rival]}."
+        for rival, name in RIVALS.items()
+    ]
+    return Verdict(level, f"{answer}: a person with a model {claim}.", details)
+
+
+def _detail(row: Any, rival: str) -> str:
+    return (
+        f"Against {rival}: {row.hybrid_accuracy:.1%} right to their {row.rival_accuracy:.1%}, a "
+        f"difference of {100 * row.lead:+.1f} points (95% interval {100 * row.low:+.1f} to "
+        f"{100 * row.high:+.1f})."
+    )
