@@ -1,5 +1,8 @@
 """`covote pair`: the paper's model for two classifiers, and the flags that choose its variant."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -68,6 +71,17 @@ def read_class_prior(path: Path | None) -> dict[str, float] | None:
     return shares
 
 
+@contextmanager
+def _long_lived() -> Iterator[None]:
+    """Spare the garbage collector what the block makes. Imports cost it half a second."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def pair(
     source: VotesOrStudy,
     members: Annotated[
@@ -103,8 +117,9 @@ def pair(
       covote pair my-study --condition 110 --members human,vgg19 --out results
       covote pair votes.csv --gold gold.csv --members human,human --out results
     """
-    from covote.aggregation import Pair
-    from covote.aggregation.pair.outputs import write_results
+    with _long_lived():
+        from covote.aggregation import Pair
+        from covote.aggregation.pair.outputs import write_results
 
     model = Pair(
         [name.strip() for name in members.split(",")],

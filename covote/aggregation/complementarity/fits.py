@@ -58,7 +58,7 @@ def saved_path(folder: Path, key: str) -> Path:
 
 def run_fit(key: str, data: PairData) -> tuple[str, Fit]:
     rng = np.random.default_rng(int(key, 16))
-    posterior = sample_fast(data, rng)
+    posterior = sample_fast(data, rng, quick=True)
     draws = posterior.thinned(PREDICTIVE_DRAWS)
     belief = class_beliefs(data.only(data.unknown), draws, rng)
     # Classes can tie, as when two people disagree. The first of them must not be favoured.

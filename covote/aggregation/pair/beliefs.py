@@ -53,7 +53,7 @@ def _averaged(
     for parameters in draws:
         joint = np.zeros_like(total) + np.log(data.class_prior)
         if observed:
-            joint += observed.forward(parameters)
+            joint += observed.forward(parameters)[1]
         if latent:
             joint += latent.forward(parameters).reshape(total.shape)
             latent.seed += 1

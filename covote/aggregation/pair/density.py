@@ -26,19 +26,21 @@ class Density:
         self._anchor, self._tilt = near, np.zeros_like(near)
         self._observed = ObservedScores(data) if data.observed else None
         self._latent = None
-        share = np.tile(data.class_prior, (len(data.gold), 1))
-        share[data.known] = np.eye(data.classes)[data.gold[data.known]]
+        known, unknown = data.known, data.unknown
+        share = np.tile(data.class_prior, (len(unknown), 1))
         if data.latent:
-            parameters = self.layout.unpack(near)[0]
-            chance = np.clip(CLASS_RESOLUTION * effort * belief, 1e-12, 1)
+            chance = np.clip(CLASS_RESOLUTION * effort * belief[unknown], 1e-12, 1)
             # Systematic sampling: each class is kept with its chance, and their number is steady.
             reached = np.floor(chance.cumsum(axis=1) + rng.random((len(chance), 1)))
             kept = (np.diff(reached, axis=1, prepend=0) > 0) | (chance == 1)
             share *= kept / chance
-            self._item, self._truth = cases = np.nonzero(share)
-            blocks = effort * (belief / chance)[cases]
-            self._latent = LatentAnswers(data, *cases, blocks, int(rng.integers(2**62)))
-            self._latent.adapt(parameters)
+            # The cases are the gold items, and then each class that was kept for the others.
+            self._known, self._kept = len(known), np.nonzero(kept)
+            item = np.concatenate([known, unknown[self._kept[0]]])
+            truth = np.concatenate([data.gold[known], self._kept[1]])
+            blocks = effort * np.append(np.ones(len(known)), (belief[unknown] / chance)[kept])
+            self._latent = LatentAnswers(data, item, truth, blocks, int(rng.integers(2**62)))
+            self._latent.adapt(self.layout.unpack(near)[0])
         with np.errstate(divide="ignore"):
             self._log_share = np.log(share)
 
@@ -57,29 +59,34 @@ class Density:
             self._latent.seed += 1
 
     def value(self, x: Array) -> float:
-        parameters, prior = self.layout.unpack(x)
-        prior += self._tilt @ np.tanh(x - self._anchor)
-        return prior + float(normalised(self._joint(parameters, False))[1].sum())
+        return self._forward(x, with_gradient=False)[0]
 
     def value_and_slope(self, x: Array) -> tuple[float, Array]:
-        parameters, prior = self.layout.unpack(x)
-        belief, likelihood = normalised(self._joint(parameters, True))
+        value, parameters, belief = self._forward(x, with_gradient=True)
         gradient = Parameters.zeros(self.layout.classes)
         if self._observed:
             self._observed.backward(parameters, belief, gradient)
         if self._latent:
-            self._latent.backward(parameters, belief[self._item, self._truth], gradient)
-        away = np.tanh(x - self._anchor)
-        value = prior + float(likelihood.sum() + self._tilt @ away)
-        return value, self.layout.slope(x, gradient) + self._tilt * (1 - away**2)
+            weights = np.append(np.ones(self._known), belief[self._kept])
+            self._latent.backward(parameters, weights, gradient)
+        tilt = self._tilt * (1 - np.tanh(x - self._anchor) ** 2)
+        return value, self.layout.slope(x, gradient) + tilt
 
     def slope(self, x: Array) -> Array:
         return self.value_and_slope(x)[1]
 
-    def _joint(self, parameters: Parameters, with_gradient: bool) -> Array:
-        joint: Array = self._log_share + (
-            self._observed.forward(parameters) if self._observed else 0
-        )
+    def _forward(self, x: Array, with_gradient: bool) -> tuple[float, Parameters, Array]:
+        """Return the log density, the parameters and the beliefs about items without gold."""
+        parameters, value = self.layout.unpack(x)
+        value += self._tilt @ np.tanh(x - self._anchor)
+        joint = self._log_share.copy()
+        if self._observed:
+            shared, by_class = self._observed.forward(parameters)
+            value += shared
+            joint += by_class
         if self._latent:
-            joint[self._item, self._truth] += self._latent.forward(parameters, with_gradient)
-        return joint
+            answers = self._latent.forward(parameters, with_gradient)
+            value += answers[: self._known].sum()
+            joint[self._kept] += answers[self._known :]
+        belief, likelihood = normalised(joint)
+        return float(value + likelihood.sum()), parameters, belief

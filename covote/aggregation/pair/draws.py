@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import h5netcdf  # type: ignore[import-untyped]
+import h5netcdf
 import numpy as np
 
 from covote.aggregation.pair.data import Array

@@ -1,7 +1,7 @@
 """The fast sampler: latent scores are integrated out, and only the parameters are drawn."""
 
 import numpy as np
-from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
+from threadpoolctl import threadpool_limits
 
 from covote.aggregation.pair.data import Array, PairData
 from covote.aggregation.pair.density import Density
@@ -9,6 +9,8 @@ from covote.aggregation.pair.diagnostics import effective_draws
 from covote.aggregation.pair.hamiltonian import hamiltonian_sample
 from covote.aggregation.pair.importance import importance_sample
 from covote.aggregation.pair.mode import Peak, covariance, find_peak
+from covote.aggregation.pair.normal import SETTLED, nearest_normal
+from covote.aggregation.pair.parameters import Layout
 from covote.aggregation.pair.posterior import Diagnostics, Posterior
 
 SAVED_DRAWS = 1000
@@ -16,22 +18,29 @@ MOST_FOR_IMPORTANCE = 30  # Parameters. With more, the weights are too uneven to
 EFFORTS = (1, 3)
 WORST_ERROR = 0.5  # Of the integration, in posterior standard deviations.
 CHECK_EFFORT = 8
-FEWEST_DRAWS = 100
+WANTED_DRAWS, WANTED_WHEN_QUICK = 250, 70  # Effective ones.
 
 
-def sample_fast(data: PairData, rng: np.random.Generator) -> Posterior:
-    """Draw from the posterior, with more effort if the integration proves too coarse."""
+def sample_fast(data: PairData, rng: np.random.Generator, quick: bool = False) -> Posterior:
+    """Draw from the posterior, with more effort if the integration proves too coarse.
+
+    `quick` is for a fit that is pooled with others. It takes fewer draws, and with many parameters
+    it settles for the nearest normal distribution.
+    """
+    wanted = WANTED_WHEN_QUICK if quick else WANTED_DRAWS
     # The matrices are tiny: more threads would only spin, and could change the last digits.
     with threadpool_limits(1):
+        if quick and Layout(data).size > MOST_FOR_IMPORTANCE:
+            return _approximate(data, rng)
         for effort in EFFORTS:
             peak = find_peak(data, rng, effort)
-            points, diagnostics = _draw(peak, rng)
+            points, diagnostics = _draw(peak, wanted, rng)
             error = _integration_error(data, peak, points, effort, rng) if data.latent else 0.0
             if error <= WORST_ERROR:
                 break
 
     warnings = []
-    if (effective := float(diagnostics["effective_draws"])) < FEWEST_DRAWS:
+    if (effective := float(diagnostics["effective_draws"])) < 0.4 * wanted:
         warnings.append(
             f"The worst parameter has only {effective:.0f} effective draws, so its interval is "
             "rough. The data say little about it; more gold items would help."
@@ -41,23 +50,44 @@ def sample_fast(data: PairData, rng: np.random.Generator) -> Posterior:
             f"Integrating the latent scores may have moved a mean by {error:.1f} standard "
             "deviations. Check the result with the nuts sampler."
         )
+    return _posterior(data, points, diagnostics | {"integration_error": error}, warnings)
+
+
+def _posterior(
+    data: PairData, points: Array, diagnostics: Diagnostics, warnings: list[str]
+) -> Posterior:
+    layout = Layout(data)
     distinct, copies = np.unique(points, axis=0, return_inverse=True)
-    flat = np.array([peak.density.layout.unpack(x)[0].flat for x in distinct])[copies.ravel()]
-    return Posterior(data, flat[None], diagnostics | {"integration_error": error}, warnings)
+    flat = np.array([layout.unpack(x)[0].flat for x in distinct])[copies.ravel()]
+    return Posterior(data, flat[None], diagnostics, warnings)
 
 
-def _draw(peak: Peak, rng: np.random.Generator) -> tuple[Array, Diagnostics]:
+def _approximate(data: PairData, rng: np.random.Generator) -> Posterior:
+    peak = find_peak(data, rng)
+    spread = covariance(peak.density, peak.mode, peak.scales)
+    normal = nearest_normal(peak.density, peak.mode, spread, rng)
+    warnings = []
+    if not normal.last_step < SETTLED:
+        warnings.append(
+            f"The normal approximation still moved by {normal.last_step:.1f} standard deviations "
+            "in its last step. Check this pair with covote pair --per-class."
+        )
+    diagnostics: Diagnostics = {"method": "normal approximation", "last_step": normal.last_step}
+    return _posterior(data, normal.sample(WANTED_DRAWS, rng), diagnostics, warnings)
+
+
+def _draw(peak: Peak, wanted: int, rng: np.random.Generator) -> tuple[Array, Diagnostics]:
     """Weigh draws from an approximation; if that cannot be trusted, run a Markov chain."""
     spread = covariance(peak.density, peak.mode, peak.scales)
     if len(peak.mode) <= MOST_FOR_IMPORTANCE:
-        weighted = importance_sample(peak.density, peak.mode, spread, rng)
-        if weighted.trusted:
+        weighted = importance_sample(peak.density, peak.mode, spread, wanted, rng)
+        if weighted.trusted(wanted):
             return weighted.resampled(SAVED_DRAWS, rng), {
                 "method": "importance sampling",
                 "effective_draws": weighted.effective,
                 "pareto_k": weighted.pareto_k,
             }
-    points = hamiltonian_sample(peak.density, peak.mode, spread, rng)
+    points = hamiltonian_sample(peak.density, peak.mode, spread, 0.8 * wanted, rng)
     effective = float(effective_draws(points).min())
     return points, {"method": "Hamiltonian Monte Carlo", "effective_draws": effective}
 

@@ -8,7 +8,6 @@ from covote.aggregation.pair.diagnostics import effective_draws
 
 WARM_UP = (40, 60, 40)
 BATCH, MOST_DRAWS = 250, 2000
-WANTED_DRAWS = 200
 ACCEPTANCE = 0.8
 MOST_STEPS = 20
 
@@ -49,7 +48,7 @@ class _Chain:
 
 
 def hamiltonian_sample(
-    density: Density, mode: Array, spread: Array, rng: np.random.Generator
+    density: Density, mode: Array, spread: Array, wanted: float, rng: np.random.Generator
 ) -> Array:
     """Return (draw, coordinate), stopping once every coordinate has enough effective draws."""
     root = np.linalg.cholesky(spread)
@@ -62,6 +61,6 @@ def hamiltonian_sample(
         chain.root = np.clip(roamed / 1.3, 1, 2.5)[:, None] * root
     chain.run(WARM_UP[-1], tune=True)
     points = chain.run(BATCH)
-    while len(points) < MOST_DRAWS and effective_draws(points).min() < WANTED_DRAWS:
+    while len(points) < MOST_DRAWS and effective_draws(points).min() < wanted:
         points = np.concatenate([points, chain.run(BATCH)])
     return points

@@ -10,7 +10,6 @@ from covote.aggregation.pair.diagnostics import pareto_smooth
 
 FREEDOM = 20  # Of the Student t proposal, whose tails must outlast the posterior's.
 BATCH, MOST_BATCHES = 100, 10
-WANTED_DRAWS = 250
 MOST_PARETO_K = 0.7
 RIDGE_DEPTH = 9.0  # Follow a ridge until the log density has fallen by this much.
 
@@ -72,9 +71,8 @@ class Weighted:
     def effective(self) -> float:
         return float(1 / (self.weights @ self.weights))
 
-    @property
-    def trusted(self) -> bool:
-        return self.pareto_k < MOST_PARETO_K and self.effective >= WANTED_DRAWS
+    def trusted(self, wanted: int) -> bool:
+        return self.pareto_k < MOST_PARETO_K and self.effective >= wanted
 
     def resampled(self, count: int, rng: np.random.Generator) -> Array:
         """Return equally weighted points, by systematic resampling."""
@@ -83,7 +81,7 @@ class Weighted:
 
 
 def importance_sample(
-    density: Density, mode: Array, spread: Array, rng: np.random.Generator
+    density: Density, mode: Array, spread: Array, wanted: int, rng: np.random.Generator
 ) -> Weighted:
     """Draw until the sample can be trusted, or it is clear that it will not be."""
     bent = [block.span.start for block in density.layout.blocks if block.name.startswith("delta")]
@@ -107,7 +105,7 @@ def importance_sample(
         points = np.concatenate([points, new])
         log_ratios = np.append(log_ratios, np.array([density.value(x) for x in new]) - proposal)
         sample = Weighted(points, *pareto_smooth(log_ratios))
-        hopeless = batch >= 3 and sample.effective / batch < WANTED_DRAWS / MOST_BATCHES / 1.5
-        if sample.trusted or hopeless:
+        hopeless = batch >= 3 and sample.effective / batch < wanted / MOST_BATCHES / 1.5
+        if sample.trusted(wanted) or hopeless:
             break
     return sample

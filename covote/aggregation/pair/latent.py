@@ -71,12 +71,8 @@ class LatentAnswers:
     def forward(self, parameters: Parameters, with_gradient: bool = False) -> Array:
         """Return the log probability of each case."""
         count, rho = len(self._rows), float(parameters.rho[0])
-        self._mean = np.stack([self._means(parameters, row) for row in range(count)], axis=1)
+        self._mean = self._means(parameters)
         self._spread = np.array([1, np.sqrt(1 - rho**2)], np.float32)[2 - count :]
-        if self._scores is not None:
-            self._standard = self._scores - self._means(parameters, 1)
-            self._standard *= np.float32(1 / parameters.sigma[1])
-            self._mean[:, 0] += np.float32(rho) * self._standard
         self._noise = (1 / parameters.delta[:count]).astype(np.float32)
         cells, _, classes = self._mean.shape
         self._slopes = np.zeros((cells * with_gradient, count, classes + kernel.EXTRAS), np.float32)
@@ -105,7 +101,10 @@ class LatentAnswers:
         count, classes, rho = len(self._rows), parameters.a.shape[1], float(parameters.rho[0])
         slopes = self._slopes * np.bincount(self._cell, belief)[:, None, None]
         for row in range(count):
-            self._add_to_means(slopes[:, row, :classes], row, gradient)
+            on_class = np.bincount(self._truth, slopes[self._cells, row, self._truth], classes)
+            off_class = slopes[:, row, :classes].sum(axis=0) - on_class
+            gradient.a[row] += on_class
+            gradient.b[row] += off_class
         extras = slopes[..., classes:]
         by_edge = extras[..., [LOWER, UPPER]].ravel()
         gradient.edges += np.bincount(self._edge.ravel(), by_edge, gradient.edges.size).reshape(
@@ -115,21 +114,25 @@ class LatentAnswers:
         gradient.delta[:count] -= totals[:, NOISE] * self._noise**2
         gradient.rho += totals[-1, RHO] - totals[-1, SPREAD] * rho / np.sqrt(1 - rho**2)
         if self._scores is not None:
-            by_mean, sigma = slopes[:, 0, :classes], parameters.sigma[1]
-            by_rho = np.einsum("cj,cj->", by_mean, self._standard)
+            sigma, by_scores = parameters.sigma[1], np.vdot(slopes[:, 0, :classes], self._scores)
+            by_rho = (by_scores - on_class @ parameters.a[1] - off_class @ parameters.b[1]) / sigma
             gradient.rho += by_rho
             gradient.sigma[1] -= by_rho * rho / sigma
-            self._add_to_means(by_mean * (-rho / sigma), 1, gradient)
+            gradient.a[1] -= on_class * rho / sigma
+            gradient.b[1] -= off_class * rho / sigma
 
-    def _means(self, parameters: Parameters, row: int) -> Floats:
-        means = np.tile(parameters.b[row].astype(np.float32), (len(self._cells), 1))
-        means[self._cells, self._truth] = parameters.a[row, self._truth]
+    def _means(self, parameters: Parameters) -> Floats:
+        """Return the latent scores' means as (cell, member, class), given any observed scores."""
+        a, b = parameters.a[self._rows], parameters.b[self._rows]
+        if self._scores is None:
+            means = np.zeros((len(self._cells), *b.shape), np.float32)
+        else:
+            pull = parameters.rho[0] / parameters.sigma[1]
+            means = self._scores[:, None] * np.float32(pull)
+            a, b = a - pull * parameters.a[1], b - pull * parameters.b[1]
+        means += b.astype(np.float32)
+        means[self._cells, :, self._truth] += (a - b).T.astype(np.float32)[self._truth]
         return means
-
-    def _add_to_means(self, slope: Array, row: int, gradient: Parameters) -> None:
-        on_class = np.bincount(self._truth, slope[self._cells, self._truth], slope.shape[1])
-        gradient.a[row] += on_class
-        gradient.b[row] += slope.sum(axis=0) - on_class
 
 
 def _anonymous(truth: Ints, label: Ints) -> tuple[Ints, Ints]:
