@@ -1,0 +1,72 @@
+"""Both samplers, on data simulated from known parameters."""
+
+import numpy as np
+import pytest
+
+from covote.aggregation.pair.fast import sample_fast
+from covote.aggregation.pair.nuts import convergence, sample_nuts
+from covote.aggregation.pair.posterior import Posterior
+from tests.aggregation.pairs import simulated_pair
+
+CLASSES = list("abcd")
+
+
+def misses(posterior, truth):
+    """How many posterior standard deviations each mean lies from the truth."""
+    found = posterior.summary(CLASSES)
+    known = Posterior(posterior.data, truth.flat[None, None], {}, []).summary(CLASSES)
+    return ((found["mean"] - known["mean"]) / found.sd).abs()
+
+
+@pytest.mark.parametrize(
+    ("kinds", "per_class"),
+    [
+        ("rated scores", False),
+        ("unrated scores", False),
+        ("rated rated", False),
+        ("scores scores", False),
+        ("unrated label", False),
+        ("rated bins", False),
+        ("unrated scores", True),
+        ("scores scores", True),
+    ],
+)
+def test_known_parameters_are_recovered(kinds, per_class):
+    data, truth = simulated_pair(kinds, 700, per_class=per_class, hidden=100)
+    posterior = sample_fast(data, np.random.default_rng(0))
+    assert misses(posterior, truth).max() < 3.3
+    assert posterior.variables()["rho"].std() < 0.1
+    assert not posterior.warnings
+
+
+def test_the_normal_approximation_agrees_with_the_markov_chain():
+    data, _ = simulated_pair("unrated scores", 500, classes=8, per_class=True)
+    chain, normal = (sample_fast(data, np.random.default_rng(0), quick) for quick in (False, True))
+    assert chain.diagnostics["method"] == "Hamiltonian Monte Carlo"
+    assert normal.diagnostics["method"] == "normal approximation"
+    chain, normal = (posterior.summary(list("abcdefgh")) for posterior in (chain, normal))
+    assert ((chain["mean"] - normal["mean"]) / chain.sd).abs().max() < 0.4
+    assert (chain.sd / normal.sd).between(0.7, 1.4).all()
+
+
+@pytest.mark.filterwarnings("ignore:.*BLAS")
+def test_fast_agrees_with_nuts():
+    data, _ = simulated_pair("rated scores", 80, classes=3, hidden=8)
+    rng = np.random.default_rng(0)
+    fast, nuts = sample_fast(data, rng), sample_nuts(data, 120, rng)
+    assert nuts.diverging.shape == (4, 120)
+    assert any("effective sample size" in warning for warning in nuts.warnings)
+    # NUTS crosses the flat tail of δ too slowly to be judged on it in so short a run.
+    fast, nuts = (posterior.summary(list("abc")).drop("delta") for posterior in (fast, nuts))
+    assert ((fast["mean"] - nuts["mean"]) / nuts.sd).abs().max() < 0.5
+    assert (fast.sd / nuts.sd).between(0.65, 1.5).all()
+
+
+def test_only_faulty_chains_are_warned_of():
+    draws, smooth = np.random.default_rng(0).normal(size=(4, 500, 1)), np.zeros((4, 500), bool)
+    assert convergence({"rho": draws}, smooth)[1] == []
+    apart = draws + np.arange(4)[:, None, None]
+    diverged, disagree, scarce = convergence({"rho": draws, "a_h": apart}, draws[..., 0] > 3)[1]
+    assert "diverged" in diverged
+    assert "R-hat" in disagree
+    assert "for a_h" in scarce
