@@ -54,6 +54,9 @@ def complementarity_zone(
     The columns are `d_h`, `d_m_low`, `d_m_high` and the accuracies `accuracy_h`, `accuracy_m_low`
     and `accuracy_m_high`. The bounds are NaN where there is no zone. By default `d_h` takes the
     paper's 40 values from 0.1 to 5.
+
+    As in the paper, this is the band around equal ability. When `rho_hm` is high, a nearly useless
+    partner also helps, by showing what noise to subtract; `is_complementary` counts that too.
     """
     people = np.linspace(0.1, 5, 40) if d_h is None else np.atleast_1d(np.asarray(d_h, float))
     # Every r is proportional to the d's, so one pair of roots in d_m / d_h serves all people.

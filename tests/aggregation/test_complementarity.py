@@ -115,7 +115,7 @@ def test_a_hybrid_whose_members_err_apart_wins(covote, tmp_path, page):
 
 def test_a_weak_model_loses_to_two_people(covote, tmp_path):
     tables = study(400, models=["net"], d=(1.8, 0.1), rho=(0, 0, 0))
-    flags = [*saved(tmp_path, tables), *QUICK[1:], *ONE_CORE, "--out", tmp_path / "out"]
+    flags = [*saved(tmp_path, tables), *QUICK, *ONE_CORE, "--out", tmp_path / "out"]
     run = covote("complementarity", *flags)
     assert "No: a person with a model loses to two people." in run.out
     assert "no two models could be paired" in run.out

@@ -11,6 +11,7 @@ from covote.aggregation.pair.diagnostics import pareto_smooth
 FREEDOM = 20  # Of the Student t proposal, whose tails must outlast the posterior's.
 BATCH, MOST_BATCHES = 100, 10
 MOST_PARETO_K = 0.7
+STEEPEST_STEP = 5.0  # A longer fall in log density is not a straight line between two nodes.
 RIDGE_DEPTH = 9.0  # Follow a ridge until the log density has fallen by this much.
 
 
@@ -28,34 +29,43 @@ class Ridge:
         edges = np.interp(np.arange(8 * len(nodes) - 7) / 8, np.arange(len(nodes)), nodes)
         heights = np.interp((edges[1:] + edges[:-1]) / 2, nodes, self.heights)
         # Flattened a little, since the ridge's width changes along it and is not measured.
-        density = np.exp(0.85 * (heights - heights.max()))
+        density = np.exp(0.8 * (heights - heights.max()))
         mass = np.append(0, (density * np.diff(edges)).cumsum())
         along = np.interp(uniform * mass[-1], mass, edges)
         points = np.stack([np.interp(along, nodes, column) for column in self.points.T], axis=1)
         return points, np.log(density[np.searchsorted(edges[1:-1], along)])
 
 
+def _settle(density: Density, point: Array, across: Array) -> tuple[Array, float]:
+    """Climb across the ridge by Newton's steps, shortened where the curvature has changed."""
+    height, slope = density.value_and_slope(point)
+    reach = 1.0
+    for _ in range(6):
+        move = reach * across @ slope
+        if move @ slope < 0.2:
+            break
+        moved_height, moved_slope = density.value_and_slope(point + move)
+        if moved_height > height:
+            point, height, slope = point + move, moved_height, moved_slope
+        else:
+            reach /= 3
+    return point, height
+
+
 def _follow(density: Density, mode: Array, spread: Array, across: Array, axis: int) -> Ridge:
     nodes = [(mode, density.value(mode))]
     for direction in (-1, 1):
-        x, heading = mode, spread[axis] / spread[axis, axis]
+        (x, last), heading = nodes[0], spread[axis] / spread[axis, axis]
         step = direction * min(0.6, 0.8 * np.sqrt(spread[axis, axis]))
-        for _ in range(16):
-            point = x + step * heading
-            height, slope = density.value_and_slope(point)
-            for _ in range(3):
-                move = across @ slope
-                moved_height, moved_slope = density.value_and_slope(point + move)
-                if not moved_height > height:
-                    break
-                point, gain = point + move, moved_height - height
-                height, slope = moved_height, moved_slope
-                if gain < 0.2:
-                    break
+        for _ in range(20):
+            point, height = _settle(density, x + step * heading, across)
+            if last - height > STEEPEST_STEP and abs(step) > 0.1:
+                step /= 2
+                continue
             nodes.append((point, height))
             if height < max(height for _, height in nodes) - RIDGE_DEPTH:
                 break
-            x, heading, step = point, (point - x) / step, step * 1.15
+            x, last, heading, step = point, height, (point - x) / step, step * 1.15
     nodes.sort(key=lambda node: node[0][axis])
     points, heights = (np.array(column) for column in zip(*nodes, strict=True))
     return Ridge(axis, points, heights)

@@ -31,7 +31,7 @@ class Variant:
         return (
             f"errors {'by class' if self.per_class else 'shared by classes'}, "
             f"{'with' if self.confidence else 'without'} people's confidence, "
-            f"models' {MACHINE_OUTPUTS[self.machine]}"
+            f"and with models' {MACHINE_OUTPUTS[self.machine]}"
         )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from covote.aggregation.complementarity.design import HYBRID, MODELS, PEOPLE
 from covote.core import plots
@@ -73,4 +73,5 @@ def accuracy_line(
     x = np.arange(len(conditions)) + shift
     axes.plot(x, rows["accuracy"], gid=name, **({"marker": "o", "markersize": 3.5} | style))
     axes.vlines(x, rows["low"], rows["high"], color=style["color"], linewidth=1)
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))

@@ -15,8 +15,8 @@ from covote.core import plots
 
 PAPER = {HYBRID: 0.33, PEOPLE: 0.62, MODELS: 0.71}
 MARKS = {
-    "The hybrid was the most accurate pair": {"marker": "o", "color": plots.TOGETHER},
-    "A like pair was at least as accurate": {"marker": "x", "color": plots.WARNING},
+    "The hybrid was best": {"marker": "o", "color": plots.TOGETHER},
+    "A like pair was as good or better": {"marker": "x", "color": plots.WARNING},
     "A like pair is missing": {"marker": "o", "color": plots.QUIET, "markerfacecolor": "white"},
 }
 
@@ -30,10 +30,8 @@ def correlations(results: Results, level: str) -> dict[str, float]:
 def zone(results: Results, level: str) -> bytes:
     classes = len(results.design.evidence.classes)
     ours, papers = _bounds(classes, PAPER | correlations(results, level)), _bounds(classes, PAPER)
-    with plots.figure(8.2, 4.8) as figure:
-        axes = figure.add_subplot(
-            aspect=1, xlabel="A person's accuracy", ylabel="A model's accuracy"
-        )
+    with plots.figure(6.4, 6.2) as figure:
+        axes = figure.add_subplot(xlabel="A person's accuracy", ylabel="A model's accuracy")
         axes.fill_between(
             *(ours[name] for name in ("accuracy_h", "accuracy_m_low", "accuracy_m_high")),
             color=plots.TOGETHER,
@@ -49,7 +47,7 @@ def zone(results: Results, level: str) -> bytes:
         axes.set(xlim=(0, 1.01), ylim=(0, 1.01))
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_formatter(PercentFormatter(1))
-        axes.legend(list(keys.values()), list(keys), loc="upper left", bbox_to_anchor=(1.02, 1))
+        figure.legend(list(keys.values()), list(keys), loc="outside upper left", ncols=2)
         return plots.svg(figure)
 
 
