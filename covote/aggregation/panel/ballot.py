@@ -1,0 +1,52 @@
+"""The votes, arranged for tallying many times over."""
+
+import numpy as np
+
+from covote.aggregation.evidence import Evidence, Floats, Ints
+
+CONFIDENCE_LEVELS = 7
+
+
+class Ballot:
+    """Votes sorted by item, so that tallies walk through memory in order."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        votes = evidence.votes
+        self.items, self.classes = len(evidence.items), len(evidence.classes)
+        self.workers = len(evidence.workers)
+        order = np.argsort(votes.item * self.workers + votes.worker)
+        self.item, self.worker = votes.item[order], votes.worker[order]
+        self.label = votes.label[order]
+        self.cell = self.label * self.items + self.item
+        self.per_item = np.bincount(self.item, minlength=self.items)
+        self.per_worker = np.bincount(self.worker, minlength=self.workers)
+        self.level = _levels(votes.confidence[order])
+        self.condition = evidence.condition[self.item] + 1
+
+    def __len__(self) -> int:
+        return len(self.item)
+
+    def tally(self, weights: Floats) -> Floats:
+        """Add each vote's weight to its label, as (class, item)."""
+        total = np.zeros(self.classes * self.items, np.float32)
+        np.add.at(total, self.cell, weights.astype(np.float32, copy=False))
+        return total.reshape(self.classes, self.items)
+
+    def pick(self, matrix: Floats) -> Floats:
+        """Return the entry of a (class, item) matrix at each vote."""
+        return matrix.ravel().take(self.cell)
+
+    def by_worker(self, weights: Floats) -> Floats:
+        return np.bincount(self.worker, weights, self.workers).astype(float)
+
+
+def _levels(confidence: Floats) -> Ints:
+    """Number the ratings from 1, in equally full bins if there are many. Blank is 0."""
+    levels = np.zeros(len(confidence), np.intp)
+    rated = ~np.isnan(confidence)
+    ratings, times = np.unique(confidence[rated], return_counts=True)
+    level = np.arange(len(ratings))
+    if len(ratings) > CONFIDENCE_LEVELS:
+        level = ((times.cumsum() - times / 2) / times.sum() * CONFIDENCE_LEVELS).astype(np.intp)
+    levels[rated] = 1 + level[np.searchsorted(ratings, confidence[rated])]
+    return levels

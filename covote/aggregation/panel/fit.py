@@ -1,0 +1,149 @@
+"""Fits the panel model: beliefs, people and models take turns, and gold has the last word."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from covote.aggregation.evidence import NONE, Evidence, Floats, Ints
+from covote.aggregation.panel import dependence
+from covote.aggregation.panel.ability import Abilities
+from covote.aggregation.panel.ballot import Ballot
+from covote.aggregation.panel.crowd import Crowd
+from covote.aggregation.panel.machines import Jury, form_juries
+from covote.aggregation.panel.priority import expected_gain
+from covote.aggregation.panel.softmax import improve_weights, softmax
+
+# Scores give the beliefs a good start. Without them, the workers take longer to sort out.
+ROUNDS_WITH_SCORES, ROUNDS_WITHOUT = 3, 6
+SCORES_BESIDE_VOTES = 0.88  # The weight of calibrated scores on an item that also has votes.
+SHARES_SD = 0.3  # Class shares closer than this, in logs, cannot be told from a crowd's bias.
+# Gold updates the weights of: scores, the votes' shared part, their personal part, and the part
+# that the discount took away.
+POOL_MEAN, POOL_SD = np.array([1.0, 1.0, 1.0, 0.0]), np.array([0.15, 0.2, 0.2, 0.1])
+TIE = 1e-6
+POOL_STEPS = 5
+
+
+@dataclass(frozen=True)
+class Posterior:
+    probabilities: Floats  # (item, class)
+    label: Ints  # (item,) Of classes that tie, the first.
+    priority: Floats  # (item,)
+    abilities: Abilities
+
+
+class _Fit:
+    def __init__(self, evidence: Evidence) -> None:
+        self.ballot = Ballot(evidence)
+        self.crowd = Crowd(self.ballot, evidence.gold)
+        self.juries: list[Jury] = form_juries(evidence)
+        self.gold_items = np.flatnonzero(evidence.gold != NONE)
+        self.gold_labels = evidence.gold[self.gold_items]
+        self.prior = np.zeros((self.ballot.classes, self.ballot.items), np.float32)  # Logits.
+        self.novelty = np.ones(self.ballot.items, np.float32)
+        self.unscored = np.ones(self.ballot.items, bool)
+        self.independence = 0.0
+        self.condition = evidence.condition
+
+    def start(self) -> None:
+        self.prior[:] = _class_logits(self.crowd.first_shares())
+        if not self.juries:
+            return
+        likelihood = self._clamped(self.crowd.shared)
+        for jury in self.juries:
+            jury.start(likelihood)
+            self.unscored[jury.own] = False
+            self._hear(jury, None)
+
+    def improve(self, last: bool) -> None:
+        prior = self.prior * self._score_weight()
+        belief = self._clamped(prior + self.crowd.evidence(self.novelty))
+        self.crowd.learn(belief, self.novelty)
+        if last:
+            self.independence = dependence.independence(self.crowd, belief)
+        if self.unscored.any():
+            np.copyto(self.prior, _class_logits(belief.sum(axis=1) + 2), where=self.unscored)
+        if self.juries:
+            likelihood = self._clamped(self.crowd.shared + self.crowd.personal)
+            for jury in self.juries:
+                jury.learn(belief, likelihood)
+                self._hear(jury, belief)
+
+    def _hear(self, jury: Jury, belief: Floats | None) -> None:
+        """Take a jury's logits as the prior of its items, and see what votes can add to them."""
+        self.prior[:, jury.own] = verdict = jury.verdict()
+        voices = self.ballot.per_item[jury.own].astype(np.float32) + np.float32(1e-3)
+        truth = softmax(verdict) if belief is None else belief[:, jury.own]
+        lure = dependence.LURE * (1 - self.independence)
+        self.novelty[jury.own] = dependence.novelty(self.crowd, verdict, truth * voices, lure)
+
+    def finish(self) -> Posterior:
+        crowd, voices = self.crowd, self.crowd.counts.sum(axis=0)
+        correlation = self.novelty * np.float32(
+            dependence.SHARED_AGREEMENT * crowd.agreement() * (1 - self.independence)
+        )
+        discount = dependence.discount(voices, correlation)
+        scores, shared, personal, restored = self._pool_weights(discount)
+        shared_weight = self.novelty * (shared * discount + restored * (1 - discount))
+        personal_weight = personal * discount + restored * (1 - discount)
+        logits = crowd.evidence(shared_weight, personal_weight)
+        logits += self.prior * (scores * self._score_weight())
+        belief = self._clamped(logits)
+        del logits
+
+        added = (voices + 1) * dependence.discount(voices + 1, correlation) - voices * discount
+        worth = shared * added + restored * (1 - added)
+        first = self.novelty * (crowd.lead + crowd.condition_shift(self.condition))
+        probabilities = belief.T.astype(float)
+        probabilities /= probabilities.sum(axis=1, keepdims=True)
+        return Posterior(
+            probabilities=probabilities,
+            label=(belief >= belief.max(axis=0) - TIE).argmax(axis=0),
+            priority=expected_gain(belief, first * worth, first),
+            abilities=crowd.abilities(belief, shared_weight, personal_weight),
+        )
+
+    def _score_weight(self) -> Floats:
+        overlaps = (self.ballot.per_item > 0) & ~self.unscored
+        weight = SCORES_BESIDE_VOTES ** (1 - self.independence)
+        return np.where(overlaps, np.float32(weight), np.float32(1))
+
+    def _pool_weights(self, discount: Floats) -> list[float]:
+        weights, gold = POOL_MEAN, self.gold_items
+        if len(gold):
+            shared = self.crowd.shared[:, gold] * self.novelty[gold]
+            personal, kept = self.crowd.personal[:, gold], discount[gold]
+            scores = self.prior[:, gold] * self._score_weight()[gold]
+            sources = np.array(
+                [scores, shared * kept, personal * kept, (shared + personal) * (1 - kept)]
+            )
+            sources -= sources.mean(axis=1, keepdims=True)
+            truth = np.zeros_like(scores)
+            truth[self.gold_labels, np.arange(len(gold))] = 1
+            no_offset = np.zeros((1, 1), np.float32)
+            for _ in range(POOL_STEPS):
+                weights, _ = improve_weights(weights, sources, no_offset, truth, POOL_MEAN, POOL_SD)
+        return [float(weight) for weight in weights]
+
+    def _clamped(self, logits: Floats) -> Floats:
+        belief = softmax(logits)
+        belief[:, self.gold_items] = 0
+        belief[self.gold_labels, self.gold_items] = 1
+        return belief
+
+
+def fit_panel(evidence: Evidence) -> Posterior:
+    """Return the posterior of every item's class and every worker's accuracy."""
+    fit = _Fit(evidence)
+    fit.start()
+    rounds = ROUNDS_WITHOUT if fit.unscored.any() else ROUNDS_WITH_SCORES
+    for number in range(1, rounds + 1):
+        fit.improve(last=number == rounds)
+    return fit.finish()
+
+
+def _class_logits(sizes: Floats) -> Floats:
+    """Return the classes' log shares (class, 1), made equal as far as they nearly are."""
+    logits = np.log(sizes)[:, None]
+    logits -= logits.mean()
+    return np.asarray(logits * -np.expm1(-(logits**2).mean() / SHARES_SD**2))

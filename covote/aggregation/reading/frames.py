@@ -1,0 +1,45 @@
+"""Takes the library's arguments as tables, and refuses those that nothing aligns."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from covote.aggregation.reading.table import Table
+from covote.core.errors import InputError
+
+
+def vote_table(votes: pd.DataFrame) -> Table:
+    return _table(votes, "votes", "the columns item, worker and label")
+
+
+def score_tables(scores: pd.DataFrame | Mapping[str, pd.DataFrame] | None) -> list[Table]:
+    if scores is None:
+        return []
+    needed = "an item column and a column for each class"
+    if not isinstance(scores, Mapping):
+        return [_table(scores, "scores", needed)]
+    return [_table(frame, str(model), needed) for model, frame in scores.items()]
+
+
+def gold_table(gold: pd.DataFrame | pd.Series | None) -> list[Table]:
+    if gold is None:
+        return []
+    if isinstance(gold, pd.Series):
+        gold = pd.DataFrame({"item": gold.index, "label": gold.array})
+    return [_table(gold, "gold", "the columns item and label")]
+
+
+def _table(frame: object, source: str, needed: str) -> Table:
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(
+            f"{source} is a {type(frame).__name__}, which does not say what item or class each "
+            f"value belongs to. Give a DataFrame with {needed}."
+        )
+    if frame.columns.has_duplicates:
+        twice = frame.columns[frame.columns.duplicated()][0]
+        raise InputError(f"{source} has the column {twice!r} twice. Remove or rename one.")
+    if named := [name for name in frame.index.names if name is not None and name not in frame]:
+        frame = frame.reset_index(named)
+    elif Table(frame, source).find("item") is None and not isinstance(frame.index, pd.RangeIndex):
+        frame = frame.rename_axis("item").reset_index()
+    return Table(frame, source)
