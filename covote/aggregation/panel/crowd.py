@@ -19,12 +19,14 @@ OWN_RECALL_FROM_NOVELTY = 0.6
 class Crowd:
     """The people's side of the model. Its log-likelihoods take the votes as independent."""
 
-    def __init__(self, ballot: Ballot, gold: Ints) -> None:
+    def __init__(self, ballot: Ballot, gold: Ints, assumed: float = 0.0) -> None:
+        """An `assumed` accuracy is where the estimate starts, and it may only rise from there."""
+        self._assumed = assumed
         self.ballot = ballot
         self.habits = Habits(ballot) if Habits.affordable(ballot) else None
         self.heeded = np.ones(len(ballot), np.float32)  # By vote; near 0 for a guesser's.
         self.counts = ballot.tally(self.heeded)
-        self.accuracy = self._first_accuracy(gold)  # Of the workers who are heeded.
+        self.accuracy = assumed or self._first_accuracy(gold)  # Of the workers who are heeded.
         self.right = np.full(len(ballot), self.accuracy, np.float32)  # Before seeing the label.
         # The log-likelihood has two parts, of which only the first overlaps with the scores.
         self.shared: Floats = self.counts * np.float32(self.lead)
@@ -82,7 +84,7 @@ class Crowd:
         heeded = (1 - abilities.at_chance).astype(np.float32)
         self.heeded = heeded[ballot.worker]
         self.counts = ballot.tally(self.heeded)
-        self.accuracy = _mean_accuracy(right, self.heeded)
+        self.accuracy = max(_mean_accuracy(right, self.heeded), self._assumed)
         confusion = self._confusion(belief, float(novelty.mean()))
 
         ability = abilities.mean.astype(np.float32)

@@ -8,6 +8,7 @@ from covote.aggregation.evidence import NONE, Evidence, Floats, Ints
 from covote.aggregation.panel import dependence
 from covote.aggregation.panel.ability import Abilities
 from covote.aggregation.panel.ballot import Ballot
+from covote.aggregation.panel.ceiling import accuracy_ceiling, anchored
 from covote.aggregation.panel.crowd import Crowd
 from covote.aggregation.panel.machines import Jury, form_juries
 from covote.aggregation.panel.priority import expected_gain
@@ -43,7 +44,7 @@ class _Fit:
         self.novelty = np.ones(self.ballot.items, np.float32)
         self.unscored = np.ones(self.ballot.items, bool)
         self.independence = 0.0
-        self.condition = evidence.condition
+        self.evidence = evidence
 
     def start(self) -> None:
         self.prior[:] = _class_logits(self.crowd.first_shares())
@@ -54,6 +55,12 @@ class _Fit:
             jury.start(likelihood)
             self.unscored[jury.own] = False
             self._hear(jury, None)
+        if not anchored(self.evidence):
+            accuracy, factor = accuracy_ceiling(self.ballot, self.prior, self.crowd.accuracy)
+            self.crowd = Crowd(self.ballot, self.evidence.gold, assumed=accuracy)
+            for jury in self.juries:
+                jury.sharpen(factor)
+                self._hear(jury, None)
 
     def improve(self, last: bool) -> None:
         prior = self.prior * self._score_weight()
@@ -93,7 +100,7 @@ class _Fit:
 
         added = (voices + 1) * dependence.discount(voices + 1, correlation) - voices * discount
         worth = shared * added + restored * (1 - added)
-        first = self.novelty * (crowd.lead + crowd.condition_shift(self.condition))
+        first = self.novelty * (crowd.lead + crowd.condition_shift(self.evidence.condition))
         probabilities = belief.T.astype(float)
         probabilities /= probabilities.sum(axis=1, keepdims=True)
         return Posterior(

@@ -57,6 +57,10 @@ class Jury:
                 break
         self._improve_bias(seen)
 
+    def sharpen(self, factor: float) -> None:
+        self._weights = self._weights * factor
+        self._bias *= np.float32(factor)
+
     def learn(self, belief: Floats, likelihood: Floats) -> None:
         """Update the signatures, the weights and each class's bias. Arguments cover all items."""
         if self._signatures:

@@ -7,6 +7,7 @@ from covote.aggregation.evidence import Floats
 FLOOR = -40.0  # No class is ruled out, and no product of two probabilities underflows to zero.
 BLOCK_CELLS = 250_000  # Work on this many numbers at once stays in the processor's cache.
 LONGEST_STEP = 0.6  # Of Newton's method, as the spread of the change in an item's logits.
+SAFE_STEP, MOST_HALVINGS = 0.2, 6  # A step under this share of the weights goes unchecked.
 MISSING_SHARE = 0.8  # From 0, a slow but sure EM step, to 1, a full Newton step.
 
 
@@ -58,11 +59,14 @@ def improve_weights(
     precision = np.diag(prior_sd**-2.0)
     gradient = precision @ (prior_mean - weights)
     before, after = np.zeros((2, count, count))
+    fit = 0.0
     for block in blocks(items, count * classes):
         part = np.ascontiguousarray(sources[:, :, block])
         prior = softmax(weighted_sum(weights, part) + offset)
         posterior = prior * likelihood[:, block]
-        posterior /= posterior.sum(axis=0)
+        chances = posterior.sum(axis=0)
+        posterior /= chances
+        fit += float(np.log(chances).sum(dtype=float))
         for sign, shares, spread in ((-1, prior, before), (1, posterior, after)):
             weighted = part * shares
             means = weighted.sum(axis=1)
@@ -72,4 +76,25 @@ def improve_weights(
     sizes, axes = np.linalg.eigh(before - MISSING_SHARE * after)
     step = np.linalg.solve((axes * np.abs(sizes)) @ axes.T + precision, gradient)
     length = np.sqrt(abs(step @ before @ step) / max(items, 1))
-    return weights + step / max(1, length / LONGEST_STEP), float(length)
+    step /= max(1, length / LONGEST_STEP)
+    # Sure items have no curvature, so Newton's method cannot see a step that would overturn them.
+    if np.abs(step).sum() > SAFE_STEP * np.abs(weights).sum():
+        start = fit - _penalty(weights, prior_mean, prior_sd)
+        for _ in range(MOST_HALVINGS):
+            fit = _log_likelihood(weights + step, sources, offset, likelihood)
+            if fit - _penalty(weights + step, prior_mean, prior_sd) >= start:
+                break
+            step /= 2
+    return weights + step, float(length)
+
+
+def _log_likelihood(weights: Floats, sources: Floats, offset: Floats, likelihood: Floats) -> float:
+    total = 0.0
+    for block in blocks(sources.shape[2], sources.shape[1]):
+        prior = softmax(weighted_sum(weights, sources[:, :, block]) + offset)
+        total += float(np.log((prior * likelihood[:, block]).sum(axis=0)).sum(dtype=float))
+    return total
+
+
+def _penalty(weights: Floats, mean: Floats, sd: Floats) -> float:
+    return float((((weights - mean) / sd) ** 2).sum() / 2)
