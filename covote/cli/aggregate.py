@@ -3,12 +3,19 @@
 import typer
 
 from covote.cli.inputs import (
+    ConditionColumn,
+    ConfidenceColumn,
+    GoldColumn,
     GoldFile,
+    ItemColumn,
+    LabelColumn,
     NoReport,
     OutFolder,
     ScoreFiles,
     TestRuns,
     VotesOrStudy,
+    Wide,
+    WorkerColumn,
     read_inputs,
 )
 from covote.core.errors import some
@@ -22,6 +29,13 @@ def aggregate(
     gold: GoldFile = None,
     test_runs: TestRuns = False,
     no_report: NoReport = False,
+    item_column: ItemColumn = None,
+    worker_column: WorkerColumn = None,
+    label_column: LabelColumn = None,
+    confidence_column: ConfidenceColumn = None,
+    condition_column: ConditionColumn = None,
+    gold_column: GoldColumn = None,
+    wide: Wide = False,
 ) -> None:
     """Combine votes and model scores into labels with probabilities.
 
@@ -29,12 +43,22 @@ def aggregate(
     Examples:
       covote aggregate my-study --out results
       covote aggregate votes.csv --scores resnet.csv --gold gold.csv --out results
+      covote aggregate Batch_1234_batch_results.csv --out results
+      covote aggregate sheet.xlsx --item-column photo --label-column species --out results
     """
     from covote.aggregation import Panel
     from covote.aggregation.outputs import write_tables
 
     names = ["labels.csv", "workers.csv", *([] if no_report else ["report.html"])]
-    inputs = read_inputs(source, scores, gold, test_runs=test_runs)
+    columns = {
+        "item": item_column,
+        "worker": worker_column,
+        "label": label_column,
+        "confidence": confidence_column,
+        "condition": condition_column,
+        "truth": gold_column,
+    }
+    inputs = read_inputs(source, scores, gold, test_runs=test_runs, columns=columns, wide=wide)
     inputs.protect_from(out / name for name in names)
     inputs.describe()
     with output_folder(out) as draft:

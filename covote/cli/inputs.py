@@ -1,9 +1,9 @@
 """The arguments that the analysis commands share, and the reading of what they name."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -11,6 +11,11 @@ from covote.core.errors import InputError
 
 if TYPE_CHECKING:
     from covote.aggregation.evidence import Evidence
+
+
+def _column(role: str, holding: str) -> Any:
+    return typer.Option(f"--{role}-column", metavar="NAME", help=f"The column of {holding}.")
+
 
 VotesOrStudy = Annotated[
     Path,
@@ -31,6 +36,13 @@ TestRuns = Annotated[
     bool, typer.Option("--test-runs", help="Use a study's rehearsals instead of its real answers.")
 ]
 OutFolder = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write to.")]
+ItemColumn = Annotated[str | None, _column("item", "the items' ids")]
+WorkerColumn = Annotated[str | None, _column("worker", "the workers' ids")]
+LabelColumn = Annotated[str | None, _column("label", "the votes")]
+ConfidenceColumn = Annotated[str | None, _column("confidence", "confidence ratings")]
+ConditionColumn = Annotated[str | None, _column("condition", "the items' conditions")]
+GoldColumn = Annotated[str | None, _column("gold", "true labels in the gold file")]
+Wide = Annotated[bool, typer.Option("--wide", help="The votes have a column for each worker.")]
 NoReport = Annotated[bool, typer.Option("--no-report", help="Skip report.html.")]
 
 
@@ -62,22 +74,33 @@ def read_inputs(
     *,
     test_runs: bool = False,
     logits: bool = False,
+    columns: Mapping[str, str | None] | None = None,
+    wide: bool = False,
 ) -> Inputs:
-    """Read a table of votes or a study. Score and gold files add to a study's own."""
+    """Read a table of votes or a study. Score and gold files add to a study's own.
+
+    `columns` holds the values of the flags for columns, by role; the role of gold is "truth".
+    """
     from covote.aggregation.reading import Table, gather, read_gold, read_scores, read_votes
 
     score_files = list(scores or [])
     gold_files = [gold] if gold else []
+    named = None if columns is None else {role: name for role, name in columns.items() if name}
+    if named and "truth" in named and not gold:
+        raise InputError("--gold-column names a column of the gold file. Give that with --gold.")
     if not source.is_dir():
         if test_runs:
             raise InputError(f"--test-runs needs a study folder, and {source} is not one.")
         evidence = gather(
-            read_votes(source),
-            [read_scores(path) for path in score_files],
-            [read_gold(path) for path in gold_files],
+            read_votes(source, named, wide),
+            [read_scores(path, named) for path in score_files],
+            [read_gold(path, named) for path in gold_files],
             logits=logits,
         )
         return Inputs(evidence, {}, [], [source, *score_files, *gold_files])
+
+    if wide or (named or {}).keys() - {"item", "truth"}:
+        raise InputError(f"{source} is a study, whose votes need no flags for columns. Drop them.")
 
     from covote.study.evidence import study_evidence
 
@@ -85,8 +108,8 @@ def read_inputs(
     score_files = list({path.resolve(): path for path in study.score_files + score_files}.values())
     evidence = gather(
         Table(study.votes, "The study's votes"),
-        [read_scores(path) for path in score_files],
-        [Table(study.gold, "The study's gold"), *map(read_gold, gold_files)],
+        [read_scores(path, named) for path in score_files],
+        [Table(study.gold, "The study's gold"), *(read_gold(path, named) for path in gold_files)],
         classes=study.classes,
         items=list(study.pictures),
         logits=logits,

@@ -40,6 +40,11 @@ def _table(frame: object, source: str, needed: str) -> Table:
         raise InputError(f"{source} has the column {twice!r} twice. Remove or rename one.")
     if named := [name for name in frame.index.names if name is not None and name not in frame]:
         frame = frame.reset_index(named)
-    elif Table(frame, source).find("item") is None and not isinstance(frame.index, pd.RangeIndex):
-        frame = frame.rename_axis("item").reset_index()
+    elif not isinstance(frame.index, pd.RangeIndex | pd.MultiIndex):
+        # Where a row is a vote, an unnamed index only numbers the rows.
+        table = Table(frame, source)
+        if table.find("item") is None and table.find("worker") is None:
+            frame = frame.rename_axis("item").reset_index()
+    if frame.columns.empty:
+        raise InputError(f"{source} has no columns. Give a DataFrame with {needed}.")
     return Table(frame, source)

@@ -9,11 +9,12 @@ import pandas as pd
 
 from covote.aggregation.evidence import NONE, Evidence, Ints, Scores, Votes
 from covote.aggregation.limits import check_limit
+from covote.aggregation.reading.layouts import plain_gold, plain_scores, plain_votes
 from covote.aggregation.reading.names import Names, class_key, positions, union
 from covote.aggregation.reading.scores import ScoreRows, score_rows
 from covote.aggregation.reading.table import Table
 from covote.aggregation.reading.votes import VoteRows, vote_rows
-from covote.core.errors import InputError, some
+from covote.core.errors import InputError, counted, some
 
 
 @dataclass(frozen=True)
@@ -34,15 +35,17 @@ def gather(
     logits: bool = False,
 ) -> Evidence:
     """Check and align the tables. `classes` and `items` add ones that no table may mention."""
+    votes = plain_votes(votes)
     voted = vote_rows(votes)
+    items = [*items, *votes.unvoted]
     if not len(voted.confidence) and not scores:
         raise InputError(" ".join([f"{votes.source} holds no votes.", *voted.notes[1:]]))
-    graded = [_gold_rows(table) for table in gold]
+    graded = [_gold_rows(plain_gold(table)) for table in gold]
     # A class keeps its first spelling here: the study's, or else the commonest in the votes.
     spellings = [*classes, *_commonest_first(voted.label), *union([g.label for g in graded])]
     known = {class_key(label) for label in spellings}
     check_limit("classes", len(known), "Is the label column the right one?")
-    scored = [score_rows(table, known, logits) for table in scores]
+    scored = [score_rows(plain_scores(table), known, logits) for table in scores]
     spellings += [label for rows in scored for label in rows.classes]
     spelled = {class_key(label): label for label in reversed(spellings)}
     keys = positions(sorted(spelled))
@@ -82,6 +85,7 @@ def gather(
         notes.append(f"Read {some(read_as)}.")
     for rows in scored:
         notes += _absent_classes(rows, class_names, class_at, logits)
+    notes += _unmatched_items(voted, scored, graded, seen=[*seen, declared])
     return Evidence(
         items=list(item_at),
         workers=workers,
@@ -107,7 +111,7 @@ def _gold_rows(table: Table) -> _GoldRows:
     keep = label.codes != NONE
     if len(blank := np.flatnonzero(keep & (item.codes == NONE))):
         raise InputError(f"{table.row(blank[0])}: the item is blank. Fill it in, or remove it.")
-    notes = table.left_out(np.flatnonzero(~keep), "row", "with no label")
+    notes = table.notes + table.left_out(np.flatnonzero(~keep), "row", "with no label")
     if columns != ("item", "label"):
         notes.insert(0, f"{table.source}: read {columns[0]} as item, {columns[1]} as true label.")
     return _GoldRows(
@@ -128,6 +132,25 @@ def _require_shared_items(table: Table, item: Names, others: list[Names]) -> Non
             f"{table.row(0)}: no item here is among the votes. These look like {item.at(0)!r}, "
             f"and the votes' like {theirs[0][0]!r}. Give the items the same ids in both."
         )
+
+
+def _unmatched_items(
+    voted: VoteRows, scored: list[ScoreRows], graded: list[_GoldRows], seen: list[Names]
+) -> list[str]:
+    """Note the items that one table has and another lacks, since a slip in an id looks like that."""
+    gaps = []
+    for rows in scored:
+        ours, theirs = set(voted.item.distinct), set(rows.item.distinct)
+        gaps.append((rows.table, ours - theirs, "no scores for {} with votes"))
+        gaps.append((rows.table, theirs - ours, "scores for {} without votes"))
+    for answers in graded:
+        alone = set(answers.item.distinct).difference(*(names.distinct for names in seen))
+        gaps.append((answers.table, alone, "{} with neither votes nor scores"))
+    return [
+        f"{table.source} has {gap.format(counted(len(items), 'item'))}, such as {min(items)!r}."
+        for table, items, gap in gaps
+        if items
+    ]
 
 
 def _assign(

@@ -63,10 +63,12 @@ def score_rows(table: Table, known: Set[str], logits: bool) -> ScoreRows:
     if keys.has_duplicates:
         twice = keys[keys.duplicated()][0]
         raise InputError(f"{table.source} has two columns for the class {twice!r}. Remove one.")
-    ignored = [name for name in numbers if name not in set(classes)] if numbers else []
+    chosen = set(classes)
+    ignored = [name for name in numbers if name not in chosen]
     values = np.stack([numbers.pop(name) for name in classes], axis=1)
     _check_values(table, classes, values, logits)
     notes = [f"{table.source}: ignored {some(ignored)}, not being classes."] if ignored else []
+    notes = [*table.notes, *notes]
     labels = [as_name(name) for name in classes]
     return ScoreRows(table, item, model, condition, image, labels, values, notes)
 

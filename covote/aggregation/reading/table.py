@@ -8,7 +8,7 @@ import pandas as pd
 
 from covote.aggregation.evidence import Ints
 from covote.core.errors import InputError, counted, some
-from covote.core.tables import find_column
+from covote.core.tables import column_key, find_column
 
 # For each role, its own name and then groups of synonyms. An earlier group wins over a later one;
 # two columns from one group are ambiguous.
@@ -32,6 +32,10 @@ HEADERS = {
     "model": ("model", "model_name"),
     "truth": ("true_label gold_label truth ground_truth", "label", "gold", "class category"),
 }
+FLAGS = {
+    role: f"--{'gold' if role == 'truth' else role}-column"
+    for role in ("item", "worker", "label", "confidence", "condition", "truth")
+}
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,10 @@ class Table:
     cells: pd.DataFrame
     source: str  # A file's path, or a word such as "votes".
     named: Mapping[str, str] = field(default_factory=dict)  # The user's own column for a role.
+    flags: bool = False  # Whether messages can offer the flags that name columns.
+    wide: bool = False  # Whether the user said that each worker has a column.
+    notes: list[str] = field(default_factory=list)  # How it was made from another layout.
+    unvoted: Sequence[str] = ()  # Items that the other layout listed without a vote.
 
     @property
     def stem(self) -> str:
@@ -49,18 +57,24 @@ class Table:
     def find(self, role: str) -> str | None:
         """Return the column that plays a role, if there is one."""
         if role in self.named:
+            if self.named[role] in self.cells:
+                return self.named[role]
             if (chosen := find_column(self.cells, self.named[role], self.source)) is None:
                 raise InputError(
                     f"{self.source} has no column {self.named[role]!r} for the {role}. "
                     f"Its columns are {some(self.cells.columns, 40)}."
                 )
             return chosen
+        present = {column_key(str(name)) for name in self.cells.columns}
+        present -= {column_key(name) for name in self.named.values()}
         for group in HEADERS[role]:
-            found = [find_column(self.cells, name, self.source) for name in group.split()]
+            names = [name for name in group.split() if column_key(name) in present]
+            found = [find_column(self.cells, name, self.source) for name in names]
             matches = [name for name in dict.fromkeys(found) if name is not None]
             if len(matches) > 1:
                 raise InputError(
-                    f"{self.source}: any of {some(matches)} could be the {role}. {_remedy(role)}"
+                    f"{self.source}: any of {some(matches)} could be the {role}. "
+                    + self._remedy(role)
                 )
             if matches:
                 return matches[0]
@@ -71,7 +85,7 @@ class Table:
         if (column := self.find(role)) is None:
             raise InputError(
                 f"{self.source} has no column for the {'label' if role == 'truth' else role}; "
-                f"its columns are {some(self.cells.columns, 12)}. {_remedy(role)}"
+                f"its columns are {some(self.cells.columns, 12)}. {self._remedy(role)}"
             )
         return column
 
@@ -87,11 +101,15 @@ class Table:
         word = "row" if len(positions) == 1 else "rows"
         return [f"{self.source}: left out {counted(len(positions), noun)} {why} ({word} {rows})."]
 
+    def _remedy(self, role: str) -> str:
+        remedy = f"Name the right column {'label' if role == 'truth' else role!r}"
+        if self.flags and role in FLAGS:
+            remedy += f", or give its name with {FLAGS[role]}"
+            if role == "worker":
+                remedy += ". If each worker has a column, add --wide"
+        return remedy + "."
+
 
 def known_headers(roles: Sequence[str]) -> list[str]:
     """Return every header that the roles go by."""
     return [name for role in roles for group in HEADERS[role] for name in group.split()]
-
-
-def _remedy(role: str) -> str:
-    return f"Name the right column {'label' if role == 'truth' else role!r}."

@@ -33,11 +33,13 @@ def vote_rows(table: Table) -> VoteRows:
     rows = len(table.cells)
     check_limit("votes", rows)
     columns = {role: table.require(role) for role in ("item", "worker", "label")}
+    if len(set(columns.values())) < len(columns):
+        raise InputError(f"{table.source}: item, worker and label need a column each. Name three.")
     for role in ("confidence", "condition", "image", "counted"):
         if (column := table.find(role)) is not None and column not in columns.values():
             columns[role] = column
     used = (role if role == name else f"{name} as {role}" for role, name in columns.items())
-    notes = [f"{table.source}: read the columns {', '.join(used)}."]
+    notes = list(table.notes) or [f"{table.source}: read the columns {', '.join(used)}."]
     item, worker, label, condition, image = (
         Names.of(table.cells[columns[role]]) if role in columns else Names.blank(rows)
         for role in ("item", "worker", "label", "condition", "image")

@@ -1,0 +1,158 @@
+"""An MTurk batch download: a row for each assignment, which may hold several items."""
+
+import json
+import re
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from covote.aggregation.reading.table import Table, known_headers
+from covote.core.errors import InputError, some
+from covote.core.tables import column_key
+
+INPUT, ANSWER = "Input.", "Answer."
+UNANSWERED = "{}"  # What MTurk writes for an empty text box.
+_NUMBERED = re.compile(r"(.*?)(\d+)(\D*)")
+
+
+def is_batch(table: Table) -> bool:
+    """Say whether the votes are in `Answer.*` columns, and no flag points elsewhere."""
+    answers = [str(name) for name in table.cells.columns if str(name).startswith(ANSWER)]
+    chosen = table.named.get("label")
+    if chosen and chosen in table.cells and chosen not in answers:
+        return False
+    return bool(answers)
+
+
+def batch_votes(table: Table) -> Table:
+    """Return a row for each answer, without the rejected assignments."""
+    rejected = np.zeros(len(table.cells), bool)
+    if "AssignmentStatus" in table.cells:
+        rejected |= _text(table.cells["AssignmentStatus"]).str.casefold().to_numpy() == "rejected"
+    if "Reject" in table.cells:  # The requester's own mark, for uploading.
+        rejected |= _text(table.cells["Reject"]).to_numpy() != ""
+    notes = table.left_out(np.flatnonzero(rejected), "assignment", "marked as rejected")
+    table = _unpacked(table)
+
+    worker, pairs = table.require("worker"), _pairs(table)
+    cells = table.cells[~rejected]
+    parts = []
+    for item, label in pairs:
+        part = {"item": cells[item], "worker": cells[worker], "label": cells[label]}
+        for role, side in (("confidence", ANSWER), ("condition", INPUT)):
+            if column := _beside(table, role, side, item, lone=len(pairs) == 1):
+                part[role] = cells[column]
+        parts.append(pd.DataFrame({role: _text(column) for role, column in part.items()}))
+    votes = pd.concat(parts).sort_index(kind="stable")
+    if len(pairs) > 1:  # The last HIT of a batch is often not full.
+        votes = votes[(votes["item"] != "").to_numpy()]
+    paired = some((f"{item} with {label}" for item, label in pairs), 3)
+    notes.insert(0, f"{table.source}: read as an MTurk batch by {worker}, pairing {paired}.")
+    return Table(votes, table.source, notes=notes)
+
+
+def _text(column: pd.Series) -> pd.Series:
+    text = column.astype("string").fillna("").str.strip()
+    if column.dtype.kind == "f":  # pandas reads whole numbers beside a blank as floats.
+        text = text.str.removesuffix(".0")
+    return text.mask(text == UNANSWERED, "")
+
+
+def _unpacked(table: Table) -> Table:
+    """Give each field a column, where a form has put them all into one cell as JSON."""
+    packed = ANSWER + "taskAnswers"
+    if packed not in table.cells:
+        return table
+    forms = []
+    for row, text in enumerate(_text(table.cells[packed])):
+        try:
+            (form,) = json.loads(text or "[{}]")
+            forms.append(dict(form))
+        except (ValueError, TypeError) as error:
+            raise InputError(
+                f"{table.row(row)}: {packed} is not a form's answers. Download the batch again."
+            ) from error
+    fields = pd.json_normalize(forms).add_prefix(ANSWER).set_axis(table.cells.index)
+    rest = table.cells.drop(columns=[packed, *fields], errors="ignore")
+    return replace(table, cells=pd.concat([rest, fields], axis=1))
+
+
+def _pairs(table: Table) -> list[tuple[str, str]]:
+    """Return the (item, label) columns."""
+    names = [str(name) for name in table.cells.columns]
+    inputs = [name for name in names if name.startswith(INPUT)]
+    # A hidden field that only hands an input back is no answer.
+    echoed = [_text(table.cells[name]) for name in inputs]
+    answers = [
+        name
+        for name in names
+        if name.startswith(ANSWER) and not any(map(_text(table.cells[name]).equals, echoed))
+    ]
+    items, labels = _flagged(table, "item", INPUT), _flagged(table, "label", ANSWER)
+    inputs, answers = items or inputs, labels or answers
+    twins = [
+        (item, label)
+        for item in inputs
+        for label in answers
+        if label.removeprefix(ANSWER).removesuffix(".label") == item.removeprefix(INPUT)
+    ]
+    if twins:
+        return twins
+    items, labels = items or _likeliest(inputs, "item"), labels or _likeliest(answers, "label")
+    if len(items) == len(labels) == 1:
+        return [(items[0], labels[0])]
+    item_at, label_at = ({_split(name)[1]: name for name in side} for side in (items, labels))
+    if items and len(items) == len(item_at) == len(labels) and item_at.keys() == label_at.keys():
+        return [(item, label_at[number]) for number, item in item_at.items()]
+    remedy = (
+        "Name them with --item-column and --label-column; a * stands for the number in a HIT of "
+        "several items, as in --item-column 'Input.image_*'."
+        if table.flags
+        else "Keep only the columns of items and labels."
+    )
+    raise InputError(
+        f"{table.source} is an MTurk batch, but it is not clear which of its inputs "
+        f"({some(inputs, 8) or 'none'}) go with which answers ({some(answers, 8) or 'none'}). "
+        + remedy
+    )
+
+
+def _flagged(table: Table, role: str, side: str) -> list[str]:
+    """Return the columns that the user named for a role, with or without their prefix."""
+    if role not in table.named:
+        return []
+    pattern = ".*".join(map(re.escape, table.named[role].split("*")))
+    wanted = re.compile(f"(?:{re.escape(side)})?{pattern}", re.IGNORECASE)
+    return [name for name in table.cells.columns if wanted.fullmatch(name)] or [table.require(role)]
+
+
+def _split(name: str) -> tuple[str, int | None]:
+    """Return `Input.image_2` as ("image", 2)."""
+    bare = name.partition(".")[2]
+    if numbered := _NUMBERED.fullmatch(bare):
+        return column_key(numbered[1] + numbered[3]), int(numbered[2])
+    return column_key(bare), None
+
+
+def _likeliest(columns: list[str], role: str) -> list[str]:
+    """Return the one column, or the one numbered run of columns, that can play the role."""
+    stems = {_split(name)[0] for name in columns}
+    if len(stems) > 1 and role == "label":
+        usual = {column_key(name) for name in known_headers([role])}
+        stems = {stem for stem in stems if stem.rpartition(".")[2] in usual}
+    elif len(stems) > 1:
+        # Any other input, such as a question, may be part of what makes an item.
+        stems -= {"condition", *map(column_key, known_headers(["truth"]))}
+    return [name for name in columns if _split(name)[0] in stems] if len(stems) == 1 else []
+
+
+def _beside(table: Table, role: str, side: str, item: str, lone: bool) -> str | None:
+    """Return the column of confidence or condition that belongs to an item's column."""
+    columns = _flagged(table, role, side) or [
+        name
+        for name in map(str, table.cells.columns)
+        if name.startswith(side) and _split(name)[0] in known_headers([role])
+    ]
+    own = [name for name in columns if lone or _split(name)[1] in (_split(item)[1], None)]
+    return own[0] if len(own) == 1 else None
