@@ -67,9 +67,10 @@ def aggregate(
         if not no_report:
             from covote.aggregation.report.panel import write_report
 
-            write_report(
+            verdict = write_report(
                 draft / "report.html", inputs.evidence, panel, inputs.pictures, inputs.simulated
             )
+            typer.echo(verdict)
     typer.echo(f"Wrote {some(names)} in {out}.")
     if no_report:
         typer.echo("Next: more votes help most on the items of highest priority in labels.csv.")

@@ -5,10 +5,11 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_integer_dtype
 
 from covote.aggregation.evidence import Evidence
 from covote.aggregation.panel.fit import fit_panel
-from covote.aggregation.reading import gather
+from covote.aggregation.reading import Table, gather
 from covote.aggregation.reading.frames import gold_table, score_tables, vote_table
 
 GUESSING_FROM = 0.8  # The posterior probability of being near chance that raises the flag.
@@ -17,7 +18,8 @@ GUESSING_FROM = 0.8  # The posterior probability of being near chance that raise
 class Panel:
     """Labels with probabilities from any number of workers and models.
 
-    Ids and labels come back as text, in sorted order. Of classes that tie, the first is the label.
+    Ids and labels come back as text, or as integers where the votes' column held integers. They
+    are sorted as text, and of classes that tie, the first is the label.
 
     Attributes:
         labels_: The most probable class of each item.
@@ -56,7 +58,28 @@ class Panel:
         Raises:
             ValueError: If a table is faulty. The message names the row and the remedy.
         """
-        return self.fit_evidence(gather(vote_table(votes), score_tables(scores), gold_table(gold)))
+        table = vote_table(votes)
+        self.fit_evidence(gather(table, score_tables(scores), gold_table(gold)))
+        if _holds_integers(table, "item"):
+            items = _as_integers(self.items_.index)
+            self.items_.index = self.probas_.index = self.labels_.index = items
+        if _holds_integers(table, "worker"):
+            self.workers_.index = _as_integers(self.workers_.index)
+        if _holds_integers(table, "label"):
+            classes = self.probas_.columns
+            self.probas_.columns = _as_integers(classes)
+            self.items_["label"] = self.probas_.columns.take(classes.get_indexer(self.labels_))
+            self.labels_ = self.items_["label"].copy()
+        return self
+
+    def fit_predict(
+        self,
+        votes: pd.DataFrame,
+        scores: pd.DataFrame | Mapping[str, pd.DataFrame] | None = None,
+        gold: pd.DataFrame | pd.Series | None = None,
+    ) -> pd.Series:
+        """Fit, and return `labels_`."""
+        return self.fit(votes, scores, gold).labels_
 
     def fit_evidence(self, evidence: Evidence) -> Self:
         """Fit to tables that have been read and aligned already."""
@@ -82,3 +105,13 @@ class Panel:
         )
         self.notes_ = list(evidence.notes)
         return self
+
+
+def _holds_integers(table: Table, role: str) -> bool:
+    column = table.find(role)
+    return column is not None and is_integer_dtype(table.cells[column])
+
+
+def _as_integers(names: pd.Index) -> pd.Index:
+    """Return the names as integers, unless another table has added one that is not."""
+    return names.astype(int) if names.str.fullmatch(r"0|-?[1-9]\d{0,17}").all() else names

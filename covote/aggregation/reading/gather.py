@@ -137,7 +137,7 @@ def _require_shared_items(table: Table, item: Names, others: list[Names]) -> Non
 def _unmatched_items(
     voted: VoteRows, scored: list[ScoreRows], graded: list[_GoldRows], seen: list[Names]
 ) -> list[str]:
-    """Note the items that one table has and another lacks, since a slip in an id looks like that."""
+    """Note items that one table has and another lacks, since a slip in an id looks like that."""
     gaps = []
     for rows in scored:
         ours, theirs = set(voted.item.distinct), set(rows.item.distinct)

@@ -1,14 +1,41 @@
 """The report of `covote aggregate`."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from covote.aggregation.evidence import NONE, Evidence
+import numpy as np
+import pandas as pd
+
+from covote.aggregation.evidence import NONE, Evidence, Floats, Ints
 from covote.aggregation.panel import Panel
+from covote.aggregation.report import charts
+from covote.aggregation.report.findings import (
+    Findings,
+    Source,
+    calibration,
+    calibration_error,
+    find,
+    suspects,
+)
 from covote.aggregation.report.page import write_page
 from covote.aggregation.report.pictures import thumbnail
+from covote.core.errors import counted, some
 
-ROWS_SHOWN = 24
+MOST_CARDS, MOST_WORKERS, MOST_CLASSES, MOST_MATRICES = 18, 15, 30, 8
+SURE = 0.9
+ENOUGH_GOLD = 100  # With less, the report warns that its check is rough.
+
+
+@dataclass(frozen=True)
+class Card:
+    item: str
+    picture: str
+    label: str
+    probability: float
+    rival: str  # The runner-up, or the gold label that is in doubt.
+    rival_probability: float
+    votes: str
 
 
 def write_report(
@@ -17,15 +44,99 @@ def write_report(
     panel: Panel,
     pictures: Mapping[str, Path],
     simulated: Sequence[str],
-) -> None:
-    """Write one HTML file that needs nothing beside it."""
-    doubtful = panel.items_[evidence.gold == NONE].nsmallest(ROWS_SHOWN, "probability")
+) -> str:
+    """Write one HTML file that needs nothing beside it, and return its verdict as a sentence."""
+    probabilities = panel.probas_.to_numpy()
+    findings = find(evidence, probabilities, panel.probas_.columns.get_indexer(panel.labels_))
+    held_out, workers = findings.held_out, panel.workers_
+    stated = panel.items_["probability"].to_numpy()
+    open_items = np.flatnonzero(evidence.gold == NONE)
+
+    def card(item: int, classes: Sequence[int], shares: Sequence[float]) -> Card:
+        name, (label, rival) = evidence.items[item], (evidence.classes[at] for at in classes)
+        picture = thumbnail(pictures[name]) if name in pictures else ""
+        return Card(name, picture, label, shares[0], rival, shares[1], _tally(evidence, item))
+
+    doubtful, suspect, bins = [], [], None
+    for item in _most_doubtful(evidence, stated):
+        top = np.argsort(-probabilities[item].round(6), kind="stable")[:2]
+        doubtful.append(card(item, top.tolist(), probabilities[item, top].tolist()))
+    if held_out:
+        bins = calibration(held_out)
+        for at in suspects(held_out)[:MOST_CARDS]:
+            shares = held_out.probability[at], held_out.truth_probability[at]
+            suspect.append(
+                card(held_out.item[at], (held_out.label[at], held_out.truth[at]), shares)
+            )
+        if not len(open_items):
+            stated = held_out.probability
+    shown, verdict = _most_confused(findings, len(evidence.classes)), _verdict(findings)
     write_page(
         path,
         "panel.html",
         simulated=simulated,
         evidence=evidence,
-        doubtful=list(doubtful.itertuples()),
-        pictures={item: thumbnail(pictures[item]) for item in doubtful.index if item in pictures},
-        workers=list(panel.workers_.nsmallest(ROWS_SHOWN, "accuracy").itertuples()),
+        findings=findings,
+        verdict=verdict,
+        rough=held_out is not None and len(held_out.item) < ENOUGH_GOLD,
+        open_items=len(open_items),
+        sure_from=SURE,
+        sure=int((stated[open_items] >= SURE).sum()),
+        accuracy=findings.accuracy.to_dict("records"),
+        accuracy_chart=charts.accuracy_chart(findings.accuracy),
+        calibration_chart=bins is not None and charts.calibration_chart(bins),
+        calibration_error=bins is not None and calibration_error(bins),
+        sureness_chart=charts.sureness_chart(stated[open_items] if len(open_items) else stated),
+        matrices=[
+            (source.name, charts.confusion_chart(source, truth, evidence.classes, shown))
+            for source, truth in _first_and_last(findings.confusions)
+        ],
+        classes_shown=len(shown),
+        workers_chart=len(workers) and charts.workers_chart(workers),
+        guessing=int(workers["guessing"].sum()),
+        workers=list(workers.nsmallest(MOST_WORKERS, "accuracy").itertuples()),
+        doubtful=doubtful,
+        suspect=suspect,
+        suspects=len(suspects(held_out)) if held_out else 0,
     )
+    return verdict
+
+
+def _verdict(findings: Findings) -> str:
+    if findings.held_out is None:
+        return "The probabilities are unchecked, as no item with votes or scores has a gold label."
+    ours = findings.accuracy.iloc[-1]
+    return (
+        f"Cross-validated on {counted(int(ours['items']), 'gold item')}, {ours['accuracy']:.1%} of "
+        f"the labels are right (95% interval {ours['low']:.1%} to {ours['high']:.1%}); "
+        f"the model expected {findings.held_out.probability.mean():.1%}."
+    )
+
+
+def _most_doubtful(evidence: Evidence, stated: Floats) -> list[int]:
+    """An item that nobody has looked at is no puzzle, so those come last."""
+    unseen = np.ones(len(stated), bool)
+    for source in (evidence.votes, *evidence.scores):
+        unseen[source.item] = False
+    ranked = np.argsort(stated + unseen, kind="stable")
+    return [int(item) for item in ranked[evidence.gold[ranked] == NONE][:MOST_CARDS]]
+
+
+def _tally(evidence: Evidence, item: int) -> str:
+    labels = pd.Series(np.sort(evidence.votes.label[evidence.votes.item == item]))
+    times = labels.value_counts()
+    parts = (f"{evidence.classes[at]} ×{n}" for at, n in zip(times.index, times, strict=True))
+    return some(parts, 4) or "none"
+
+
+def _most_confused(findings: Findings, classes: int) -> Ints:
+    errors = np.zeros(classes)
+    for source, truth in findings.confusions:
+        wrong = (truth != NONE) & (truth != source.label)
+        errors += np.bincount(np.append(truth[wrong], source.label[wrong]), minlength=classes)
+    return np.sort(np.argsort(-errors, kind="stable")[:MOST_CLASSES])
+
+
+def _first_and_last(matrices: list[tuple[Source, Ints]]) -> list[tuple[Source, Ints]]:
+    """Where there are too many, models give way to the combined result, which comes last."""
+    return matrices[:-1][: MOST_MATRICES - 1] + matrices[-1:]
