@@ -10,7 +10,7 @@ import numpy as np
 
 from covote.aggregation.evidence import Floats
 from covote.aggregation.panel.ballot import Ballot
-from covote.aggregation.panel.softmax import log_odds, sigmoid, softmax
+from covote.aggregation.panel.softmax import blocks, log_odds, sigmoid, softmax
 
 STEP = 0.2
 SHIFTS = np.arange(-45, 21) * STEP
@@ -46,14 +46,23 @@ class Abilities:
         return np.asarray(np.interp(shift, SHIFTS, self.accuracies))
 
 
+def _histogram(ballot: Ballot, odds: Floats) -> Floats:
+    """Share each vote between the two nodes around its odds, as (node, worker)."""
+    counts, upper = np.zeros((2, ballot.workers * len(_NODES)))
+    for block in blocks(len(ballot), 1):
+        place = np.clip(odds[block] - np.float32(_NODES[0]), 0, len(_NODES) - 1.001)
+        below = place.astype(np.intp)
+        cell = ballot.worker[block] * len(_NODES) + below
+        np.add.at(counts, cell, 1.0)
+        np.add.at(upper, cell, place - below)
+    counts -= upper
+    counts[1:] += upper[:-1]  # The last node is never the lower one, so nothing crosses workers.
+    return counts.reshape(ballot.workers, len(_NODES)).T
+
+
 def learn_abilities(ballot: Ballot, odds: Floats, accuracy: float, shares: Floats) -> Abilities:
     """`odds` holds each vote's log-odds of being right, had an average worker cast it."""
-    place = np.clip(odds - _NODES[0], 0, len(_NODES) - 1.001).astype(np.float32)
-    below = place.astype(np.intp)
-    cell, cells = below * ballot.workers + ballot.worker, len(_NODES) * ballot.workers
-    upper = np.bincount(cell, place - below, cells).reshape(len(_NODES), ballot.workers)
-    histogram = np.bincount(cell, minlength=cells).reshape(upper.shape) - upper
-    histogram[1:] += upper[:-1]
+    histogram = _histogram(ballot, odds)
     expected = np.log1p(np.expm1(SHIFTS) * accuracy)
     likelihood = softmax(_LOG_RATIOS @ histogram - expected[:, None] * ballot.per_worker)
 

@@ -16,21 +16,25 @@ class Ballot:
         self.workers = len(evidence.workers)
         order = np.argsort(votes.item * self.workers + votes.worker)
         self.item, self.worker = votes.item[order], votes.worker[order]
-        self.label = votes.label[order]
-        self.cell = self.label * self.items + self.item
+        self.label = votes.label.astype(np.int16)[order]
+        self.cell = self.label * np.intp(self.items) + self.item
         self.per_item = np.bincount(self.item, minlength=self.items)
         self.per_worker = np.bincount(self.worker, minlength=self.workers)
-        self.level = _levels(votes.confidence[order])
-        self.condition = evidence.condition[self.item] + 1
+        # Codes from 1, with 0 for blank. Where all are blank, they take no memory.
+        self.level = self.condition = np.broadcast_to(np.intp(0), len(order))
+        if not np.isnan(votes.confidence).all():
+            self.level = _levels(votes.confidence[order])
+        if evidence.conditions:
+            self.condition = evidence.condition[self.item] + 1
 
     def __len__(self) -> int:
         return len(self.item)
 
-    def tally(self, weights: Floats) -> Floats:
+    def tally(self, weights: Floats, onto: Floats | None = None) -> Floats:
         """Add each vote's weight to its label, as (class, item)."""
-        total = np.zeros(self.classes * self.items, np.float32)
-        np.add.at(total, self.cell, weights.astype(np.float32, copy=False))
-        return total.reshape(self.classes, self.items)
+        total = np.zeros((self.classes, self.items), np.float32) if onto is None else onto
+        np.add.at(total.reshape(-1), self.cell, weights.astype(np.float32, copy=False))
+        return total
 
     def pick(self, matrix: Floats) -> Floats:
         """Return the entry of a (class, item) matrix at each vote."""

@@ -61,7 +61,8 @@ class Crowd:
     def evidence(self, shared_weight: Floats, personal_weight: Floats | float = 1.0) -> Floats:
         """Return the log-likelihood of each item's votes, with its parts weighted by item."""
         total = self.shared * shared_weight
-        total += self.personal * personal_weight
+        for row, personal in zip(total, self.personal, strict=True):
+            row += personal * personal_weight
         return total
 
     def abilities(
@@ -83,28 +84,36 @@ class Crowd:
         abilities = self.abilities(belief, novelty, np.ones_like(novelty))
         heeded = (1 - abilities.at_chance).astype(np.float32)
         self.heeded = heeded[ballot.worker]
-        self.counts = ballot.tally(self.heeded)
+        self.counts[:] = 0
+        ballot.tally(self.heeded, onto=self.counts)
         self.accuracy = max(_mean_accuracy(right, self.heeded), self._assumed)
         confusion = self._confusion(belief, float(novelty.mean()))
 
         ability = abilities.mean.astype(np.float32)
         ability -= (ability * heeded) @ ballot.per_worker / (heeded @ ballot.per_worker + 1)
+        self._weigh_votes(belief, right, confusion, ability, abilities.variance)
+        if self.habits and (habits := self.habits.evidence(belief, confusion, ability, heeded)):
+            self.shared += habits[0]
+            self._own_shared += habits[1]
+
+    def _weigh_votes(
+        self, belief: Floats, right: Floats, confusion: Floats, ability: Floats, variance: Floats
+    ) -> None:
+        ballot = self.ballot
         worker = ability[ballot.worker]
         base = log_odds(confusion.diagonal() @ belief)[ballot.item] + worker
         condition, level = self._shifts(base, right)
         self.right = sigmoid(base + condition + level)
         # Leave each vote out of its worker's ability, to first order.
-        variance = np.minimum(abilities.variance, 1).astype(np.float32)
+        variance = np.minimum(variance, 1).astype(np.float32)
         worker -= variance[ballot.worker] * (right - self.right)
 
-        self.shared = np.log(confusion).T @ self.counts
-        self.shared += ballot.tally(self.heeded * (condition + level))
+        np.matmul(np.log(confusion).T, self.counts, out=self.shared)
+        ballot.tally(self.heeded * (condition + level), onto=self.shared)
         self._own_shared = (self.heeded - 1) * np.float32(self.lead)
         self._own_personal = self.heeded * worker
-        self.personal = ballot.tally(self._own_personal)
-        if self.habits and (habits := self.habits.evidence(belief, confusion, ability, heeded)):
-            self.shared += habits[0]
-            self._own_shared += habits[1]
+        self.personal[:] = 0
+        ballot.tally(self._own_personal, onto=self.personal)
 
     def first_shares(self) -> Floats:
         """Guess the classes' shares: those of the votes, less errors spread evenly over them.
@@ -144,18 +153,24 @@ class Crowd:
     def _shifts(self, base: Floats, right: Floats) -> tuple[Floats, Floats]:
         """Update the effects of condition and confidence on the log-odds of a right answer."""
         ballot = self.ballot
-        level = self._by_level.astype(np.float32)[ballot.level]
+        level = _by_vote(self._by_level, ballot.level)
         condition = self._improve(self._by_condition, ballot.condition, base + level, right)
         return condition, self._improve(self._by_level, ballot.level, base + condition, right)
 
     def _improve(self, effects: Floats, group: Ints, offset: Floats, right: Floats) -> Floats:
         if len(effects) > 1:
             for _ in range(2):
-                expected = sigmoid(offset + effects.astype(np.float32)[group])
+                expected = sigmoid(offset + _by_vote(effects, group))
                 slope = np.bincount(group, self.heeded * (right - expected), len(effects))
                 curve = np.bincount(group, self.heeded * expected * (1 - expected), len(effects))
                 effects += np.clip((slope - effects / SHIFT_SD**2) / (curve + SHIFT_SD**-2), -1, 1)
-        return effects.astype(np.float32)[group]
+        return _by_vote(effects, group)
+
+
+def _by_vote(effects: Floats, group: Ints) -> Floats:
+    """A lone effect stays one number, which broadcasts."""
+    single = effects.astype(np.float32)
+    return single[group] if len(single) > 1 else single
 
 
 def _mean_accuracy(right: Floats, heeded: Floats) -> float:

@@ -4,6 +4,7 @@ import numpy as np
 
 from covote.aggregation.evidence import Floats
 from covote.aggregation.panel.crowd import Crowd
+from covote.aggregation.panel.softmax import blocks
 
 LURE = 0.25  # How strongly a vote is drawn to the classes that the models favour.
 SHARED_AGREEMENT = 0.75  # The part of people's agreement that is owed to the item, not its class.
@@ -16,22 +17,29 @@ def discount(voices: Floats, correlation: Floats) -> Floats:
     return 1 / (1 + correlation * np.maximum(voices - 1, 0))
 
 
-def novelty(crowd: Crowd, logits: Floats, truth: Floats, lure: float) -> float:
+def novelty(crowd: Crowd, logits: Floats, belief: Floats, voices: Floats, lure: float) -> float:
     """Return the share of a vote's lead that is left once the models' logits are known.
 
-    `truth` (class, item) weighs each class by belief and each item by its votes. The lead is set
-    so that people, drawn by the lure, are still right as often as they are.
+    The lead is set so that people, drawn by the lure, are still right as often as they are.
+    `voices` holds each item's number of votes.
     """
     if crowd.lead <= 0:
         return 1.0
-    pull = np.exp(np.float32(lure) * np.maximum(logits - logits.max(axis=0), -30))
-    odds = pull / (pull.sum(axis=0) - pull + 1e-5)
-    target, lead = crowd.accuracy * float(truth.sum()), crowd.lead / 2
+    parts = []
+    for block in blocks(len(voices), len(logits)):
+        pull = logits[:, block] - logits[:, block].max(axis=0)
+        pull = np.exp(np.float32(lure) * np.maximum(pull, -30))
+        parts.append((block, pull / (pull.sum(axis=0) - pull + 1e-5)))
+    target, lead = crowd.accuracy * float(voices.sum(dtype=float)), crowd.lead / 2
     for _ in range(3):
-        right = odds / (odds + np.float32(np.exp(-lead)))
-        weighted = truth * right
-        slope = float(weighted.sum()) - float(weighted.ravel() @ right.ravel())
-        lead += float(np.clip((target - weighted.sum()) / (slope + 1e-9), -1.5, 1.5))
+        reached = squares = 0.0
+        for block, odds in parts:
+            right = odds / (odds + np.float32(np.exp(-lead)))
+            weighted = belief[:, block] * right
+            reached += float((weighted @ voices[block]).sum())
+            weighted *= right
+            squares += float((weighted @ voices[block]).sum())
+        lead += float(np.clip((target - reached) / (abs(reached - squares) + 1e-9), -1.5, 1.5))
     return float(np.clip(lead / crowd.lead, 0.1, 1))
 
 
@@ -46,10 +54,11 @@ def independence(crowd: Crowd, belief: Floats) -> float:
     if many.sum() < ENOUGH_ITEMS:
         return 0.0
     expected = crowd.right * crowd.heeded
-    surplus = crowd.counts - np.bincount(ballot.item, expected, ballot.items).astype(np.float32)
+    usual = np.bincount(ballot.item, expected, ballot.items).astype(np.float32)
     alone = crowd.heeded**2 * (ballot.pick(belief) * (1 - 2 * crowd.right) + crowd.right**2)
-    together = np.einsum("ki,ki,ki->i", belief, surplus, surplus)
-    together = together - np.bincount(ballot.item, alone, ballot.items)
+    together = -np.bincount(ballot.item, alone, ballot.items)
+    for share, count in zip(belief, crowd.counts, strict=True):
+        together += share * (count - usual) ** 2
     variance = float((expected * (1 - crowd.right)).sum() / crowd.heeded.sum()) + 1e-6
     each = together[many] / (voices * (voices - 1))[many] / variance
     at_most = each.mean() + each.std() / np.sqrt(len(each))

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa  # type: ignore[import-untyped]
 from pandas.api.types import is_integer_dtype
 
 from covote.aggregation.evidence import Evidence
@@ -83,12 +84,15 @@ class Panel:
 
     def fit_evidence(self, evidence: Evidence) -> Self:
         """Fit to tables that have been read and aligned already."""
+        pa.default_memory_pool().release_unused()  # Arrow holds on to what reading needed.
         posterior, votes = fit_panel(evidence), evidence.votes
         items, classes = pd.Index(evidence.items, name="item"), pd.Index(evidence.classes)
-        self.probas_ = pd.DataFrame(posterior.probabilities, items, classes, copy=False)
+        probabilities = posterior.probabilities.astype(float)
+        probabilities /= probabilities.sum(axis=1, keepdims=True)
+        self.probas_ = pd.DataFrame(probabilities, items, classes, copy=False)
         self.labels_ = pd.Series(classes.take(posterior.label), items, name="label")
         self.items_ = self.labels_.to_frame().assign(
-            probability=posterior.probabilities[np.arange(len(items)), posterior.label],
+            probability=probabilities[np.arange(len(items)), posterior.label],
             votes=np.bincount(votes.item, minlength=len(items)),
             priority=posterior.priority,
         )

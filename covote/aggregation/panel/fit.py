@@ -50,7 +50,7 @@ class _Fit:
         self.prior[:] = _class_logits(self.crowd.first_shares())
         if not self.juries:
             return
-        likelihood = self._clamped(self.crowd.shared)
+        likelihood = self._clamped(self.crowd.shared.copy())
         for jury in self.juries:
             jury.start(likelihood)
             self.unscored[jury.own] = False
@@ -63,8 +63,7 @@ class _Fit:
                 self._hear(jury, None)
 
     def improve(self, last: bool) -> None:
-        prior = self.prior * self._score_weight()
-        belief = self._clamped(prior + self.crowd.evidence(self.novelty))
+        belief = self._belief(self.crowd.evidence(self.novelty), self._score_weight())
         self.crowd.learn(belief, self.novelty)
         if last:
             self.independence = dependence.independence(self.crowd, belief)
@@ -74,6 +73,8 @@ class _Fit:
             likelihood = self._clamped(self.crowd.shared + self.crowd.personal)
             for jury in self.juries:
                 jury.learn(belief, likelihood)
+            del likelihood
+            for jury in self.juries:
                 self._hear(jury, belief)
 
     def _hear(self, jury: Jury, belief: Floats | None) -> None:
@@ -82,9 +83,10 @@ class _Fit:
         voices = self.ballot.per_item[jury.own].astype(np.float32) + np.float32(1e-3)
         truth = softmax(verdict) if belief is None else belief[:, jury.own]
         lure = dependence.LURE * (1 - self.independence)
-        self.novelty[jury.own] = dependence.novelty(self.crowd, verdict, truth * voices, lure)
+        self.novelty[jury.own] = dependence.novelty(self.crowd, verdict, truth, voices, lure)
 
     def finish(self) -> Posterior:
+        self.juries.clear()  # They have spoken, and take much memory.
         crowd, voices = self.crowd, self.crowd.counts.sum(axis=0)
         correlation = self.novelty * np.float32(
             dependence.SHARED_AGREEMENT * crowd.agreement() * (1 - self.independence)
@@ -94,17 +96,13 @@ class _Fit:
         shared_weight = self.novelty * (shared * discount + restored * (1 - discount))
         personal_weight = personal * discount + restored * (1 - discount)
         logits = crowd.evidence(shared_weight, personal_weight)
-        logits += self.prior * (scores * self._score_weight())
-        belief = self._clamped(logits)
-        del logits
+        belief = self._belief(logits, scores * self._score_weight())
 
         added = (voices + 1) * dependence.discount(voices + 1, correlation) - voices * discount
         worth = shared * added + restored * (1 - added)
         first = self.novelty * (crowd.lead + crowd.condition_shift(self.evidence.condition))
-        probabilities = belief.T.astype(float)
-        probabilities /= probabilities.sum(axis=1, keepdims=True)
         return Posterior(
-            probabilities=probabilities,
+            probabilities=belief.T,
             label=(belief >= belief.max(axis=0) - TIE).argmax(axis=0),
             priority=expected_gain(belief, first * worth, first),
             abilities=crowd.abilities(belief, shared_weight, personal_weight),
@@ -132,8 +130,14 @@ class _Fit:
                 weights, _ = improve_weights(weights, sources, no_offset, truth, POOL_MEAN, POOL_SD)
         return [float(weight) for weight in weights]
 
+    def _belief(self, logits: Floats, score_weight: Floats) -> Floats:
+        """Add the prior to the votes' logits, which are used up."""
+        for row, prior in zip(logits, self.prior, strict=True):
+            row += prior * score_weight
+        return self._clamped(logits)
+
     def _clamped(self, logits: Floats) -> Floats:
-        belief = softmax(logits)
+        belief = softmax(logits, overwrite=True)
         belief[:, self.gold_items] = 0
         belief[self.gold_labels, self.gold_items] = 1
         return belief

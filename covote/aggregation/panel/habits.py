@@ -20,8 +20,8 @@ class Habits:
 
     def __init__(self, ballot: Ballot) -> None:
         self.ballot = ballot
-        self.answer = ballot.worker * ballot.classes + ballot.label
-        self.first_vote = np.concatenate([[0], ballot.per_item.cumsum()])
+        self.answer = (ballot.worker * ballot.classes + ballot.label).astype(np.int32)
+        self.first_vote = np.concatenate([[0], ballot.per_item.cumsum()]).astype(np.int32)
         self.answers = sparse.csc_array(
             (np.ones(len(ballot), np.float32), self.answer, self.first_vote),
             (ballot.workers * ballot.classes, ballot.items),
@@ -42,7 +42,8 @@ class Habits:
         ballot, classes = self.ballot, self.ballot.classes
         truth = np.ascontiguousarray(belief.T)
         shape = (ballot.workers, classes, classes)  # worker, label, true class
-        counts, squares = ((self.answers @ power).reshape(shape) for power in (truth, truth**2))
+        counts = (self.answers @ truth).reshape(shape)
+        squares = (self.answers @ np.square(truth, out=truth)).reshape(shape)
         expected = np.broadcast_to(confusion, shape).copy()
         expected[:, np.arange(classes), np.arange(classes)] *= np.exp(ability)[:, None]
         expected /= expected.sum(axis=1, keepdims=True)
@@ -53,13 +54,13 @@ class Habits:
         prior_votes = np.float32(max(1 / likeness - 1, LEAST_PRIOR_VOTES))
         given, usual = counts.reshape(-1, classes), expected.reshape(-1, classes)
 
-        total, own = np.empty_like(truth), np.empty(len(ballot), np.float32)
+        total, own = truth, np.empty(len(ballot), np.float32)  # The squares are done with.
         for items in blocks(ballot.items, classes * (len(ballot) // ballot.items + 1)):
             starts = self.first_vote[items.start : items.stop + 1]
             votes = slice(starts[0], starts[-1])
             answer, worker = self.answer[votes], ballot.worker[votes]
             # Each vote is left out of its own counts, or it would vouch for itself.
-            itself = truth.take(ballot.item[votes], axis=0)
+            itself = belief[:, items].T.copy().take(ballot.item[votes] - items.start, axis=0)
             ratio = np.abs(given.take(answer, axis=0) - itself)
             ratio /= usual.take(answer, axis=0)
             ratio += prior_votes

@@ -64,12 +64,13 @@ class Jury:
     def learn(self, belief: Floats, likelihood: Floats) -> None:
         """Update the signatures, the weights and each class's bias. Arguments cover all items."""
         if self._signatures:
-            said = self._signatures.log_likelihood(belief[:, self.items])
             if not self._taught:  # The signatures take over half of the work.
                 size = _size(weighted_sum(self._weights, self._sources))
                 self._weights = self._prior = np.append(self._weights[:-1], size) / 2
                 self._taught = True
-            np.divide(said, _size(said), out=self._sources[-1])
+            said = self._sources[-1]
+            self._signatures.log_likelihood(belief[:, self.items], out=said)
+            said /= _size(said)
         seen = likelihood[:, self.items]
         self._improve_weights(seen)
         self._improve_bias(seen)

@@ -28,9 +28,9 @@ class Signatures:
             seen = self.scores[:, block] * observed[block]
             self.scatter += seen @ seen.T
 
-    def log_likelihood(self, belief: Floats) -> Floats:
-        """Learn from beliefs (class, item), and return log P(scores | class) up to a constant."""
-        taught = belief * self.observed
+    def log_likelihood(self, belief: Floats, out: Floats) -> None:
+        """Learn from beliefs (class, item), and write log P(scores | class) up to a constant."""
+        taught = np.multiply(belief, self.observed, out=out)
         sizes = taught.sum(axis=1, dtype=float) + 1e-3
         means = self.scores @ taught.T / sizes
         within = (self.scatter - (means * sizes) @ means.T) / self.size
@@ -38,17 +38,15 @@ class Signatures:
         precision = np.linalg.inv(self._shrunk_covariance(within)).astype(np.float32)
         means = means.astype(np.float32)
         slopes = precision @ means
-        result: Floats = slopes.T @ self.scores
-        result -= 0.5 * (slopes * means).sum(axis=0)[:, None]
-
-        # An item draws its class's mean towards itself, and so would vouch for itself. Undo that.
-        taught /= (sizes + PRIOR_ITEMS_A_CLASS).astype(np.float32)[:, None]
+        offsets = 0.5 * (slopes * means).sum(axis=0)[:, None]
+        pull = 1 / (sizes + PRIOR_ITEMS_A_CLASS).astype(np.float32)[:, None]
         for block in blocks(self.items, len(self.scores)):
+            said = slopes.T @ self.scores[:, block] - offsets
+            # An item draws its class's mean towards itself, and so would vouch for itself.
             residual = self.scores[:, block] - means @ belief[:, block]
             leverage = np.einsum("di,di->i", precision @ residual, residual)
-            result[:, block] -= taught[:, block] * leverage
-        result -= result.mean(axis=0)
-        return result
+            said -= taught[:, block] * pull * leverage
+            np.subtract(said, said.mean(axis=0), out=out[:, block])
 
     def _shrunk_means(self, means: Floats, sizes: Floats) -> Floats:
         """Shrink towards models that raise the true class's score, each by its own amount."""

@@ -11,9 +11,9 @@ SAFE_STEP, MOST_HALVINGS = 0.2, 6  # A step under this share of the weights goes
 MISSING_SHARE = 0.8  # From 0, a slow but sure EM step, to 1, a full Newton step.
 
 
-def softmax(logits: Floats) -> Floats:
+def softmax(logits: Floats, *, overwrite: bool = False) -> Floats:
     """Return probabilities that sum to 1 down each column."""
-    shares: Floats = logits - logits.max(axis=0)
+    shares: Floats = np.subtract(logits, logits.max(axis=0), out=logits if overwrite else None)
     np.exp(np.maximum(shares, FLOOR, out=shares), out=shares)
     shares /= shares.sum(axis=0)
     return shares

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from covote.aggregation.evidence import NONE, Evidence, Ints, Scores, Votes
 from covote.aggregation.limits import check_limit
 from covote.aggregation.reading.layouts import plain_gold, plain_scores, plain_votes
-from covote.aggregation.reading.names import Names, class_key, positions, union
+from covote.aggregation.reading.names import Names, align, class_key, positions, repeated, union
 from covote.aggregation.reading.scores import ScoreRows, score_rows
 from covote.aggregation.reading.table import Table
 from covote.aggregation.reading.votes import VoteRows, vote_rows
@@ -55,28 +54,25 @@ def gather(
     if len(keys) < 2:
         raise InputError(f"{votes.source} has only the class {some(class_names)}. Two are needed.")
 
-    seen = [voted.item, *(rows.item for rows in scored)]
     declared = Names(np.arange(len(items)), list(items))
-    item_at = positions(union([*seen, declared, *(rows.item for rows in graded)]))
-    for rows in scored:
-        _require_shared_items(rows.table, rows.item, [voted.item, declared])
-    for answers in graded:
-        _require_shared_items(answers.table, answers.item, [*seen, declared])
-    check_limit("probabilities (items × classes)", len(item_at) * len(keys))
+    parts: list[VoteRows | ScoreRows | _GoldRows] = [voted, *scored, *graded]
+    item_names, (listed, *places) = align([declared, *(part.item for part in parts)])
+    unmatched = _unmatched_items(parts, places, listed, item_names)
+    item_codes = [part.item.by_row(at) for part, at in zip(parts, places, strict=True)]
+    check_limit("probabilities (items × classes)", len(item_names) * len(keys))
     models = sum(len(rows.model.distinct) for rows in scored)
     check_limit("models", models, "Is the model column the right one?")
-    check_limit("scores (items × classes × models)", len(item_at) * len(keys) * models)
+    check_limit("scores (items × classes × models)", len(item_names) * len(keys) * models)
 
     described: list[VoteRows | ScoreRows] = [voted, *scored]
-    item_codes = [rows.item.coded(item_at) for rows in described]
     conditions = union([rows.condition for rows in described])
     images = union([rows.image for rows in described])
-    condition, image, truth = np.full((3, len(item_at)), NONE, np.intp)
-    for part, item in zip(described, item_codes, strict=True):
+    condition, image, truth = np.full((3, len(item_names)), NONE, np.intp)
+    for part, item in zip(described, item_codes, strict=False):
         _assign(condition, part, item, part.condition.coded(positions(conditions)), "condition")
         _assign(image, part, item, part.image.coded(positions(images)), "image")
-    for answers in graded:
-        _assign(truth, answers, answers.item.coded(item_at), answers.label.coded(class_at), "label")
+    for answers, item in zip(graded, item_codes[len(described) :], strict=True):
+        _assign(truth, answers, item, answers.label.coded(class_at), "label")
 
     workers = union([voted.worker])
     notes = [note for part in (*described, *graded) for note in part.notes]
@@ -85,9 +81,8 @@ def gather(
         notes.append(f"Read {some(read_as)}.")
     for rows in scored:
         notes += _absent_classes(rows, class_names, class_at, logits)
-    notes += _unmatched_items(voted, scored, graded, seen=[*seen, declared])
     return Evidence(
-        items=list(item_at),
+        items=item_names,
         workers=workers,
         classes=class_names,
         conditions=conditions,
@@ -97,11 +92,11 @@ def gather(
             voted.label.coded(class_at),
             voted.confidence,
         ),
-        scores=_by_model(scored, item_codes[1:], class_at, len(keys), logits),
+        scores=_by_model(scored, item_codes[1 : len(described)], class_at, len(keys), logits),
         gold=truth,
         condition=condition,
         image=np.where(image == NONE, len(images) + np.arange(len(image)), image),
-        notes=notes,
+        notes=notes + unmatched,
     )
 
 
@@ -124,33 +119,41 @@ def _commonest_first(labels: Names) -> list[str]:
     return [label for _, label in sorted(zip(-times, labels.distinct, strict=True))]
 
 
-def _require_shared_items(table: Table, item: Names, others: list[Names]) -> None:
-    theirs = [names.distinct for names in others if names.distinct]
-    ours = set(item.distinct)
-    if ours and theirs and all(ours.isdisjoint(names) for names in theirs):
-        raise InputError(
-            f"{table.row(0)}: no item here is among the votes. These look like {item.at(0)!r}, "
-            f"and the votes' like {theirs[0][0]!r}. Give the items the same ids in both."
-        )
-
-
 def _unmatched_items(
-    voted: VoteRows, scored: list[ScoreRows], graded: list[_GoldRows], seen: list[Names]
+    parts: list[VoteRows | ScoreRows | _GoldRows],
+    places: list[Ints],
+    listed: Ints,
+    names: list[str],
 ) -> list[str]:
-    """Note items that one table has and another lacks, since a slip in an id looks like that."""
-    gaps = []
-    for rows in scored:
-        ours, theirs = set(voted.item.distinct), set(rows.item.distinct)
-        gaps.append((rows.table, ours - theirs, "no scores for {} with votes"))
-        gaps.append((rows.table, theirs - ours, "scores for {} without votes"))
-    for answers in graded:
-        alone = set(answers.item.distinct).difference(*(names.distinct for names in seen))
-        gaps.append((answers.table, alone, "{} with neither votes nor scores"))
-    return [
-        f"{table.source} has {gap.format(counted(len(items), 'item'))}, such as {min(items)!r}."
-        for table, items, gap in gaps
-        if items
-    ]
+    """Refuse a table that shares no item, and note partial gaps: a slip in an id looks like one."""
+    voted = np.zeros(len(names), bool)
+    voted[places[0]] = True
+    asked = voted.copy()
+    asked[listed] = True
+    seen, notes = asked.copy(), []
+    for part, place in zip(parts[1:], places[1:], strict=True):
+        own = np.zeros(len(names), bool)
+        own[place] = True
+        if isinstance(part, ScoreRows):
+            others = asked
+            gaps = {"no scores for {} with votes": voted & ~own}
+            gaps["scores for {} without votes"] = own & ~voted
+            seen |= own
+        else:
+            others, gaps = seen, {"{} with neither votes nor scores": own & ~seen}
+        if own.any() and others.any() and not (own & others).any():
+            raise InputError(
+                f"{part.table.row(0)}: no item here is among the votes. These look like "
+                f"{part.item.at(0)!r}, and the votes' like {names[others.argmax()]!r}. "
+                "Give the items the same ids in both."
+            )
+        notes += [
+            f"{part.table.source} has {gap.format(counted(int(items.sum()), 'item'))}, "
+            f"such as {names[items.argmax()]!r}."
+            for gap, items in gaps.items()
+            if items.any()
+        ]
+    return notes
 
 
 def _assign(
@@ -191,9 +194,7 @@ def _by_model(
     files = Counter(model for rows in scored for model in rows.model.distinct)
     models: dict[str, Scores] = {}
     for rows, item in zip(scored, items, strict=True):
-        if len(
-            again := np.flatnonzero(pd.Index(item * len(files) + rows.model.codes).duplicated())
-        ):
+        if len(again := repeated(item * len(files) + rows.model.codes)):
             raise InputError(
                 f"{rows.table.row(again[0])}: {rows.model.at(again[0])} has already scored "
                 f"{rows.item.at(again[0])!r}. Remove one row, or tell models apart in a column "
@@ -203,12 +204,13 @@ def _by_model(
         for code, model in enumerate(rows.model.distinct):
             own = np.flatnonzero(rows.model.codes == code)
             own = own[np.argsort(item[own])]
-            values = np.empty((len(own), classes))
-            values[:, columns] = rows.values[own]
+            values = np.zeros((classes, len(own))).T
+            for column, given in zip(columns, rows.values, strict=True):
+                values[:, column] = given[own]
             if not logits:
                 absent = np.setdiff1d(np.arange(classes), columns)
                 if len(absent):
-                    values[:, absent] = rows.values[own].mean(axis=1, keepdims=True)
+                    values[:, absent] = values.sum(axis=1, keepdims=True) / len(columns)
                 values /= values.sum(axis=1, keepdims=True)
             names = [model] if files[model] == 1 else [f"{rows.table.stem}:{model}"]
             name = next(

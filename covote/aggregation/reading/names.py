@@ -7,7 +7,10 @@ from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa  # type: ignore[import-untyped]
 from numpy.typing import NDArray
+from pandas.api.types import infer_dtype
+from pyarrow import compute
 
 from covote.aggregation.evidence import NONE, Ints
 
@@ -24,11 +27,16 @@ class Names:
     @classmethod
     def of(cls, column: pd.Series) -> "Names":
         codes, values = pd.factorize(column)
-        return cls(codes, [as_name(value) for value in values.tolist()]).merged()
+        cells = values.tolist()
+        if infer_dtype(values) == "string" and "".join(cells).isascii():
+            names = list(map(str.strip, cells))
+            if names == cells and all(names):
+                return cls(codes, cells)
+        return cls(codes, [as_name(value) for value in cells]).merged()
 
     @classmethod
     def blank(cls, rows: int) -> "Names":
-        return cls(np.full(rows, NONE, np.intp), [])
+        return cls(np.broadcast_to(np.intp(NONE), rows), [])
 
     def merged(self) -> "Names":
         """Give equal names one code, and blank ones none."""
@@ -42,6 +50,8 @@ class Names:
         """Keep some rows, and only the names that they use."""
         if rows.all():
             return self
+        if not self.distinct:
+            return Names.blank(int(rows.sum()))
         codes = self.codes[rows]
         used = np.bincount(codes + 1, minlength=len(self.distinct) + 1)[1:] > 0
         names = [name if keep else "" for name, keep in zip(self.distinct, used, strict=True)]
@@ -49,8 +59,11 @@ class Names:
 
     def coded(self, position: dict[str, int]) -> Ints:
         """Return each row's position in another list, or NONE."""
-        lookup = np.array([*(position.get(name, NONE) for name in self.distinct), NONE], np.intp)
-        return lookup[self.codes]
+        return self.by_row(np.array([position.get(name, NONE) for name in self.distinct], np.intp))
+
+    def by_row(self, by_name: Ints) -> Ints:
+        """Spread a number for each distinct name over the rows. A blank row gets NONE."""
+        return np.append(by_name, NONE)[self.codes] if self.distinct else self.codes
 
     def at(self, row: int) -> str:
         return "" if self.codes[row] == NONE else self.distinct[self.codes[row]]
@@ -71,8 +84,28 @@ def class_key(label: str) -> str:
     return whole[1] if whole else key.removesuffix(".") or key
 
 
+def repeated(keys: Ints) -> Ints:
+    """Return the positions of the keys that came up before."""
+    # Sorting rules out repeats with far less memory than a hash table takes.
+    if np.diff(np.sort(keys)).all():
+        return np.empty(0, np.intp)
+    return np.flatnonzero(pd.Index(keys).duplicated())
+
+
 def positions(names: Iterable[str]) -> dict[str, int]:
     return {name: position for position, name in enumerate(names)}
+
+
+def align(columns: Sequence[Names]) -> tuple[list[str], list[Ints]]:
+    """Return `union`, and where each column's distinct names are in it. Made for millions."""
+    names = [name for column in columns for name in column.distinct]
+    encoded = pa.array(names, pa.large_string()).dictionary_encode()
+    order = compute.sort_indices(encoded.dictionary).to_numpy()
+    rank = np.empty(len(order), np.intp)
+    rank[order] = np.arange(len(order))
+    ends = np.cumsum([len(column.distinct) for column in columns])
+    places = np.split(rank[encoded.indices.to_numpy()], ends[:-1])
+    return encoded.dictionary.take(order).to_numpy(zero_copy_only=False).tolist(), places
 
 
 def union(columns: Sequence[Names]) -> list[str]:

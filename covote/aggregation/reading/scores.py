@@ -1,11 +1,12 @@
 """A table of models' scores: which columns are classes, and whether their numbers are sound."""
 
 import re
-from collections.abc import Set
+from collections.abc import Iterable, Set
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa  # type: ignore[import-untyped]
 from pandas.api.types import is_numeric_dtype
 
 from covote.aggregation.evidence import NONE, Floats
@@ -24,7 +25,7 @@ class ScoreRows:
     condition: Names
     image: Names
     classes: list[str]
-    values: Floats  # (row, class)
+    values: list[Floats]  # A column for each class.
     notes: list[str]
 
 
@@ -65,7 +66,7 @@ def score_rows(table: Table, known: Set[str], logits: bool) -> ScoreRows:
         raise InputError(f"{table.source} has two columns for the class {twice!r}. Remove one.")
     chosen = set(classes)
     ignored = [name for name in numbers if name not in chosen]
-    values = np.stack([numbers.pop(name) for name in classes], axis=1)
+    values = [numbers[name] for name in classes]
     _check_values(table, classes, values, logits)
     notes = [f"{table.source}: ignored {some(ignored)}, not being classes."] if ignored else []
     notes = [*table.notes, *notes]
@@ -75,10 +76,14 @@ def score_rows(table: Table, known: Set[str], logits: bool) -> ScoreRows:
 
 def _numbers(column: pd.Series) -> Floats:
     if is_numeric_dtype(column):
-        return column.to_numpy(float, na_value=np.nan)
+        plain = isinstance(column.dtype, np.dtype) and column.dtype.kind == "f"
+        return column.to_numpy() if plain else column.to_numpy(float, na_value=np.nan)
     # A score has no thousands, so a comma in one can only be a decimal comma.
     text = column.astype(str).str.replace(",", ".", regex=False)
-    return pd.to_numeric(text, errors="coerce").to_numpy(float, na_value=np.nan)
+    try:  # Ten times faster, but it cannot skip a cell that is no number.
+        return np.asarray(pa.array(text).cast(pa.float64()))
+    except pa.ArrowInvalid:
+        return pd.to_numeric(text, errors="coerce").to_numpy(float, na_value=np.nan)
 
 
 def _class_columns(numbers: dict[str, Floats], others: list[str], logits: bool) -> list[str]:
@@ -91,7 +96,7 @@ def _class_columns(numbers: dict[str, Floats], others: list[str], logits: bool) 
     }
     unchosen = [name for name in unchosen if name not in extra]
     if unchosen and not logits:
-        total = np.sum([column for name, column in numbers.items() if name not in extra], axis=0)
+        total = sum(column for name, column in numbers.items() if name not in extra)
         if not np.allclose(total, 1, atol=0.02):
             for suspects in (
                 [name for name in unchosen if numbers[name].max() > 1],
@@ -104,19 +109,21 @@ def _class_columns(numbers: dict[str, Floats], others: list[str], logits: bool) 
     return [name for name in numbers if name not in extra]
 
 
-def _check_values(table: Table, classes: list[str], values: Floats, logits: bool) -> None:
-    def refuse(faulty: np.ndarray, fault: str, remedy: str) -> None:
-        if faulty.any():
-            row, column = np.unravel_index(faulty.argmax(), faulty.shape)
+def _check_values(table: Table, classes: list[str], values: list[Floats], logits: bool) -> None:
+    def refuse(faulty: Iterable[np.ndarray], fault: str, remedy: str) -> None:
+        if found := [(rows.argmax(), at) for at, rows in enumerate(faulty) if rows.any()]:
+            row, column = min(found)
             typed = str(table.cells[classes[column]].iloc[row])
             raise InputError(
                 f"{table.row(int(row))}: the score for {classes[column]!r} is {fault} "
                 f"({typed!r}). {remedy}"
             )
 
-    refuse(~np.isfinite(values), "missing or not a number", "Fill it in, or remove the row.")
+    missing = (~np.isfinite(column) for column in values)
+    refuse(missing, "missing or not a number", "Fill it in, or remove the row.")
     if logits:
         return
-    refuse(values < 0, "negative", "Scores are probabilities: apply a softmax to logits first.")
-    if len(empty := np.flatnonzero(~values.any(axis=1))):
+    negative = (column < 0 for column in values)
+    refuse(negative, "negative", "Scores are probabilities: apply a softmax to logits first.")
+    if len(empty := np.flatnonzero(sum(values) == 0)):
         raise InputError(f"{table.row(empty[0])}: every score is 0. Remove the row.")

@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from covote.aggregation.evidence import NONE, Floats
 from covote.aggregation.limits import check_limit
 from covote.aggregation.reading.confidence import read_confidence
-from covote.aggregation.reading.names import Names, class_key
+from covote.aggregation.reading.names import Names, class_key, repeated
 from covote.aggregation.reading.table import Table
 from covote.core.errors import InputError
 
@@ -54,14 +53,14 @@ def vote_rows(table: Table) -> VoteRows:
             raise InputError(
                 f"{table.row(blank[0])}: the {role} is blank. Fill it in, or remove the row."
             )
-    candidates = np.flatnonzero(keep)
-    pairs = item.codes[candidates] * len(worker.distinct) + worker.codes[candidates]
-    repeats = candidates[pd.Index(pairs).duplicated()]
+    repeats = np.flatnonzero(keep)[
+        repeated((item.codes * len(worker.distinct) + worker.codes)[keep])
+    ]
     notes += table.left_out(repeats, "vote", "by a worker who had already answered that item")
     keep[repeats] = False
 
     kept = Table(table.cells if keep.all() else table.cells[keep], table.source)
-    confidence = np.full(len(kept.cells), np.nan)
+    confidence = np.broadcast_to(np.nan, len(kept.cells))
     if "confidence" in columns:
         confidence = read_confidence(kept, columns["confidence"])
     return VoteRows(

@@ -125,7 +125,10 @@ def _most_doubtful(evidence: Evidence, stated: Floats) -> list[int]:
 def _tally(evidence: Evidence, item: int) -> str:
     labels = pd.Series(np.sort(evidence.votes.label[evidence.votes.item == item]))
     times = labels.value_counts()
-    parts = (f"{evidence.classes[at]} ×{n}" for at, n in zip(times.index, times, strict=True))
+    parts = (
+        f"{evidence.classes[at]}\N{NO-BREAK SPACE}×{n}"
+        for at, n in zip(times.index, times, strict=True)
+    )
     return some(parts, 4) or "none"
 
 
