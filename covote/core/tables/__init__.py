@@ -1,6 +1,6 @@
 """Tables as people save them: CSV, TSV, Excel or Parquet in, and spreadsheet-safe CSV out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -10,7 +10,14 @@ from covote.core.files import whole_file
 from covote.core.tables.formulas import as_text
 from covote.core.tables.sheets import column_key, read_sheet
 
-__all__ = ["column_key", "find_column", "read_sheet", "read_table", "write_table"]
+__all__ = [
+    "column_key",
+    "find_column",
+    "read_sheet",
+    "read_table",
+    "write_large_table",
+    "write_table",
+]
 
 
 def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> pd.DataFrame:
@@ -44,3 +51,15 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
     with whole_file(path) as draft:
         # With "\n" alone, Python before 3.13 leaves a cell that holds "\r" unquoted.
         safe.to_csv(draft, index=False, header=header, encoding="utf-8", lineterminator="\r\n")
+
+
+def write_large_table(parts: Iterable[pd.DataFrame], path: Path) -> None:
+    """Like `write_table`, for text and numbers that come in parts. It quotes all text."""
+    import pyarrow as pa  # type: ignore[import-untyped]
+    from pyarrow import csv
+
+    with whole_file(path) as draft, draft.open("wb") as file:
+        for number, part in enumerate(parts):
+            header = as_text(pd.Series(part.columns.map(str))).tolist()
+            table = pa.table([pa.array(as_text(column)) for _, column in part.items()], header)
+            csv.write_csv(table, file, csv.WriteOptions(include_header=number == 0))

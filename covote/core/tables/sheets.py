@@ -15,6 +15,7 @@ from covote.core.errors import InputError, some
 from covote.core.tables.formulas import as_typed
 
 MOST_BYTES = 2 * 1024**3
+MOST_ROWS = 20_000_000
 SEPARATORS = ",;\t|"
 HEADER_WITHIN_ROWS = 30
 
@@ -55,6 +56,16 @@ def read_sheet(path: Path, expected: Iterable[str]) -> pd.DataFrame:
     return _tidy(path, names, cells)
 
 
+def _check_rows(path: Path, rows: int) -> None:
+    if rows > MOST_ROWS:
+        raise InputError(f"{path} has {rows:,} rows; the limit is {MOST_ROWS:,}. Split it.")
+
+
+def _count_lines(path: Path) -> int:
+    with path.open("rb") as file:
+        return sum(block.count(b"\n") for block in iter(lambda: file.read(1 << 20), b""))
+
+
 def _header(rows: Sequence[Sequence[str]], keys: set[str]) -> _Header:
     widths = [sum(bool(cell.strip()) for cell in row) for row in rows]
     known = [len({column_key(cell) for cell in row} & keys) for row in rows]
@@ -65,6 +76,7 @@ def _header(rows: Sequence[Sequence[str]], keys: set[str]) -> _Header:
 
 
 def _delimited(path: Path, keys: set[str]) -> tuple[list[str], pd.DataFrame]:
+    _check_rows(path, _count_lines(path) - 1)
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
             lines = list(islice(file, 10 * HEADER_WITHIN_ROWS))
@@ -135,7 +147,9 @@ def _parquet(path: Path) -> tuple[list[str], pd.DataFrame]:
     from pyarrow import parquet
 
     try:
-        table = parquet.ParquetFile(path).read()
+        with parquet.ParquetFile(path) as file:
+            _check_rows(path, file.metadata.num_rows)
+            table = file.read()
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{path} is not a Parquet file. Export it again.") from error
     flat = [at for at, field in enumerate(table.schema) if not pa.types.is_nested(field.type)]
@@ -152,7 +166,9 @@ def _tidy(path: Path, names: list[str], cells: pd.DataFrame) -> pd.DataFrame:
     columns = {}
     used = pd.Series(False, cells.index)
     for at, (_, raw) in enumerate(cells.items()):
-        column = as_typed(raw.str.strip())
+        column = raw.str.strip()
+        # Dropping an equal copy at once halves the memory that a large table takes.
+        column = as_typed(raw if column.equals(raw) else column)
         filled = column != ""
         if at >= len(names) and filled.any():
             raise InputError(
