@@ -44,6 +44,9 @@ class Jury:
         self._weight_sd = np.append([WEIGHT_SD] * len(models), [SIGNATURE_SD] * taught)
         self._bias = np.zeros((classes, 1), np.float32)
         self._taught = False
+        self._unchosen = np.ones(classes, bool)
+        self._unchosen[evidence.votes.label] = False
+        self._unchosen[evidence.gold[evidence.gold != NONE]] = False
 
     def verdict(self) -> Floats:
         """Return calibrated logits (class, own item)."""
@@ -94,6 +97,9 @@ class Jury:
                 curve += damping * (total - np.einsum("ki,ki->k", shares, shares))
         step = slope / np.maximum(curve, BIAS_SD**-2) * (1 - 1 / len(slope))
         self._bias += np.clip(step, -1, 1).astype(np.float32)[:, None]
+        # People may never have been offered such a class, so their silence is not held against it.
+        if not self._unchosen.all():
+            self._bias[self._unchosen] = self._bias[~self._unchosen].mean()
 
     def _logits(self) -> Floats:
         total = weighted_sum(self._weights, self._sources)
