@@ -49,6 +49,14 @@ class Evidence:
     image: Ints  # (item,) equal for the items of one image. Only for keeping them in one fold.
     notes: list[str]  # Which columns were read, and what was left out and why.
 
+    def seen(self) -> NDArray[np.bool_]:
+        """Say of each item whether it has a vote or a score."""
+        seen = np.zeros(len(self.items), bool)
+        seen[self.votes.item] = True
+        for scores in self.scores:
+            seen[scores.item] = True
+        return seen
+
     def summary(self) -> str:
         """Say in a sentence how much there is."""
         models = [scores.model for scores in self.scores]

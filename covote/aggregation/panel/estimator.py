@@ -67,9 +67,9 @@ class Panel:
         if _holds_integers(table, "worker"):
             self.workers_.index = _as_integers(self.workers_.index)
         if _holds_integers(table, "label"):
-            classes = self.probas_.columns
-            self.probas_.columns = _as_integers(classes)
-            self.items_["label"] = self.probas_.columns.take(classes.get_indexer(self.labels_))
+            places = self.probas_.columns.get_indexer(pd.Index(self.labels_))
+            self.probas_.columns = _as_integers(self.probas_.columns)
+            self.items_["label"] = self.probas_.columns.take(places)
             self.labels_ = self.items_["label"].copy()
         return self
 

@@ -32,10 +32,7 @@ def cross_validate(
     evidence: Evidence, watch: Callable[[range], Iterable[int]] = iter
 ) -> HeldOut | None:
     """Refit with each fold's gold hidden. `watch` may put a progress bar around the folds."""
-    informed = np.zeros(len(evidence.items), bool)
-    for source in (evidence.votes, *evidence.scores):
-        informed[source.item] = True
-    item = np.flatnonzero(informed & (evidence.gold != NONE))
+    item = np.flatnonzero(evidence.seen() & (evidence.gold != NONE))
     if not len(item):
         return None
     truth = evidence.gold[item]

@@ -28,7 +28,7 @@ def accuracy_chart(table: pd.DataFrame) -> str:
         if "low" in table:
             axes.hlines(rows, table["low"], table["high"], plots.INK, linewidth=1.2)
         for row, accuracy, end in zip(
-            rows, table["accuracy"], table.get("high", table["accuracy"]), strict=True
+            rows.tolist(), table["accuracy"], table.get("high", table["accuracy"]), strict=True
         ):
             axes.text(end + 0.008, row, f"{accuracy:.1%}", va="center", fontweight="bold")
         axes.set_yticks(rows, [_short(name, 32) for name in table["name"]], color=plots.INK)

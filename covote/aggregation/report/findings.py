@@ -122,7 +122,7 @@ def calibration(held_out: HeldOut) -> pd.DataFrame:
     table = pd.DataFrame({"stated": held_out.probability, "right": held_out.right})
     groups = table.groupby(np.minimum(held_out.probability * BINS, BINS - 1).astype(int))
     bins = groups.mean().assign(items=groups.size())
-    low, high = interval(groups["right"].sum().to_numpy(), groups.size().to_numpy(float))
+    low, high = interval(groups["right"].sum().to_numpy(), np.asarray(groups.size(), float))
     return bins.assign(low=low, high=high)
 
 

@@ -47,7 +47,8 @@ def write_report(
 ) -> str:
     """Write one HTML file that needs nothing beside it, and return its verdict as a sentence."""
     probabilities = panel.probas_.to_numpy()
-    findings = find(evidence, probabilities, panel.probas_.columns.get_indexer(panel.labels_))
+    labels = panel.probas_.columns.get_indexer(pd.Index(panel.labels_))
+    findings = find(evidence, probabilities, labels)
     held_out, workers = findings.held_out, panel.workers_
     stated = panel.items_["probability"].to_numpy()
     open_items = np.flatnonzero(evidence.gold == NONE)
@@ -115,10 +116,7 @@ def _verdict(findings: Findings) -> str:
 
 def _most_doubtful(evidence: Evidence, stated: Floats) -> list[int]:
     """An item that nobody has looked at is no puzzle, so those come last."""
-    unseen = np.ones(len(stated), bool)
-    for source in (evidence.votes, *evidence.scores):
-        unseen[source.item] = False
-    ranked = np.argsort(stated + unseen, kind="stable")
+    ranked = np.argsort(stated + ~evidence.seen(), kind="stable")
     return [int(item) for item in ranked[evidence.gold[ranked] == NONE][:MOST_CARDS]]
 
 
