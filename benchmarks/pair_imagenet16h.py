@@ -58,7 +58,7 @@ def run(data: Path, out: Path, flags: list[str]) -> None:
     if command.returncode:
         raise subprocess.CalledProcessError(command.returncode, "covote complementarity")
     print(
-        f"{time.monotonic() - started:.0f} s on the clock and {sum(seconds.values()):.0f} s of CPU, "
+        f"{time.monotonic() - started:.0f} s on the clock, {sum(seconds.values()):.0f} s of CPU, "
         f"on {os.cpu_count()} cores under a load of {psutil.getloadavg()[2]:.1f}; "
         f"at most {peak / 1e9:.2f} GB in all processes together"
     )

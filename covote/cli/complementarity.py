@@ -5,12 +5,19 @@ from typing import Annotated
 import typer
 
 from covote.cli.inputs import (
+    ConditionColumn,
+    ConfidenceColumn,
+    GoldColumn,
     GoldFile,
+    ItemColumn,
+    LabelColumn,
     NoReport,
     OutFolder,
     ScoreFiles,
     TestRuns,
     VotesOrStudy,
+    Wide,
+    WorkerColumn,
     read_inputs,
 )
 from covote.cli.options import Seed
@@ -21,6 +28,7 @@ from covote.cli.pair import (
     NoConfidence,
     Output,
     PerClass,
+    named_columns,
     read_class_prior,
 )
 from covote.core.errors import counted
@@ -67,6 +75,13 @@ def complementarity(
     seed: Seed = 0,
     test_runs: TestRuns = False,
     no_report: NoReport = False,
+    item_column: ItemColumn = None,
+    worker_column: WorkerColumn = None,
+    label_column: LabelColumn = None,
+    confidence_column: ConfidenceColumn = None,
+    condition_column: ConditionColumn = None,
+    gold_column: GoldColumn = None,
+    wide: Wide = False,
 ) -> None:
     """Find out whether a person with a model beats two people and two models.
 
@@ -88,7 +103,12 @@ def complementarity(
 
     chosen = [Variant(per_class, not no_confidence, machine.value), *listed_variants(variants)]
     names = [f"{table}.csv" for table in TABLES] + ([] if no_report else ["report.html"])
-    inputs = read_inputs(source, scores, gold, test_runs=test_runs, logits=logits)
+    columns = named_columns(
+        item_column, worker_column, label_column, confidence_column, condition_column, gold_column
+    )
+    inputs = read_inputs(
+        source, scores, gold, test_runs=test_runs, logits=logits, columns=columns, wide=wide
+    )
     inputs.files.extend([class_prior] if class_prior else [])
     inputs.protect_from(out / name for name in names)
     inputs.describe()

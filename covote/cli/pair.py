@@ -10,12 +10,19 @@ from typing import Annotated
 import typer
 
 from covote.cli.inputs import (
+    ConditionColumn,
+    ConfidenceColumn,
+    GoldColumn,
     GoldFile,
+    ItemColumn,
+    LabelColumn,
     NoReport,
     OutFolder,
     ScoreFiles,
     TestRuns,
     VotesOrStudy,
+    Wide,
+    WorkerColumn,
     read_inputs,
 )
 from covote.cli.options import Seed
@@ -51,6 +58,12 @@ ClassPrior = Annotated[
         metavar="FILE", help="A table of label and share, if classes are not equally likely."
     ),
 ]
+
+
+def named_columns(*names: str | None) -> dict[str, str | None]:
+    """Key the values of the flags for columns by role, in the order that `--help` lists them."""
+    roles = ("item", "worker", "label", "confidence", "condition", "truth")
+    return dict(zip(roles, names, strict=True))
 
 
 def read_class_prior(path: Path | None) -> dict[str, float] | None:
@@ -107,6 +120,13 @@ def pair(
     seed: Seed = 0,
     test_runs: TestRuns = False,
     no_report: NoReport = False,
+    item_column: ItemColumn = None,
+    worker_column: WorkerColumn = None,
+    label_column: LabelColumn = None,
+    confidence_column: ConfidenceColumn = None,
+    condition_column: ConditionColumn = None,
+    gold_column: GoldColumn = None,
+    wide: Wide = False,
 ) -> None:
     """Fit the model of Steyvers et al. 2022 to one pair of classifiers.
 
@@ -133,7 +153,12 @@ def pair(
         seed=seed,
     )
     names = ["labels.csv", "parameters.csv", "draws.nc", *([] if no_report else ["report.html"])]
-    inputs = read_inputs(source, scores, gold, test_runs=test_runs, logits=logits)
+    columns = named_columns(
+        item_column, worker_column, label_column, confidence_column, condition_column, gold_column
+    )
+    inputs = read_inputs(
+        source, scores, gold, test_runs=test_runs, logits=logits, columns=columns, wide=wide
+    )
     inputs.files.extend([class_prior] if class_prior else [])
     inputs.protect_from(out / name for name in names)
     inputs.describe()

@@ -17,7 +17,8 @@ from covote.aggregation.pair.fast import sample_fast
 from covote.aggregation.pair.members import HUMAN, condition_items, roster, turns
 from covote.aggregation.pair.posterior import Diagnostics, Posterior
 from covote.aggregation.pair.variant import Variant
-from covote.aggregation.reading import Table, gather
+from covote.aggregation.reading import gather
+from covote.aggregation.reading.frames import gold_table, score_tables, vote_table
 from covote.core.errors import InputError, counted, some
 
 
@@ -90,21 +91,19 @@ class Pair:
     def fit(
         self,
         votes: pd.DataFrame,
-        scores: pd.DataFrame | None = None,
-        gold: pd.DataFrame | None = None,
+        scores: pd.DataFrame | Mapping[str, pd.DataFrame] | None = None,
+        gold: pd.DataFrame | pd.Series | None = None,
         *,
         logits: bool = False,
     ) -> Self:
-        """Fit to tables in the formats of `covote pair`, which are left unchanged.
+        """Fit to the tables that `Panel.fit` takes, which are left unchanged.
 
         With `logits`, the scores are λ and are used as they are.
 
         Raises:
             ValueError: If a table is faulty or the model cannot fit it. It names the remedy.
         """
-        scored = [] if scores is None else [Table(scores, "scores")]
-        graded = [] if gold is None else [Table(gold, "gold")]
-        evidence = gather(Table(votes, "votes"), scored, graded, logits=logits)
+        evidence = gather(vote_table(votes), score_tables(scores), gold_table(gold), logits=logits)
         return self.fit_evidence(evidence, logits=logits)
 
     def fit_evidence(self, evidence: Evidence, *, logits: bool = False) -> Self:
