@@ -7,6 +7,7 @@ import typer
 
 from covote.cli import (
     aggregate,
+    complementarity,
     copy,
     demo,
     exclude,
@@ -14,6 +15,7 @@ from covote.cli import (
     finetune,
     init,
     ledger,
+    pair,
     pay,
     recruit,
     rehearse,
@@ -49,6 +51,8 @@ for command in (
     score.score,
     export.export,
     aggregate.aggregate,
+    pair.pair,
+    complementarity.complementarity,
 ):
     app.command()(command)
 app.add_typer(recruit.recruit, name="recruit")

@@ -6,6 +6,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
+import pandas as pd
 import pytest
 
 from covote.standins.service import Fault
@@ -105,6 +106,8 @@ def run(market, seed, met):
 def test_nobody_is_paid_twice_or_forgotten(name, stand_in, folder, tmp_path, clock):
     """Field fault 1."""
     service, met = stand_in(name, accuracy_bonus=3), Counter()
+    gold = pd.read_csv(folder / "gold.csv").assign(label="dog")  # so that everyone earns a bonus
+    gold.to_csv(folder / "gold.csv", index=False)
     for seed in range(SCHEDULES):
         service.books = type(service.books)()
         with open_study(shutil.copytree(folder, tmp_path / str(seed))) as study:

@@ -1,0 +1,92 @@
+"""The log posterior density of the parameters alone, and its gradient."""
+
+import numpy as np
+
+from covote.aggregation.pair.beliefs import normalised
+from covote.aggregation.pair.data import Array, PairData
+from covote.aggregation.pair.latent import LatentAnswers
+from covote.aggregation.pair.observed import ObservedScores
+from covote.aggregation.pair.parameters import Layout, Parameters
+
+CLASS_RESOLUTION = 16  # At effort 1, a class with a belief over 1/16 is always summed.
+
+
+class Density:
+    """A smooth, repeatable estimate, which is most accurate about the point `near`.
+
+    Latent scores are integrated out with about `effort` blocks of draws an item. For an item
+    without gold, the sum over classes takes every likely one, and a weighted sample of the rest.
+    """
+
+    def __init__(
+        self, data: PairData, near: Array, belief: Array, effort: int, rng: np.random.Generator
+    ) -> None:
+        """`belief` is a rough (item, class) posterior, which says where draws are best spent."""
+        self.layout = Layout(data)
+        self._anchor, self._tilt = near, np.zeros_like(near)
+        self._observed = ObservedScores(data) if data.observed else None
+        self._latent = None
+        known, unknown = data.known, data.unknown
+        share = np.tile(data.class_prior, (len(unknown), 1))
+        if data.latent:
+            chance = np.clip(CLASS_RESOLUTION * effort * belief[unknown], 1e-12, 1)
+            # Systematic sampling: each class is kept with its chance, and their number is steady.
+            reached = np.floor(chance.cumsum(axis=1) + rng.random((len(chance), 1)))
+            kept = (np.diff(reached, axis=1, prepend=0) > 0) | (chance == 1)
+            share *= kept / chance
+            # The cases are the gold items, and then each class that was kept for the others.
+            self._known, self._kept = len(known), np.nonzero(kept)
+            item = np.concatenate([known, unknown[self._kept[0]]])
+            truth = np.concatenate([data.gold[known], self._kept[1]])
+            blocks = effort * np.append(np.ones(len(known)), (belief[unknown] / chance)[kept])
+            self._latent = LatentAnswers(data, item, truth, blocks, int(rng.integers(2**62)))
+            self._latent.adapt(self.layout.unpack(near)[0])
+        with np.errstate(divide="ignore"):
+            self._log_share = np.log(share)
+
+    def match(self, finer: "Density", x: Array) -> None:
+        """Take on a finer estimate's slope at x.
+
+        The error of integration is nearly linear across the posterior, so this buys most of the
+        finer accuracy with one evaluation. The tilt levels off, lest it outweigh a flat tail.
+        """
+        self._anchor, self._tilt = x, np.zeros_like(x)
+        self._tilt = finer.slope(x) - self.slope(x)
+
+    def redraw(self) -> None:
+        """Use other draws of the latent scores from now on."""
+        if self._latent:
+            self._latent.seed += 1
+
+    def value(self, x: Array) -> float:
+        return self._forward(x, with_gradient=False)[0]
+
+    def value_and_slope(self, x: Array) -> tuple[float, Array]:
+        value, parameters, belief = self._forward(x, with_gradient=True)
+        gradient = Parameters.zeros(self.layout.classes)
+        if self._observed:
+            self._observed.backward(parameters, belief, gradient)
+        if self._latent:
+            weights = np.append(np.ones(self._known), belief[self._kept])
+            self._latent.backward(parameters, weights, gradient)
+        tilt = self._tilt * (1 - np.tanh(x - self._anchor) ** 2)
+        return value, self.layout.slope(x, gradient) + tilt
+
+    def slope(self, x: Array) -> Array:
+        return self.value_and_slope(x)[1]
+
+    def _forward(self, x: Array, with_gradient: bool) -> tuple[float, Parameters, Array]:
+        """Return the log density, the parameters and the beliefs about items without gold."""
+        parameters, value = self.layout.unpack(x)
+        value += self._tilt @ np.tanh(x - self._anchor)
+        joint = self._log_share.copy()
+        if self._observed:
+            shared, by_class = self._observed.forward(parameters)
+            value += shared
+            joint += by_class
+        if self._latent:
+            answers = self._latent.forward(parameters, with_gradient)
+            value += answers[: self._known].sum()
+            joint[self._kept] += answers[self._known :]
+        belief, likelihood = normalised(joint)
+        return float(value + likelihood.sum()), parameters, belief
