@@ -2,7 +2,7 @@
 
 import hmac
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,9 +11,10 @@ from covote.core.errors import InputError
 from covote.study.database import Database, get_fact
 from covote.study.launch import Launch, read_launch
 from covote.study.settings import Settings, load_settings
-from covote.study.upgrade import bring_up_to_date
+from covote.study.storage import open_database
 
 TEXTS = ("consent", "instructions", "debrief")
+JOBS = "dashboard"  # the folder of what the dashboard has had made
 
 
 @dataclass
@@ -70,6 +71,5 @@ def open_study(folder: Path) -> Iterator[Study]:
     if not (folder / "study.db").is_file():
         problem = "has no study.db" if folder.is_dir() else "is not a folder"
         raise InputError(f"{folder} {problem}, so it is not a study. `covote init` makes one.")
-    with closing(Database(folder / "study.db")) as database:
-        bring_up_to_date(database)
+    with open_database(folder, load_settings(folder / "study.toml").server.database) as database:
         yield Study(folder, database)

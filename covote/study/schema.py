@@ -78,6 +78,7 @@ participants = Table(
     Column("most_owed", Integer, nullable=False, server_default="0"),  # cents, for the budget
     Column("handed_in_as", Text),  # the one submission that they were sent back to complete
     Column("seen_at", Double, nullable=False, server_default="0"),
+    Column("erased_at", Double),
     Index("participants_by_share", "test_run", "share"),
     Index("participants_by_stage", "test_run", "stage"),
 )

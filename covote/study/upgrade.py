@@ -5,54 +5,54 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 
-from alembic import command
-from alembic.config import Config
-from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import Connection
 from sqlalchemy.exc import DatabaseError
 
 from covote.core.errors import InputError
-from covote.study.database import Database, get_fact, set_fact
+from covote.study.database import Database, StorageError, formats, get_fact, set_fact
 
-MIGRATIONS = Path(__file__).with_name("migrations")
+BACKUPS = "backups"
 
 log = logging.getLogger(__name__)
 
 
 def migrate(database: Database, revision: str = "head") -> None:
     """Run the missing migrations, all in one transaction."""
-    config = Config()
-    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     with database.write() as connection:
-        config.attributes["connection"] = connection
-        command.upgrade(config, revision)
+        formats.run_migrations(connection, revision)
         set_fact(connection, "release", version("covote"))
 
 
-def bring_up_to_date(database: Database) -> None:
-    scripts = ScriptDirectory(str(MIGRATIONS))
+def known_format(database: Database, folder: Path) -> str:
     try:
         with database.read() as connection:
-            stored = _stored_format(connection)
+            stored = formats.stored_format(connection)
             release = get_fact(connection, "release") if stored else ""
-    except DatabaseError as error:
-        raise InputError(f"{database.path} cannot be opened: {error.orig}.") from None
+    except (DatabaseError, StorageError) as error:
+        cause = f"{error.orig}." if isinstance(error, DatabaseError) else error
+        raise InputError(f"{database.name} cannot be opened: {cause}") from None
     if stored is None:
-        raise InputError(f"{database.path} is empty or not a study's. Restore it from a backup.")
-    if stored == scripts.get_current_head():
-        return
-    if stored not in {script.revision for script in scripts.walk_revisions()}:
+        raise InputError(f"{database.name} is empty or not a study's. Restore it from a backup.")
+    if stored not in {script.revision for script in _scripts().walk_revisions()}:
         raise InputError(
-            f"{database.path.parent} was written by a newer release: Covote {release}, format "
-            f"{stored}. This one reads up to format {scripts.get_current_head()}. Upgrade Covote."
+            f"{folder} was written by a newer release: Covote {release}, format {stored}. "
+            f"This one reads up to format {_scripts().get_current_head()}. Upgrade Covote."
         )
-    name = f"study-format-{stored}-{datetime.now(UTC):%Y%m%dT%H%M%SZ}.db"
-    backup = database.path.parent / "backups" / name
+    return stored
+
+
+def bring_up_to_date(database: Database, folder: Path) -> None:
+    if (stored := known_format(database, folder)) != _scripts().get_current_head():
+        backup = back_up(database, folder, f"format-{stored}")
+        migrate(database)
+        log.warning("Upgraded the study's database. The old one is kept as %s.", backup)
+
+
+def back_up(database: Database, folder: Path, occasion: str) -> Path:
+    backup = folder / BACKUPS / f"study-{occasion}-{datetime.now(UTC):%Y%m%dT%H%M%SZ}.db"
     database.copy_to(backup)
-    migrate(database)
-    log.warning("Upgraded the study's database. The old one is kept as %s.", backup)
+    return backup
 
 
-def _stored_format(connection: Connection) -> str | None:
-    return MigrationContext.configure(connection).get_current_revision()
+def _scripts() -> ScriptDirectory:
+    return ScriptDirectory(str(formats.MIGRATIONS))

@@ -11,6 +11,7 @@ from covote.core.files import read_text
 from covote.study.settings.pay import Pay
 from covote.study.settings.recruit import Recruit
 from covote.study.settings.section import Section, Wording
+from covote.study.settings.server import Server
 from covote.study.settings.task import Check, Design, Question, Timing
 
 
@@ -21,6 +22,7 @@ class Settings(Section):
     timing: Timing = Timing()
     pay: Pay = Pay()
     recruit: Recruit = Recruit()
+    server: Server = Server()
     questions: list[Question] = Field(default=[], max_length=20)
 
     @model_validator(mode="after")

@@ -1,0 +1,72 @@
+"""Transactions on a study's data, which are in SQLite or PostgreSQL."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+
+from sqlalchemy import Connection, Engine, select
+from sqlalchemy.exc import InterfaceError, InternalError, OperationalError
+
+from covote.core.errors import InputError
+from covote.study.schema import facts
+
+LOCK_WAIT_SECONDS = 10
+
+
+class StorageError(InputError):
+    """The database is locked, full or out of reach. Trying again may work."""
+
+
+class Database(ABC):
+    def __init__(self, engine: Engine, name: str) -> None:
+        self._engine = engine
+        self.name = name
+
+    @abstractmethod
+    def read(self) -> AbstractContextManager[Connection]:
+        """One consistent view, which blocks nobody."""
+
+    @abstractmethod
+    def write(self) -> AbstractContextManager[Connection]:
+        """The only writer in any process, so what it reads still holds when it commits."""
+
+    @abstractmethod
+    def sole(self, job: str) -> AbstractContextManager[None]:
+        """Held by a command that recruits or pays. It is freed if the process dies."""
+
+    @abstractmethod
+    def copy_to(self, target: Path) -> None:
+        """Write a consistent copy as an SQLite file, even while the study runs."""
+
+    @abstractmethod
+    def scrub(self) -> None:
+        """Remove what deleted rows have left in the files, as far as the engine allows."""
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    @contextmanager
+    def _connection(self) -> Iterator[Connection]:
+        try:
+            with self._engine.connect() as connection:
+                yield connection
+        except (OperationalError, InterfaceError, InternalError) as error:
+            raise self._unavailable(str(error.orig).partition("\n")[0]) from None
+
+    def _unavailable(self, cause: str) -> StorageError:
+        return StorageError(f"{self.name} cannot be used just now: {cause}.")
+
+    @staticmethod
+    def _taken(job: str) -> InputError:
+        return InputError(f"Another command is {job} for this study. Let it end first.")
+
+
+def get_fact(connection: Connection, name: str) -> str:
+    """The stored value, or an empty text."""
+    return connection.scalar(select(facts.c.value).where(facts.c.name == name)) or ""
+
+
+def set_fact(connection: Connection, name: str, value: str) -> None:
+    connection.execute(facts.delete().where(facts.c.name == name))
+    connection.execute(facts.insert().values(name=name, value=value))
