@@ -7,6 +7,9 @@ import typer
 
 from covote.cli import (
     aggregate,
+    backup,
+    erase,
+    password,
     complementarity,
     copy,
     demo,
@@ -40,9 +43,12 @@ for command in (
     init.init,
     copy.copy,
     serve.serve,
+    password.password,
     rehearse.rehearse,
     status.status,
     exclude.exclude,
+    erase.erase,
+    backup.backup,
     stand_in.stand_in,
     pay.pay,
     settle.settle,

@@ -7,6 +7,7 @@ import typer
 
 from covote.cli.options import StudyFolder, Yes
 from covote.core.errors import InputError
+from covote.core.money import to_cents
 
 
 def pay(
@@ -15,6 +16,9 @@ def pay(
     at_least: Annotated[
         str, typer.Option(metavar="SUM", help="Raise every finisher's pay to this.")
     ] = "0",
+    at_most: Annotated[
+        str | None, typer.Option(metavar="SUM", help="Pay nobody if the total is above this.")
+    ] = None,
     sheet: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A marked copy of the payout sheet.")
     ] = None,
@@ -45,6 +49,9 @@ def pay(
         if dry_run:
             typer.echo(wording.tally(payroll, verdicts, done=False))
             return
+        total = sum(verdict.moves for verdict in verdicts) + payroll.fees(verdicts)
+        if at_most is not None and total > to_cents(at_most):
+            raise InputError(f"The total with fees is above {at_most}, so nobody was paid.")
         if not yes and any(verdict.commits_money for verdict in verdicts):
             typer.confirm("Go ahead?", abort=True)
         typer.echo(wording.tally(payroll, payroll.pay(verdicts), done=True))

@@ -36,7 +36,7 @@ def rehearse(
     from covote.rehearsal.truth import items_with_truth
     from covote.study.design import settle_design
     from covote.study.folder import open_study
-    from covote.study.status import study_status
+    from covote.study.status import Monitor
     from covote.webapp.companion import served_alongside
 
     with open_study(study) as opened:
@@ -44,7 +44,7 @@ def rehearse(
         rehearsal = Rehearsal(opened, items_with_truth(opened, truth, seed), dropout, seed)
         with nullcontext(url) if url else served_alongside(study) as address:
             rehearsal.run(address, participants)
-        status = study_status(opened, test_runs=True)
+        status = Monitor(opened, test_runs=True).status()
     typer.echo(
         f"{counted(participants, 'simulated participant')} finished, and "
         f"{rehearsal.dropouts:,} dropped out. Test runs now fill {status.filled:,} of "

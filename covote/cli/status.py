@@ -1,21 +1,22 @@
-"""`covote status`: progress and quality."""
+"""`covote status`: progress, quality and money."""
 
 import math
-from dataclasses import astuple
+from functools import partial
 from typing import TYPE_CHECKING
 
 import typer
 
 from covote.cli.options import StudyFolder
-from covote.core.errors import counted
+from covote.core.errors import counted, some
 from covote.core.money import money
+from covote.core.times import duration
 
 if TYPE_CHECKING:
-    from covote.study.status import Status
+    from covote.study.status.figures import Status
 
 
 def status(study: StudyFolder) -> None:
-    """Show how far the study is, and how well people do.
+    """Show how far the study is, how well people do, and what it has cost.
 
     \b
     Example:
@@ -23,39 +24,87 @@ def status(study: StudyFolder) -> None:
     """
     from covote.study.design import pending_changes
     from covote.study.folder import open_study
-    from covote.study.payment.statement import totals
-    from covote.study.status import study_status
+    from covote.study.status import Monitor
 
     with open_study(study) as opened:
         changes = pending_changes(opened)
-        real, rehearsed = study_status(opened), study_status(opened, test_runs=True)
-        sums, launch, currency = totals(opened), opened.launch(), opened.settings.pay.currency
-    _show("Simulated participants" if launch and launch.simulated else "Real participants", real)
-    paid, fees, unknown, owed = (money(cents, currency) for cents in astuple(sums))
-    doubt = f", of which {unknown} may have been sent" if sums.unknown else ""
-    typer.echo(f"  {paid} paid, with {fees} in fees; {owed} owed{doubt}")
-    if launch:
-        typer.echo(f"  Recruiting through {launch.venue} is {launch.state}, for {launch.places:,}")
+        real, rehearsed = (Monitor(opened, test_runs).status() for test_runs in (False, True))
+        currency = opened.settings.pay.currency
+    _show_progress("Simulated participants" if real.simulated else "Real participants", real)
+    _show_money(real, currency)
+    _show_quality(real)
     if rehearsed.funnel["arrived"]:
-        _show("\nTest runs (simulated)", rehearsed)
+        _show_progress("\nTest runs (simulated)", rehearsed)
+        _show_quality(rehearsed)
+    _show_models(real)
     if changes:
         typer.echo(f"\nThe next `covote serve` takes up a changed design: {'; '.join(changes)}.")
     if real.filled == real.places:
         typer.echo(f"\nThe study is complete. Next: `covote aggregate {study} --out results`.")
 
 
-def _show(heading: str, figures: "Status") -> None:
+def _show_progress(heading: str, figures: "Status") -> None:
     typer.echo(f"{heading}: {figures.filled:,} of {counted(figures.places, 'place')} finished")
-    stages = [f"{number:,} {stage}" for stage, number in figures.funnel.items() if number]
-    typer.echo(f"  {', '.join(stages) or 'Nobody has arrived yet'}")
+    typer.echo(f"  {_counts(figures.funnel) or 'Nobody has arrived yet'}")
+    if elsewhere := _counts(figures.elsewhere):
+        typer.echo(f"  {elsewhere}")
     typer.echo(
         f"  {figures.votes_counted:,} of {figures.votes_needed:,} votes counted; "
-        f"{figures.complete_items:,} of {counted(figures.items, 'item')} complete"
+        f"{figures.items_by_votes[-1]:,} of {counted(figures.items, 'item')} complete"
     )
+    if 0 < figures.votes_counted < figures.votes_needed:
+        spread = {f"with {votes}": items for votes, items in enumerate(figures.items_by_votes)}
+        typer.echo(f"  Items by their votes: {_counts(spread)}")
     if not math.isnan(figures.median_minutes):
         typer.echo(f"  Median time: {figures.median_minutes:.1f} minutes")
-    if len(figures.conditions):
+    if figures.minutes_left > 0:
+        typer.echo(f"  About {duration(figures.minutes_left)} left, at the last hour's pace")
+
+
+def _show_money(figures: "Status", currency: str) -> None:
+    amount = partial(money, currency=currency)
+    if sums := figures.money:
+        doubt = f", of which {amount(sums.unknown)} may have been sent" if sums.unknown else ""
+        typer.echo(
+            f"  {amount(sums.paid)} paid, with {amount(sums.fees)} in fees; "
+            f"{amount(sums.owed)} owed{doubt}"
+        )
+    if figures.hourly_pay is not None:
+        typer.echo(f"  Real pay: {amount(figures.hourly_pay)} an hour")
+    if launch := figures.launch:
+        typer.echo(f"  Recruiting through {launch.venue} is {launch.state}, for {launch.places:,}")
+    if figures.entry_paused:
+        typer.echo("  Entry is paused on the dashboard")
+
+
+def _show_quality(figures: "Status") -> None:
+    if figures.votes_counted:
         typer.echo(f"  {'condition':<12}{'votes':>8}{'right on gold':>16}{'rated high':>13}")
-    for condition, votes, accuracy, high in figures.conditions.itertuples():
-        right = "no gold" if math.isnan(accuracy) else f"{accuracy:.1%}"
-        typer.echo(f"  {condition or 'all':<12}{votes:>8,}{right:>16}{high:>13.1%}")
+        for one in figures.conditions:
+            right, high = _percent(one.accuracy), _percent(one.confidence[-1])
+            typer.echo(f"  {one.name or 'all':<12}{one.votes:>8,}{right:>16}{high:>13}")
+    if flagged := [line for line in figures.people if line.flags and not line.excluded]:
+        names = some(f"{line.pseudonym} ({', '.join(line.flags)})" for line in flagged)
+        typer.echo(f"  Worth a look: {names}")
+
+
+def _show_models(figures: "Status") -> None:
+    if figures.models:
+        typer.echo("\nModels: right on gold, and mean top probability")
+    for model in figures.models:
+        cells = [
+            f"{name or 'all'}: {_percent(model.accuracy[name])}, {model.confidence[name]:.2f}"
+            for name in (condition.name for condition in figures.conditions)
+            if name in model.accuracy
+        ]
+        typer.echo(f"  {model.name}  {'; '.join(cells)}")
+    for trouble in figures.troubles:
+        typer.echo(trouble, err=True)
+
+
+def _counts(numbers: dict[str, int]) -> str:
+    return ", ".join(f"{number:,} {what}" for what, number in numbers.items() if number)
+
+
+def _percent(share: float) -> str:
+    return "no gold" if math.isnan(share) else f"{share:.1%}"

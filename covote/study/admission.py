@@ -3,7 +3,7 @@
 from sqlalchemy import Connection, func, select
 
 from covote.study import shares
-from covote.study.database import get_fact
+from covote.study.database import get_fact, set_fact
 from covote.study.launch import read_launch
 from covote.study.refusals import ClosedError, StudyFullError
 from covote.study.schema import UNDER_WAY, participants
@@ -15,13 +15,21 @@ from covote.study.shares import Participant
 QUIET_SECONDS = 60
 
 
+def entry_is_paused(connection: Connection) -> bool:
+    return get_fact(connection, "entry") == "paused"
+
+
+def pause_entry(connection: Connection, paused: bool) -> None:
+    set_fact(connection, "entry", "paused" if paused else "open")
+
+
 def find_place(connection: Connection, person: Participant, pay: Pay, now: float) -> None:
     """Give a share to someone who has no trials yet. Whoever has consented may always go on."""
     launch = None if person.test_run else read_launch(connection)
     newcomer = person.consented_at is None and not person.test_run
     if newcomer and not shares.holds_share(connection, person):
         door_shut = launch and not launch.by_service and launch.state != "open"
-        if door_shut or get_fact(connection, "entry") == "paused":
+        if door_shut or entry_is_paused(connection):
             raise ClosedError("The study takes no newcomers now.")
     placed = person.excluded_for is None and shares.take_share(
         connection,

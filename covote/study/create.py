@@ -16,7 +16,9 @@ from sqlalchemy import select
 from covote.core.errors import InputError, counted, some
 from covote.core.files import new_folder, read_text
 from covote.study import manifest, selection, sources
-from covote.study.database import Database, set_fact
+from covote.study.database import set_fact
+from covote.study.database.sqlite import SQLite
+from covote.study.settings.server import copy_without_database
 from covote.study.design import plan_for, settle_design
 from covote.study.folder import TEXTS, Study
 from covote.study.plan import Plan, default_trials
@@ -106,7 +108,8 @@ def copy_study(study: Study, folder: Path) -> tuple[Plan, int]:
         inherited = {"worker_key": study.worker_key, LINEAGE: lineage_of_copy(connection)}
     with new_folder(folder) as draft:
         shutil.copytree(study.stimuli, draft / "stimuli")
-        for name in ("study.toml", *(f"{text}.md" for text in TEXTS)):
+        copy_without_database(study.folder / "study.toml", draft / "study.toml")
+        for name in (f"{text}.md" for text in TEXTS):
             shutil.copyfile(study.folder / name, draft / name)
         if (study.folder / manifest.GOLD).exists():
             shutil.copyfile(study.folder / manifest.GOLD, draft / manifest.GOLD)
@@ -187,7 +190,7 @@ def _start_database(folder: Path, facts: dict[str, str], barred_workers: set[str
     (folder / "scores").mkdir()
     # It holds secrets and recruiters' ids, so other accounts on the machine may not read it.
     (folder / "study.db").touch(mode=0o600)
-    with closing(Database(folder / "study.db")) as database:
+    with closing(SQLite(folder / "study.db")) as database:
         migrate(database)
         with database.write() as connection:
             for name, value in {"secret": secrets.token_urlsafe(32), **facts}.items():

@@ -8,6 +8,7 @@ import pandas as pd
 from covote.core.errors import InputError
 from covote.study.export import collect
 from covote.study.folder import open_study
+from covote.study.status.models import score_files
 
 # A score file with this at the start of its name holds no real model's output.
 SIMULATED = "simulated"
@@ -34,11 +35,11 @@ def study_evidence(folder: Path, test_runs: bool) -> StudyEvidence:
             f"{folder} has no counted votes, as no real participant has finished. "
             "Add --test-runs to use a rehearsal's."
         )
-    score_files = sorted(study.scores.glob("[!.~]*.csv"))
+    scored = score_files(study.scores)
     simulated = ["The votes come from simulated participants."] if collected.simulated else []
     simulated += [
         f"The scores in {file.name} are simulated."
-        for file in score_files
+        for file in scored
         if file.name.startswith(SIMULATED)
     ]
     columns = ["item", "worker", "label", "confidence", "condition", "image"]
@@ -46,7 +47,7 @@ def study_evidence(folder: Path, test_runs: bool) -> StudyEvidence:
     return StudyEvidence(
         votes[columns].reset_index(drop=True),
         collected.gold,
-        score_files,
+        scored,
         collected.design.classes,
         dict(zip(collected.items["name"], files, strict=True)),
         simulated,

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sqlalchemy import Connection, select
+from pydantic import TypeAdapter, ValidationError
+from sqlalchemy import JSON, Connection, Text, cast, select
 
 from covote.core.errors import InputError
 from covote.core.files import output_folder
@@ -20,6 +21,9 @@ VOTE_COLUMNS = [
     *("item", "worker", "label", "confidence", "image", "condition", "trial"),
     *("choice_ms", "rating_ms", "away_ms", "answered_at", "counted", "reason", "simulated"),
 ]
+UNREADABLE = "unreadable_replies"
+LAST_SECOND = 9e9  # near the end of pandas' calendar
+_REPLIES = TypeAdapter(dict[str, str])
 
 
 @dataclass(frozen=True)
@@ -92,12 +96,16 @@ def _updates(collected: Collected, out: Path) -> bool:
 
 def _read_people(connection: Connection, test_runs: bool) -> pd.DataFrame:
     query = (
-        select(participants, shares.c.number.is_not(None).label("holds_share"))
+        select(
+            *(column for column in participants.c if not isinstance(column.type, JSON)),
+            cast(participants.c.closing_answers, Text).label("closing_answers"),
+            shares.c.number.is_not(None).label("holds_share"),
+        )
         .outerjoin(shares, shares.c.holder_id == participants.c.id)
         .where(participants.c.test_run == test_runs)
         .order_by(participants.c.id)
     )
-    people = pd.read_sql(query, connection, index_col="id")
+    people = _with_numbers(pd.read_sql(query, connection, index_col="id"))
     reasons = {
         "withdrawn": people["stage"] == Stage.WITHDRAWN,
         "excluded": people["excluded_for"].notna(),
@@ -119,7 +127,13 @@ def _read_answers(connection: Connection, test_runs: bool) -> pd.DataFrame:
         )
         .order_by(trials.c.participant_id, trials.c.position)
     )
-    return pd.read_sql(query, connection)
+    return _with_numbers(pd.read_sql(query, connection))
+
+
+def _with_numbers(table: pd.DataFrame) -> pd.DataFrame:
+    """SQLite lets any column hold text. A time that is no number becomes blank."""
+    times = table.filter(regex="_(at|ms)$")
+    return table.assign(**{name: pd.to_numeric(times[name], errors="coerce") for name in times})
 
 
 def _beyond_quota(votes: pd.DataFrame, quota: int) -> "pd.Series[bool]":
@@ -145,9 +159,18 @@ def _describe_people(
         finished_at=_iso(people["finished_at"]),
     )[list(PARTICIPANT_COLUMNS)]
     replies = people["closing_answers"][~withdrew].dropna()
-    replied = pd.DataFrame(replies.tolist(), replies.index)
+    replied = pd.DataFrame(list(map(_replies, replies)), replies.index)
     # A question that has left the settings keeps its column.
     return described.join(replied.reindex(columns=list(dict.fromkeys([*questions, *replied]))))
+
+
+def _replies(stored: str) -> dict[str, str]:
+    """A damaged record is exported as it stands, in a column of its own."""
+    try:
+        replies = _REPLIES.validate_json(stored)
+    except ValidationError:
+        return {UNREADABLE: stored}
+    return {UNREADABLE: stored} if replies.keys() & PARTICIPANT_COLUMNS else replies
 
 
 def _question_names(study: Study) -> list[str]:
@@ -155,4 +178,5 @@ def _question_names(study: Study) -> list[str]:
 
 
 def _iso(seconds: pd.Series) -> pd.Series:
-    return pd.to_datetime(seconds.astype(float), unit="s").dt.strftime("%Y-%m-%dT%H:%M:%SZ")
+    sane = seconds.where(seconds.between(0, LAST_SECOND))
+    return pd.to_datetime(sane, unit="s").dt.strftime("%Y-%m-%dT%H:%M:%SZ")

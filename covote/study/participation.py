@@ -1,5 +1,6 @@
 """A participant's steps, from arrival to completion code. Any step may be sent again safely."""
 
+import math
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
@@ -30,8 +31,8 @@ from covote.study.schema import shares as shares_table
 from covote.study.shares import Participant
 from covote.study.terms import Terms
 
-# Someone who only opens the link keeps a place for no longer than this.
-CONSENT_HOLD_SECONDS = 300
+# Before the trials a place is kept only briefly, so that a script cannot sit on many.
+HOLD_SECONDS = {Stage.ARRIVED: 300, Stage.CONSENTED: 600}
 MAX_MILLISECONDS = 2**31 - 1
 
 Milliseconds = Annotated[int, Field(ge=0, le=MAX_MILLISECONDS)]
@@ -86,7 +87,14 @@ class Participation:
         with self._database.read() as connection:
             self._edition = get_fact(connection, "edition")
 
-    def enter(self, who: str, *, recruited: bool = True, test_run: bool = False) -> Progress:
+    def enter(
+        self,
+        who: str,
+        *,
+        recruited: bool = True,
+        test_run: bool = False,
+        before_admitting: Callable[[], None] = lambda: None,
+    ) -> Progress:
         """Admit a newcomer, or resume. `who` is a recruiter's id or a visitor's random one."""
         origin = "test:" if test_run else "" if recruited else "visitor:"
         worker_hash = self.study.hash_worker(origin + who)
@@ -97,6 +105,7 @@ class Participation:
             if person is None:
                 if connection.scalar(select(barred).where(barred.c.worker_hash == worker_hash)):
                     raise BarredError("You took part in an earlier part of this study.")
+                before_admitting()
                 worker_id = who if recruited and not test_run else None
                 person = add_person(connection, worker_hash, worker_id, test_run, self._clock())
             if person.stage in UNDER_WAY:
@@ -107,6 +116,8 @@ class Participation:
         with self._database.write() as connection:
             person = by_token(connection, token)
             if person.stage in (Stage.ARRIVED, Stage.DECLINED):
+                if agreed and person.erased_at:
+                    raise BarredError("Your record in this study was erased.")
                 if agreed:
                     terms = asdict(self._terms)
                     update_person(connection, person, consented_at=self._clock(), terms=terms)
@@ -227,9 +238,10 @@ class Participation:
         now = self._clock()
         if stage == Stage.CONSENTED and not self.check.rules.enabled:
             stage = Stage.WORKING  # the check was switched off while they were at it
-        hold = min(self._idle_seconds, CONSENT_HOLD_SECONDS)
-        hold = hold if stage == Stage.ARRIVED else self._idle_seconds
-        update_person(connection, person, stage=stage, holds_until=now + hold, seen_at=now)
+        until = now + min(self._idle_seconds, HOLD_SECONDS.get(stage, math.inf))
+        if stage == person.stage and person.answered == 0:
+            until = person.holds_until or until  # reloading alone does not keep a place
+        update_person(connection, person, stage=stage, holds_until=until, seen_at=now)
         if person.finished_at is None:
             terms = Terms(**person.terms) if person.terms else self._terms
             update_person(connection, person, most_owed=terms.at_most(stage))

@@ -32,7 +32,7 @@ def add_person(
         token=secrets.token_urlsafe(24),
         completion_code="".join(secrets.choice(CODE_LETTERS) for _ in range(8)),
         stage=Stage.ARRIVED,
-        holds_until=now,
+        holds_until=0,
         arrived_at=now,
     )
     return connection.execute(new.returning(participants)).one()

@@ -37,6 +37,10 @@ class BarredError(RefusalError):
     code = "barred"
 
 
+class TooFastError(RefusalError):
+    code = "too-fast"
+
+
 class StaleServerError(RefusalError):
     """The design changed after this server loaded it."""
 

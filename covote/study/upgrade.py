@@ -9,7 +9,7 @@ from alembic.script import ScriptDirectory
 from sqlalchemy.exc import DatabaseError
 
 from covote.core.errors import InputError
-from covote.study.database import Database, StorageError, formats, get_fact, set_fact
+from covote.study.database import Database, formats, get_fact, set_fact
 
 BACKUPS = "backups"
 
@@ -28,9 +28,8 @@ def known_format(database: Database, folder: Path) -> str:
         with database.read() as connection:
             stored = formats.stored_format(connection)
             release = get_fact(connection, "release") if stored else ""
-    except (DatabaseError, StorageError) as error:
-        cause = f"{error.orig}." if isinstance(error, DatabaseError) else error
-        raise InputError(f"{database.name} cannot be opened: {cause}") from None
+    except DatabaseError as error:
+        raise InputError(f"{database.name} cannot be opened: {error.orig}.") from None
     if stored is None:
         raise InputError(f"{database.name} is empty or not a study's. Restore it from a backup.")
     if stored not in {script.revision for script in _scripts().walk_revisions()}:

@@ -7,7 +7,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
-from covote.study import upgrade
+from covote.study.database import formats
 from covote.study.schema import metadata
 from tests.studies import TRIALS, finish, votes
 
@@ -35,10 +35,10 @@ def trial_columns(path):
 @pytest.fixture
 def later_release(tmp_path, monkeypatch):
     def install(then=""):
-        scripts = shutil.copytree(upgrade.MIGRATIONS, tmp_path / "migrations")
+        scripts = shutil.copytree(formats.MIGRATIONS, tmp_path / "migrations")
         head = ScriptDirectory(str(scripts)).get_current_head()
         (scripts / "versions" / "9000_later.py").write_text(LATER.format(head=head, then=then))
-        monkeypatch.setattr(upgrade, "MIGRATIONS", scripts)
+        monkeypatch.setattr(formats, "MIGRATIONS", scripts)
 
     return install
 

@@ -68,6 +68,7 @@ class Payment:
 @dataclass
 class Account:
     last_id: int | None = None
+    worker_id: str = ""
     owed: Entry | None = None
     compensate: bool = False
     payments: dict[str, Payment] = field(default_factory=dict)
@@ -102,6 +103,7 @@ def read_accounts(connection: Connection) -> defaultdict[str, Account]:
     for row in connection.execute(select(ledger).order_by(ledger.c.id)):
         accounts[row.worker_hash].follow(Entry.stored(row))
         accounts[row.worker_hash].last_id = row.id
+        accounts[row.worker_hash].worker_id = row.worker_id
     return accounts
 
 

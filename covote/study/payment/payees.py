@@ -15,6 +15,9 @@ from covote.study.schema import UNDER_WAY, Stage, items, participants, shares, t
 from covote.study.shares import Participant
 from covote.study.terms import Terms
 
+# Right and wrong answers on gold, by participant's id.
+Marks = defaultdict[int, Counter[bool]]
+
 WHY = {
     Stage.DECLINED: "did not consent",
     Stage.FAILED: "failed the check",
@@ -48,8 +51,10 @@ class Payee:
         return entry.cents if entry.reference == self.stage else max(entry.cents, self.earned)
 
 
-def gather_payees(study: Study, submissions: list[Submission], now: float) -> list[Payee]:
-    """Test runs are not among them."""
+def gather_payees(
+    study: Study, submissions: list[Submission], now: float, marks: Marks | None = None
+) -> list[Payee]:
+    """Test runs are not among them. `marks` saves reading every answer."""
     with study.database.read() as connection:
         accounts = read_accounts(connection)
         people = connection.execute(
@@ -58,8 +63,9 @@ def gather_payees(study: Study, submissions: list[Submission], now: float) -> li
             .where(~participants.c.test_run)
             .order_by(participants.c.id)
         ).all()
-        has_bonus = any(person.terms and person.terms["accuracy_bonus"] for person in people)
-        marks = _marks(study, connection) if has_bonus else defaultdict(Counter)
+        if marks is None:
+            has_bonus = any(person.terms and person.terms["accuracy_bonus"] for person in people)
+            marks = _marks(study, connection) if has_bonus else defaultdict(Counter)
     offered = Terms.offered(study.settings.pay)
     payees = {
         person.worker_hash: _payee(
@@ -84,7 +90,7 @@ def _payee(
     return Payee(
         person.worker_hash,
         person.pseudonym,
-        person.worker_id or "",
+        person.worker_id or account.worker_id,
         account,
         terms.currency,
         stage=stage,
@@ -98,8 +104,7 @@ def _payee(
     )
 
 
-def _marks(study: Study, connection: Connection) -> defaultdict[int, Counter[bool]]:
-    """Each finisher's right and wrong answers on gold."""
+def _marks(study: Study, connection: Connection) -> Marks:
     names = list(connection.scalars(select(items.c.name)))
     gold = manifest.study_gold(study.folder, stored_design(connection).classes, names)
     answers = (
@@ -107,7 +112,7 @@ def _marks(study: Study, connection: Connection) -> defaultdict[int, Counter[boo
         .select_from(trials.join(items).join(participants))
         .where(~participants.c.test_run, participants.c.finished_at.is_not(None))
     )
-    marks: defaultdict[int, Counter[bool]] = defaultdict(Counter)
+    marks: Marks = defaultdict(Counter)
     for person, item, label in connection.execute(answers):
         if item in gold:
             marks[person][label == gold[item]] += 1

@@ -1,9 +1,11 @@
 """The ledger as a table for a grant office, and its totals."""
 
+import math
 import time
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 import pandas as pd
 from sqlalchemy import select
@@ -13,8 +15,8 @@ from covote.core.tables import read_table, write_table
 from covote.core.times import iso
 from covote.study.folder import Study
 from covote.study.payment.ledger import Account, Entry, Event, read_accounts
-from covote.study.payment.payees import gather_payees
-from covote.study.schema import ledger
+from covote.study.payment.payees import Marks, gather_payees
+from covote.study.schema import Stage, ledger
 
 COLUMNS = [
     *("entry", "time", "worker_id", "event", "kind", "cents", "currency", "paid_cents"),
@@ -30,10 +32,12 @@ class Totals:
     fees: int
     unknown: int
     owed: int
+    median_pay: float  # of a finisher; NaN until there is one
 
 
-def totals(study: Study) -> Totals:
-    payees = gather_payees(study, [], time.time())
+def totals(study: Study, marks: Marks | None = None) -> Totals:
+    payees = gather_payees(study, [], time.time(), marks)
+    earnings = [payee.owed for payee in payees if payee.stage == Stage.FINISHED]
     with study.database.read() as connection:
         accounts = read_accounts(connection).values()
     return Totals(
@@ -41,6 +45,7 @@ def totals(study: Study) -> Totals:
         fees=sum(account.fees for account in accounts),
         unknown=sum(one.first.cents for each in accounts for one in each.at_state(Event.SENDING)),
         owed=sum(max(payee.owed - payee.account.paid, 0) for payee in payees),
+        median_pay=median(earnings) if earnings else math.nan,
     )
 
 

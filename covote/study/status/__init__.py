@@ -1,0 +1,169 @@
+"""A study's progress and quality. A `Monitor` that is asked again reads only what is new."""
+
+import math
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sqlalchemy import JSON, Row, func, select
+
+from covote.core.errors import InputError
+from covote.study import manifest
+from covote.study.admission import entry_is_paused
+from covote.study.database import get_fact
+from covote.study.design import stored_design, stored_items
+from covote.study.folder import Study
+from covote.study.launch import read_launch
+from covote.study.payment.payees import Marks
+from covote.study.payment.statement import totals
+from covote.study.schema import CONFIDENCES, Stage, participants, shares
+from covote.study.status.answers import NONE, Answers
+from covote.study.status.figures import Condition, Status
+from covote.study.status.models import ModelLine, model_lines, score_files
+from covote.study.status.roster import Line, roster
+
+PACE_SECONDS = 3600  # the time left follows from the finishers of this long
+
+_PEOPLE = (
+    select(
+        *(column for column in participants.c if not isinstance(column.type, JSON)),
+        shares.c.number.is_not(None).label("holds_share"),
+    )
+    .outerjoin(shares, shares.c.holder_id == participants.c.id)
+    .order_by(participants.c.id)
+)
+
+
+class Monitor:
+    """For one thread at a time."""
+
+    def __init__(
+        self, study: Study, test_runs: bool = False, clock: Callable[[], float] = time.time
+    ) -> None:
+        self._study, self._test_runs, self._clock = study, test_runs, clock
+        self._edition = ""
+
+    def status(self) -> Status:
+        with self._study.database.read() as connection:
+            if (edition := get_fact(connection, "edition")) != self._edition:
+                self._design = stored_design(connection)
+                self._items = stored_items(connection)[["name", "condition"]]
+                self._answers = Answers(self._design)
+                self._files: dict[Path, float] | None = None
+                self._edition = edition
+            ours = _PEOPLE.where(participants.c.test_run == self._test_runs)
+            people = connection.execute(ours).all()
+            answers = self._answers.of(connection, people).copy()
+            places = select(func.count()).where(shares.c.test_run == self._test_runs)
+            wanted: int = connection.execute(places).scalar_one()
+            launch = None if self._test_runs else read_launch(connection)
+            paused = entry_is_paused(connection)
+        self._follow_files()
+        now = self._clock()
+        truth = np.append(self._items["truth"], NONE)[answers["item"]]
+        marks = _marks(people, answers["label"], truth)  # pay outlasts a withdrawal
+        withdrew = np.array([person.stage == Stage.WITHDRAWN for person in people], bool)
+        answers[withdrew], truth[withdrew] = NONE, NONE
+        lines = roster(people, answers, truth, len(self._design.classes), now)
+        counted = [row for row, one in enumerate(people) if one.holds_share and one.finished_at]
+        counted.sort(key=lambda row: people[row].share)
+        votes = self._within_quota(answers[counted].ravel())
+        per_item = np.bincount(votes["item"], minlength=len(self._items))
+        taken = [one.finished_at - one.consented_at for one in people if one.finished_at]
+        left = (launch.places if launch else wanted) - len(counted)
+        return Status(
+            simulated=self._test_runs or bool(launch and launch.simulated),
+            places=wanted,
+            filled=len(counted),
+            funnel=_funnel(people),
+            elsewhere=_elsewhere(lines),
+            items_by_votes=np.bincount(per_item, minlength=self._design.votes_per_item + 1).tolist(),
+            median_minutes=median(taken) / 60 if taken else math.nan,
+            minutes_left=_minutes_left([people[row] for row in counted], left, now),
+            conditions=self._by_condition(votes),
+            models=self._models,
+            people=lines,
+            money=None if self._test_runs else totals(self._study, marks),
+            launch=launch,
+            entry_paused=paused,
+            troubles=self._troubles,
+        )
+
+    def _follow_files(self) -> None:
+        """The researcher may add gold and scores while the study runs."""
+        folder, classes = self._study.folder, self._design.classes
+        scores = score_files(self._study.scores)
+        files = {path: path.stat().st_mtime for path in (*folder.glob(manifest.GOLD), *scores)}
+        if files == self._files:
+            return
+        gold = manifest.study_gold(folder, classes, self._items["name"].tolist())
+        self._items["truth"] = pd.Index(classes).get_indexer(self._items["name"].map(gold))
+        self._models: list[ModelLine] = []
+        self._troubles: list[str] = []
+        for path in scores:
+            try:
+                self._models += model_lines(path, self._items, classes)
+            except InputError as error:
+                self._troubles.append(str(error))
+        self._files = files
+
+    def _within_quota(self, votes: NDArray[np.void]) -> NDArray[np.void]:
+        """As in an export, the last share's vote is the surplus."""
+        votes = votes[votes["item"] != NONE]
+        turn = pd.Series(votes["item"]).groupby(votes["item"]).cumcount().to_numpy()
+        return np.asarray(votes[turn < self._design.votes_per_item])
+
+    def _by_condition(self, votes: NDArray[np.void]) -> list[Condition]:
+        codes, names = pd.factorize(self._items["condition"])
+        conditions = []
+        for code, name in enumerate(names):
+            cast = votes[codes[votes["item"]] == code]
+            truth = self._items["truth"].to_numpy()[cast["item"]]
+            right = (cast["label"] == truth)[truth != NONE]
+            ratings = [cast["confidence"] == level for level in range(len(CONFIDENCES))]
+            conditions.append(Condition(name, len(cast), _share(right), list(map(_share, ratings))))
+        return sorted(conditions, key=lambda one: (len(one.name), one.name))
+
+
+def _share(hits: NDArray[np.bool_]) -> float:
+    return float(hits.mean()) if len(hits) else math.nan
+
+
+def _marks(people: Sequence[Row[Any]], labels: NDArray[np.int32], truth: NDArray[np.int32]) -> Marks:
+    right, graded = ((labels == truth) & (truth != NONE)).sum(1), (truth != NONE).sum(1)
+    marks: Marks = defaultdict(Counter)
+    for person, hits, tries in zip(people, right.tolist(), graded.tolist(), strict=True):
+        if person.finished_at and tries:
+            marks[person.id] = Counter({True: hits, False: tries - hits})
+    return marks
+
+
+def _funnel(people: Sequence[Row[Any]]) -> dict[str, int]:
+    steps = {"consented": "consented_at", "passed": "started_at", "finished": "finished_at"}
+    return {"arrived": len(people)} | {
+        step: sum(getattr(person, time) is not None for person in people)
+        for step, time in steps.items()
+    }
+
+
+def _elsewhere(lines: list[Line]) -> dict[str, int]:
+    standings = Counter({"working": 0, "dropped out": 0})
+    standings.update(line.standing for line in lines if line.standing != Stage.FINISHED)
+    standings.update("excluded" for line in lines if line.excluded)
+    return dict(standings)
+
+
+def _minutes_left(finishers: list[Row[Any]], left: int, now: float) -> float:
+    if left <= 0:
+        return 0
+    lately = [person for person in finishers if person.finished_at > now - PACE_SECONDS]
+    if not lately:
+        return math.nan
+    began = max(min(person.arrived_at for person in lately), now - PACE_SECONDS)
+    return float(left * (now - began) / len(lately) / 60)
