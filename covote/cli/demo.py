@@ -1,5 +1,6 @@
 """`covote demo`: a whole small study."""
 
+import secrets
 from pathlib import Path
 from typing import Annotated
 
@@ -34,7 +35,18 @@ def demo(
     aggregate(folder, out=folder / "results", test_runs=True)
     if not no_serve:
         typer.echo()
+        _offer_password(folder)
         serve(folder, port=port)
+
+
+def _offer_password(folder: Path) -> None:
+    from covote.study.folder import open_study
+    from covote.webapp.dashboard.passwords import password_hash, set_password
+
+    with open_study(folder) as study:
+        if not password_hash(study):
+            set_password(study, password := secrets.token_urlsafe(12))
+            typer.echo(f"The dashboard's password is {password}")
 
 
 def _make(folder: Path, seed: int) -> None:

@@ -18,12 +18,12 @@ from covote.core.files import new_folder, read_text
 from covote.study import manifest, selection, sources
 from covote.study.database import set_fact
 from covote.study.database.sqlite import SQLite
-from covote.study.settings.server import copy_without_database
 from covote.study.design import plan_for, settle_design
 from covote.study.folder import TEXTS, Study
 from covote.study.plan import Plan, default_trials
 from covote.study.recruiting.lineage import LINEAGE, lineage_of_copy
 from covote.study.schema import barred, participants
+from covote.study.settings.server import copy_without_database
 from covote.study.settings.task import check_classes
 from covote.study.sources import Source
 from covote.study.stimuli import write_fingerprints, write_practice, write_stimuli

@@ -1,6 +1,7 @@
 """The JSON API behind the participant's page. A bearer token, never a cookie, says who calls."""
 
 import hmac
+import logging
 import mimetypes
 from dataclasses import asdict
 from pathlib import Path
@@ -10,16 +11,25 @@ from flask import Blueprint, Response, abort, request
 from pydantic import BaseModel, ConfigDict, Field
 
 from covote.study import rehearsed
+from covote.study.folder import Study
 from covote.study.participation import Answer, Participation
 from covote.study.plan import MAX_TRIALS
 from covote.study.recruiting.doorway import Doorway
-from covote.study.refusals import BadLinkError
+from covote.study.refusals import BadLinkError, TooFastError
 from covote.study.settings.task import MAX_REPLY_LENGTH
+from covote.webapp.rates import Rate, caller_address
 
 Reply = dict[str, Any]
 # Also refuses a placeholder that a recruiter left unfilled, which everyone would share.
 Identifier = Annotated[str, Field(pattern=r"^[\w.@+-]{1,128}$")]
 SMALL = f"int(max={MAX_TRIALS})"
+REQUESTS_A_TOKEN = (200, 10)  # so many in so many seconds
+CROWDED = (
+    "Newcomers from one address are being turned away. Under [server] in study.toml, set `proxies` "
+    "if a proxy stands before this server, or raise `entries_per_hour` for a large classroom."
+)
+
+log = logging.getLogger(__name__)
 
 
 class Body(BaseModel):
@@ -58,13 +68,30 @@ class Departure(Body):
 
 def participant_api(participation: Participation, doorway: Doorway) -> Blueprint:
     api = Blueprint("api", __name__, url_prefix="/api")
+    study = participation.study
+    entries, requests = Rate(study.settings.server.entries_per_hour, 3600), Rate(*REQUESTS_A_TOKEN)
+    warnings = Rate(1, 600)
+
+    @api.before_request
+    def limit_requests() -> None:
+        token = _token()
+        if token and not requests.allows(token) and not _holds_secret(study):
+            raise TooFastError("Too many requests. Wait a few seconds.")
+
+    def limit_entries() -> None:
+        if not entries.allows(caller_address()) and not _holds_secret(study):
+            if warnings.allows(""):
+                log.warning(CROWDED)
+            raise TooFastError("Too many people have entered from this address. Try again later.")
 
     @api.post("/enter")
     def enter() -> Reply:
         entry = Entry.read()
         if not (doorway.admits(entry.id) if entry.recruited else doorway.takes_visitors):
             raise BadLinkError("This is not an id from the study's recruiter.")
-        return asdict(participation.enter(entry.id, recruited=entry.recruited))
+        return asdict(
+            participation.enter(entry.id, recruited=entry.recruited, before_admitting=limit_entries)
+        )
 
     @api.post("/consent")
     def consent() -> Reply:
@@ -111,8 +138,7 @@ def rehearsal_api(participation: Participation) -> Blueprint:
 
     @api.before_request
     def require_secret() -> None:
-        given = request.headers.get("X-Covote-Secret", "")
-        if not hmac.compare_digest(given.encode(), participation.study.secret.encode()):
+        if not _holds_secret(participation.study):
             abort(403, "That is not this study's secret.")
 
     @api.post("/enter")
@@ -136,5 +162,11 @@ def bare_picture(path: Path) -> Response:
     return Response(path.read_bytes(), mimetype=mimetypes.guess_type(path)[0])
 
 
+def _holds_secret(study: Study) -> bool:
+    given = request.headers.get("X-Covote-Secret", "")
+    return hmac.compare_digest(given.encode(), study.secret.encode())
+
+
 def _token() -> str:
-    return request.headers.get("Authorization", "").removeprefix("Bearer ")
+    token = request.headers.get("Authorization", "").removeprefix("Bearer ")
+    return token if token.isprintable() else ""

@@ -4,22 +4,27 @@ import logging
 import mimetypes
 from pathlib import Path
 
-from flask import Flask, Response, jsonify, request
+from flask import Flask, Response, g, jsonify, render_template, request
+from flask.typing import ResponseReturnValue
 from pydantic import ValidationError
-from sqlalchemy.exc import OperationalError
 from werkzeug.exceptions import HTTPException
+from werkzeug.middleware.proxy_fix import ProxyFix
 
 from covote.core.errors import InputError
 from covote.recruiters import doorway_of
 from covote.study import refusals
+from covote.study.database import StorageError
 from covote.study.participation import Participation
 from covote.study.recruiting.readiness import proof_of_study
 from covote.webapp.api import participant_api, rehearsal_api
+from covote.webapp.dashboard import dashboard
+from covote.webapp.dashboard.access import use_sessions
 from covote.webapp.pages import participant_pages
 from covote.webapp.policy import content_policy
 
 PACKAGE = Path(__file__).parent.parent
 MAX_BODY_BYTES = 512 * 1024
+NO_FORMS, OWN_FORMS = content_policy(), content_policy(posts_to=["'self'"])
 STATUS = {
     refusals.MalformedError: 400,
     refusals.UnknownTokenError: 401,
@@ -28,6 +33,7 @@ STATUS = {
     refusals.ClosedError: 409,
     refusals.OutOfTurnError: 409,
     refusals.StudyFullError: 409,
+    refusals.TooFastError: 429,
     refusals.StaleServerError: 503,
 }
 
@@ -41,7 +47,12 @@ def create_app(participation: Participation) -> Flask:
     mimetypes.add_type("image/webp", ".webp")
     app = Flask("covote", root_path=str(PACKAGE))
     app.config["MAX_CONTENT_LENGTH"] = MAX_BODY_BYTES
-    doorway = doorway_of(participation.study)
+    study = participation.study
+    if proxies := study.settings.server.proxies:
+        app.wsgi_app = ProxyFix(app.wsgi_app, x_for=proxies, x_prefix=1)  # type: ignore[method-assign]
+    use_sessions(app, study)
+    doorway = doorway_of(study)
+    app.register_blueprint(dashboard(study))
     app.register_blueprint(participant_pages(participation, doorway))
     app.register_blueprint(participant_api(participation, doorway))
     app.register_blueprint(rehearsal_api(participation))
@@ -49,13 +60,15 @@ def create_app(participation: Participation) -> Flask:
     @app.get("/healthz")
     def healthz() -> dict[str, object]:
         if challenge := request.args.get("challenge"):
-            return {"status": "ok", "proof": proof_of_study(participation.study, challenge)}
+            return {"status": "ok", "proof": proof_of_study(study, challenge)}
         return {"status": "ok"}
 
     @app.after_request
     def add_headers(response: Response) -> Response:
-        response.headers.setdefault("Content-Security-Policy", content_policy())
-        response.headers.setdefault("Cache-Control", "no-store")
+        private = request.blueprint == "dashboard"
+        response.headers.setdefault("Content-Security-Policy", OWN_FORMS if private else NO_FORMS)
+        if request.endpoint != "static":
+            response.headers["Cache-Control"] = "no-store"
         response.headers["X-Content-Type-Options"] = "nosniff"
         response.headers["Referrer-Policy"] = "no-referrer"  # the address holds the worker's id
         return response
@@ -73,15 +86,23 @@ def create_app(participation: Participation) -> Flask:
         return jsonify(error="malformed", message=message), 400
 
     @app.errorhandler(HTTPException)
-    def unroutable(error: HTTPException) -> tuple[Response, int]:
+    def unroutable(error: HTTPException) -> ResponseReturnValue:
+        if request.blueprint == "dashboard":
+            return _trouble_page(error.description, error.code or 500)
         return jsonify(error=error.name.lower(), message=error.description), error.code or 500
 
-    @app.errorhandler(OperationalError)
     @app.errorhandler(OSError)
     @app.errorhandler(InputError)
-    def unavailable(error: Exception) -> tuple[Response, int]:
+    def unavailable(error: Exception) -> ResponseReturnValue:
+        if g.get("admitted"):
+            passing = isinstance(error, StorageError | OSError)
+            return _trouble_page(str(error), 503 if passing else 400)
         # The cause can name a file or quote an answer, so only the researcher sees it.
-        log.error("A request must be tried again: %s", getattr(error, "orig", error))
+        log.error("A request must be tried again: %s", error)
         return jsonify(error="unavailable", message="Please try again in a moment."), 503
 
     return app
+
+
+def _trouble_page(message: str | None, status: int) -> ResponseReturnValue:
+    return render_template("dashboard/trouble.html", message=message), status

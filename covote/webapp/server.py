@@ -8,6 +8,7 @@ from threading import Thread
 from typing import Any
 
 from waitress import wasyncore
+from waitress.channel import HTTPChannel
 from waitress.server import create_server
 
 from covote.core.errors import InputError
@@ -17,6 +18,38 @@ from covote.webapp.app import MAX_BODY_BYTES, create_app
 
 THREADS = 4
 MAX_CONNECTIONS = 500
+KEPT_CONNECTIONS = 50
+IDLE_SECONDS = 20
+
+
+def listen(host: str, port: int) -> tuple[socket.socket, str]:
+    """A listening socket, and the address at which this machine reaches it."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family)
+    except OSError as error:
+        raise InputError(
+            f"Cannot listen on {host} port {port}: {error.strerror}. "
+            "Choose another --host or --port."
+        ) from None
+    shown = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    shown = f"[{shown}]" if ":" in shown else shown
+    return listener, f"http://{shown}:{listener.getsockname()[1]}"
+
+
+class Channel(HTTPChannel):
+    """Keeps Waitress's loop short, which visits every connection on each turn."""
+
+    def service(self) -> None:
+        if len(self.server.active_channels) > KEPT_CONNECTIONS:
+            self.requests[0].headers["CONNECTION"] = "close"
+        super().service()
+
+    def writable(self) -> bool:
+        # A thread sends its own reply. Offered the socket meanwhile, the loop would only spin.
+        if self.requests and self.total_outbufs_len <= self.adj.outbuf_high_watermark:
+            return False
+        return bool(super().writable())
 
 
 class Server:
@@ -25,17 +58,7 @@ class Server:
     def __init__(self, study: Study, host: str = "127.0.0.1", port: int = 0) -> None:
         self.participation = Participation(study)
         app = create_app(self.participation)
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        try:
-            listener = socket.create_server((host, port), family=family)
-        except OSError as error:
-            raise InputError(
-                f"Cannot listen on {host} port {port}: {error.strerror}. "
-                "Choose another --host or --port."
-            ) from None
-        shown = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-        shown = f"[{shown}]" if ":" in shown else shown
-        self.url = f"http://{shown}:{listener.getsockname()[1]}"
+        listener, self.url = listen(host, port)
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a short queue is normal
         self._channels: dict[int, Any] = {}
         self._waitress: Any = create_server(
@@ -45,8 +68,13 @@ class Server:
             threads=THREADS,
             connection_limit=MAX_CONNECTIONS,
             max_request_body_size=MAX_BODY_BYTES,
+            channel_timeout=IDLE_SECONDS,
+            cleanup_interval=IDLE_SECONDS // 4,
+            asyncore_use_poll=True,
+            clear_untrusted_proxy_headers=False,  # the study's own setting decides
             ident="covote",
         )
+        self._waitress.channel_class = Channel
 
     def run(self) -> None:
         """Serve until Ctrl-C."""

@@ -83,7 +83,9 @@ class Monitor:
             filled=len(counted),
             funnel=_funnel(people),
             elsewhere=_elsewhere(lines),
-            items_by_votes=np.bincount(per_item, minlength=self._design.votes_per_item + 1).tolist(),
+            items_by_votes=np.bincount(
+                per_item, minlength=self._design.votes_per_item + 1
+            ).tolist(),
             median_minutes=median(taken) / 60 if taken else math.nan,
             minutes_left=_minutes_left([people[row] for row in counted], left, now),
             conditions=self._by_condition(votes),
@@ -135,7 +137,9 @@ def _share(hits: NDArray[np.bool_]) -> float:
     return float(hits.mean()) if len(hits) else math.nan
 
 
-def _marks(people: Sequence[Row[Any]], labels: NDArray[np.int32], truth: NDArray[np.int32]) -> Marks:
+def _marks(
+    people: Sequence[Row[Any]], labels: NDArray[np.int32], truth: NDArray[np.int32]
+) -> Marks:
     right, graded = ((labels == truth) & (truth != NONE)).sum(1), (truth != NONE).sum(1)
     marks: Marks = defaultdict(Counter)
     for person, hits, tries in zip(people, right.tolist(), graded.tolist(), strict=True):

@@ -43,7 +43,9 @@ def model_lines(path: Path, items: pd.DataFrame, classes: list[str]) -> list[Mod
     ).merge(items, on="name")
     if scored.empty:
         raise InputError(f"{path} has none of the study's items.")
-    scored["right"] = (scored["choice"] == scored["truth"]).astype(float).where(scored["truth"] >= 0)
+    scored["right"] = (
+        (scored["choice"] == scored["truth"]).astype(float).where(scored["truth"] >= 0)
+    )
     lines = []
     for name, rows in scored.groupby("model"):
         means = rows.groupby("condition")[["right", "top"]].mean()

@@ -70,7 +70,9 @@ def roster(
         "long run": (runs >= ENOUGH) & (counts * float(classes) ** (1 - runs) < RUN_CHANCE),
         "often away": away > np.maximum(AWAY_MS, AWAY_SHARE * answers["ms"].sum(1, where=given)),
     }
-    figures = zip(*(one.tolist() for one in (counts, right, graded, median_ms, runs, away)), strict=True)
+    figures = zip(
+        *(one.tolist() for one in (counts, right, graded, median_ms, runs, away)), strict=True
+    )
     return [
         Line(
             person.id,

@@ -1,0 +1,85 @@
+"""What the dashboard's forms do."""
+
+from flask import Blueprint, abort, flash, redirect, request, url_for
+from flask.typing import ResponseReturnValue as Reply
+from werkzeug import Response
+
+from covote.core.money import in_units, to_cents
+from covote.study import erasure
+from covote.study.admission import pause_entry
+from covote.study.folder import Study
+from covote.study.people import set_exclusion
+from covote.webapp.dashboard.jobs import Job
+from covote.webapp.dashboard.views import PERSON, existing
+from covote.webapp.dashboard.watch import Watch
+from covote.webapp.dashboard.wording import link, shows_test_runs
+
+MAX_FIELD_LENGTH = 500
+
+
+def add_actions(blueprint: Blueprint, study: Study, watch: Watch) -> None:
+    def done(message: str, address: str) -> Response:
+        watch.forget()
+        flash(message)
+        return redirect(address, 303)
+
+    @blueprint.post("/entry/<any(pause, resume):change>")
+    def entry(change: str) -> Reply:
+        with study.database.write() as connection:
+            pause_entry(connection, change == "pause")
+        return done(
+            "Entry is paused." if change == "pause" else "Entry is open.", link(".overview")
+        )
+
+    @blueprint.post("/find")
+    def find() -> Reply:
+        """By POST, so that a recruiter's id is in no address or log."""
+        person = erasure.find_person(study, _field("clue"))
+        watch.forget()
+        return redirect(url_for(".person", pseudonym=person.pseudonym), 303)
+
+    @blueprint.post(f"{PERSON}/exclude")
+    def exclude(pseudonym: str) -> Reply:
+        existing(study, pseudonym)
+        set_exclusion(study, pseudonym, _field("reason"))
+        message = "Excluded. Their share is free, and their pay does not change."
+        return done(message, url_for(".person", pseudonym=pseudonym))
+
+    @blueprint.post(f"{PERSON}/include")
+    def include(pseudonym: str) -> Reply:
+        existing(study, pseudonym)
+        set_exclusion(study, pseudonym, None)
+        message = "No longer excluded. The first finisher of a share is counted."
+        return done(message, url_for(".person", pseudonym=pseudonym))
+
+    @blueprint.post(f"{PERSON}/erase")
+    def erase(pseudonym: str) -> Reply:
+        existing(study, pseudonym)
+        if _field("confirmation") != pseudonym:
+            abort(400, "That is not this participant's pseudonym, so nothing was erased.")
+        erasure.erase(study, pseudonym)
+        message = "Erased. Delete or remake earlier exports, results and backups too."
+        return done(message, url_for(".person", pseudonym=pseudonym))
+
+    @blueprint.post("/pay/review")
+    def review() -> Reply:
+        Job(study, "pay").start("pay", "--dry-run")
+        return redirect(url_for(".pay"), 303)
+
+    @blueprint.post("/pay/send")
+    def send() -> Reply:
+        Job(study, "pay").start("pay", "--yes", "--at-most", in_units(to_cents(_field("most"))))
+        return redirect(url_for(".pay"), 303)
+
+    @blueprint.post("/results/<any(report, export):kind>")
+    def make(kind: str) -> Reply:
+        job = Job(study, kind, shows_test_runs())
+        job.start("aggregate" if kind == "report" else "export", "--out", str(job.folder))
+        return redirect(link(".results"), 303)
+
+
+def _field(name: str) -> str:
+    text = request.form.get(name, "").strip()
+    if not 0 < len(text) <= MAX_FIELD_LENGTH or "\0" in text:
+        abort(400, f"Fill in the field with 1 to {MAX_FIELD_LENGTH} characters of text.")
+    return text

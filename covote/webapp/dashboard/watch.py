@@ -1,0 +1,28 @@
+"""The study's figures, shared by everyone who looks, so that looking cannot slow the study."""
+
+import threading
+
+from cachetools import TTLCache
+
+from covote.study.folder import Study
+from covote.study.status import Monitor
+from covote.study.status.figures import Status
+
+FRESH_SECONDS = 2
+
+
+class Watch:
+    def __init__(self, study: Study) -> None:
+        self._monitors = {test_runs: Monitor(study, test_runs) for test_runs in (False, True)}
+        self._latest: TTLCache[bool, Status] = TTLCache(2, FRESH_SECONDS)
+        self._lock = threading.Lock()
+
+    def status(self, test_runs: bool) -> Status:
+        with self._lock:
+            if (status := self._latest.get(test_runs)) is None:
+                status = self._latest[test_runs] = self._monitors[test_runs].status()
+            return status
+
+    def forget(self) -> None:
+        with self._lock:
+            self._latest.clear()

@@ -1,0 +1,37 @@
+"""What the dashboard's templates use to write figures and addresses."""
+
+import math
+from functools import partial
+from typing import Any
+
+from flask import request, url_for
+
+from covote.core.money import money
+from covote.core.times import duration, moment
+from covote.study.settings import Settings
+
+BLANK = "–"
+
+
+def shows_test_runs() -> bool:
+    return request.args.get("runs") == "test"
+
+
+def link(endpoint: str, **values: Any) -> str:
+    """An address that keeps to the runs on show."""
+    return url_for(endpoint, **{"runs": "test" if shows_test_runs() else None, **values})
+
+
+def helpers(settings: Settings) -> dict[str, object]:
+    return {
+        "settings": settings,
+        "test_runs": shows_test_runs(),
+        "link": link,
+        "money": partial(money, currency=settings.pay.currency),
+        "moment": moment,
+        "duration": duration,
+        "number": "{:,}".format,
+        "decimal": lambda value, places=1: BLANK if math.isnan(value) else f"{value:,.{places}f}",
+        "percent": lambda share: BLANK if math.isnan(share) else f"{share:.1%}",
+        "nan": math.nan,
+    }
