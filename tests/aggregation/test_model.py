@@ -129,7 +129,6 @@ def test_items_may_lack_votes_or_any_of_the_scores(crowd):
     assert right[400:1600].mean() > right[1600:].mean() > 0.8
 
 
-@pytest.mark.xfail(strict=True, reason="Priority understates the gain by half.")
 def test_priority_foretells_what_another_vote_gains():
     crowd = simulate(6000, votes=2)
     first = crowd.votes.groupby("item").head(1)

@@ -93,19 +93,26 @@ class _Fit:
         )
         discount = dependence.discount(voices, correlation)
         scores, shared, personal, restored = self._pool_weights(discount)
-        shared_weight = self.novelty * (shared * discount + restored * (1 - discount))
-        personal_weight = personal * discount + restored * (1 - discount)
-        logits = crowd.evidence(shared_weight, personal_weight)
-        belief = self._belief(logits, scores * self._score_weight())
 
-        added = (voices + 1) * dependence.discount(voices + 1, correlation) - voices * discount
-        worth = shared * added + restored * (1 - added)
-        first = self.novelty * (crowd.lead + crowd.condition_shift(self.evidence.condition))
+        def vote_weights(kept: Floats) -> tuple[Floats, Floats]:
+            rest = restored * (1 - kept)
+            return self.novelty * (shared * kept + rest), personal * kept + rest
+
+        now, then = (
+            vote_weights(discount),
+            vote_weights(dependence.discount(voices + 1, correlation)),
+        )
+        belief = self._belief(crowd.evidence(*now), scores * self._score_weight())
+        self.prior = np.empty((0, 0), np.float32)  # Makes room for the next array of its size.
+        lead = crowd.lead + crowd.condition_shift(self.evidence.condition)
+        faded = crowd.evidence(now[0] - then[0], now[1] - then[1])
+        priority = expected_gain(belief, faded, lead * then[0])
+        del faded
         return Posterior(
             probabilities=belief.T,
             label=(belief >= belief.max(axis=0) - TIE).argmax(axis=0),
-            priority=expected_gain(belief, first * worth, first),
-            abilities=crowd.abilities(belief, shared_weight, personal_weight),
+            priority=priority,
+            abilities=crowd.abilities(belief, *now),
         )
 
     def _score_weight(self) -> Floats:
