@@ -120,6 +120,22 @@ def test_imagenet16h_s_own_files():
     assert read(votes, scores, gold=scores).gold.tolist() == [0, 0, 0]
 
 
+def test_confidence_may_have_a_decimal_comma():
+    votes = "item;worker;label;confidence\na;ann;cat;0,25\na;bob;dog;1\n"
+    assert read(votes).votes.confidence.tolist() == [0.25, 1]
+
+
+@pytest.mark.parametrize("unseen", ["\x00", "\u200b", "\xad"])
+def test_an_invisible_character_makes_no_new_class(unseen):
+    assert read(VOTES + f"b,bob,dog{unseen}\n").classes == ["cat", "dog"]
+
+
+def test_a_class_that_only_gold_has_is_kept_and_named():
+    evidence = read(gold="item,label\na,cat\nb,dgo\n")
+    assert evidence.classes == ["cat", "dgo", "dog"]
+    assert "Only g.csv has dgo. Is that a typo?" in evidence.notes
+
+
 def test_spellings_merge_and_what_is_left_out_is_named():
     evidence = read(VOTES + "b,bob,Dog \na,ann,dog\nb,eve,\n", SCORES.replace("b,", "B,"))
     assert triples(evidence) == [*READ, ("b", "bob", "dog")]
@@ -144,6 +160,10 @@ def test_spellings_merge_and_what_is_left_out_is_named():
         ({"scores": SCORES + "a,.5,.5\n"}, "s.csv, row 4.*already scored 'a'"),
         ({"gold": "item,label\na,cat\nb,dog\na,dog\n"}, "g.csv, row 4.*in row 2. Keep only"),
         ({"gold": "item,label\nx,cat\n"}, "g.csv, row 2: no item"),
+        ({"gold": "item,label\na,cat\nb,#N/A\n"}, "g.csv, row 3: the label is '#N/A'.*formula"),
+        ({"votes": VOTES + "c,#REF!,cat\n"}, "v.csv, row 5: the worker is '#REF!'"),
+        ({"scores": SCORES + "#NAME?,.5,.5\n"}, "s.csv, row 4: the item is '#NAME"),
+        ({"gold": "item,label\na,0\nb,1\n"}, "g.csv, row 2: no label.*0, 1.*cat, dog.*same names"),
         ({"votes": VOTES + ",ann,cat\n"}, "v.csv, row 5: the item is blank"),
         ({"votes": "item,worker,label\na,ann,cat\n"}, "only the class cat"),
         ({"votes": "item,worker,label,confidence\na,b,c,meh\n"}, "row 2: the confidence 'meh'"),

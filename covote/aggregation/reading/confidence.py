@@ -40,7 +40,7 @@ def read_confidence(table: Table, column: str) -> Floats:
 
 
 def _number(text: str) -> float:
-    try:
-        return float(text.removesuffix("%"))
+    try:  # A rating has no thousands, so a comma in one can only be a decimal comma.
+        return float(text.removesuffix("%").replace(",", "."))
     except ValueError:
         return math.nan

@@ -81,6 +81,9 @@ def gather(
         notes.append(f"Read {some(read_as)}.")
     for rows in scored:
         notes += _absent_classes(rows, class_names, class_at, logits)
+    offered = [*classes, *voted.label.distinct, *(name for s in scored for name in s.classes)]
+    for answers in graded:
+        notes += _classes_of_gold_alone(answers, offered)
     return Evidence(
         items=item_names,
         workers=workers,
@@ -103,6 +106,8 @@ def gather(
 def _gold_rows(table: Table) -> _GoldRows:
     columns = table.require("item"), table.require("truth")
     item, label = (Names.of(table.cells[column]) for column in columns)
+    table.refuse_error_cells(item, "item")
+    table.refuse_error_cells(label, "label")
     keep = label.codes != NONE
     if len(blank := np.flatnonzero(keep & (item.codes == NONE))):
         raise InputError(f"{table.row(blank[0])}: the item is blank. Fill it in, or remove it.")
@@ -186,6 +191,18 @@ def _absent_classes(
     if absent and logits:
         raise InputError(f"{fault}. Add it, or correct those labels.")
     return [f"{fault}, so it is taken to be neutral there. Is that a typo?"] if absent else []
+
+
+def _classes_of_gold_alone(gold: _GoldRows, offered: list[str]) -> list[str]:
+    """Refuse gold that spells all classes its own way, as with numbers for names."""
+    keys = {class_key(label) for label in offered}
+    alone = [label for label in gold.label.distinct if class_key(label) not in keys]
+    if len(alone) == len(gold.label.distinct) > 1:
+        raise InputError(
+            f"{gold.table.row(0)}: no label here is among the votes or scores. These are "
+            f"{some(alone)}, and theirs {some(sorted(keys))}. Give the classes the same names."
+        )
+    return [f"Only {gold.table.source} has {some(alone)}. Is that a typo?"] if alone else []
 
 
 def _by_model(

@@ -15,6 +15,7 @@ from pyarrow import compute
 from covote.aggregation.evidence import NONE, Ints
 
 _WHOLE_NUMBER = re.compile(r"(-?\d+)\.0+")
+_INVISIBLE = re.compile(r"[\x00\xad\u200b\u200e\u200f\u2060\ufeff]")
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ def as_name(value: object) -> str:
 
 def class_key(label: str) -> str:
     """Return what `Dog`, `dog ` and `dog.`, or `3` and `3.0`, have in common."""
-    key = " ".join(normalize("NFKC", label).casefold().split())
+    key = " ".join(normalize("NFKC", _INVISIBLE.sub("", label)).casefold().split())
     whole = _WHOLE_NUMBER.fullmatch(key)
     return whole[1] if whole else key.removesuffix(".") or key
 

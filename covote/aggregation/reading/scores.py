@@ -48,6 +48,7 @@ def score_rows(table: Table, known: Set[str], logits: bool) -> ScoreRows:
     if "model" not in roles:
         model = Names(np.zeros(len(cells), np.intp), [table.stem])
     for role, names in (("item", item), ("model", model)):
+        table.refuse_error_cells(names, role)
         if len(blank := np.flatnonzero(names.codes == NONE)):
             raise InputError(
                 f"{table.row(blank[0])}: the {role} is blank. Fill it in, or remove the row."

@@ -4,9 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePath
 
+import numpy as np
 import pandas as pd
 
 from covote.aggregation.evidence import Ints
+from covote.aggregation.reading.names import Names
 from covote.core.errors import InputError, counted, some
 from covote.core.tables import column_key, find_column
 
@@ -36,6 +38,7 @@ FLAGS = {
     role: f"--{'gold' if role == 'truth' else role}-column"
     for role in ("item", "worker", "label", "confidence", "condition", "truth")
 }
+ERROR_CELLS = {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#ERROR"}
 
 
 @dataclass(frozen=True)
@@ -92,6 +95,15 @@ class Table:
     def row(self, position: int) -> str:
         """Name a row for a message."""
         return f"{self.source}, row {self.cells.index[int(position)]}"
+
+    def refuse_error_cells(self, column: Names, role: str) -> None:
+        """A failed formula, such as a lookup that found nothing, must not become a class or id."""
+        if errors := ERROR_CELLS.intersection(column.distinct):
+            row = int(np.isin(column.codes, [*map(column.distinct.index, errors)]).argmax())
+            raise InputError(
+                f"{self.row(row)}: the {role} is {column.at(row)!r}, a spreadsheet's error. "
+                "Correct the formula, or empty the cell."
+            )
 
     def left_out(self, positions: Ints, noun: str, why: str) -> list[str]:
         """Return a note on the rows that were left out, if there were any."""
