@@ -66,3 +66,12 @@ def test_folds_keep_an_image_together_and_share_out_each_class():
     fold = deal_folds(image, image % 2, 5)
     assert (fold.reshape(3, 20) == fold[:20]).all()
     assert (pd.crosstab(fold, image % 2) == 6).all(axis=None)
+
+
+def test_where_all_items_have_gold_the_doubtful_ones_are_still_shown(report):
+    crowd = simulate(60, classes=2)
+    split = pd.DataFrame({"item": "split", "worker": ["w0", "w1"], "label": ["c0", "c1"]})
+    agreed = crowd.votes.assign(label=crowd.votes["item"].map(crowd.truth))
+    gold = pd.concat([crowd.gold(60), split[["item", "label"]].head(1)])
+    page = report(pd.concat([agreed, split]), gold=gold)
+    assert re.search("<code>(.*?)</code>", page.partition("most doubtful items")[2])[1] == "split"

@@ -9,6 +9,7 @@ import pandas as pd
 
 from covote.aggregation.evidence import NONE, Evidence, Floats, Ints
 from covote.aggregation.panel import Panel
+from covote.aggregation.panel.validation import HeldOut
 from covote.aggregation.report import charts
 from covote.aggregation.report.findings import (
     Findings,
@@ -33,7 +34,7 @@ class Card:
     picture: str
     label: str
     probability: float
-    rival: str  # The runner-up, or the gold label that is in doubt.
+    rival: str  # The runner-up, or the gold label.
     rival_probability: float
     votes: str
 
@@ -58,19 +59,21 @@ def write_report(
         picture = thumbnail(pictures[name]) if name in pictures else ""
         return Card(name, picture, label, shares[0], rival, shares[1], _tally(evidence, item))
 
+    def gold_cards(held: HeldOut, ranked: Ints) -> list[Card]:
+        classes = np.column_stack([held.label, held.truth])
+        shares = np.column_stack([held.probability, held.truth_probability])
+        return [card(held.item[at], classes[at], shares[at]) for at in ranked[:MOST_CARDS]]
+
     doubtful, suspect, bins = [], [], None
     for item in _most_doubtful(evidence, stated):
         top = np.argsort(-probabilities[item].round(6), kind="stable")[:2]
         doubtful.append(card(item, top.tolist(), probabilities[item, top].tolist()))
     if held_out:
         bins = calibration(held_out)
-        for at in suspects(held_out)[:MOST_CARDS]:
-            shares = held_out.probability[at], held_out.truth_probability[at]
-            suspect.append(
-                card(held_out.item[at], (held_out.label[at], held_out.truth[at]), shares)
-            )
+        suspect = gold_cards(held_out, suspects(held_out))
         if not len(open_items):
             stated = held_out.probability
+            doubtful = gold_cards(held_out, np.argsort(stated, kind="stable"))
     shown, verdict = _most_confused(findings, len(evidence.classes)), _verdict(findings)
     write_page(
         path,
