@@ -1,9 +1,10 @@
 """Time and peak memory of the panel model on large simulated input. Linux and macOS.
 
-    python benchmarks/panel_scale.py [--command]
+    python benchmarks/panel_scale.py [--command] [--turns N]
 
 Each size runs in a process of its own, whose peak includes the interpreter and the input tables.
 By default `Panel().fit` is measured; with --command, all of `covote aggregate` on CSV files.
+The sizes take turns, so that a busy spell of the machine does not fall on one alone.
 """
 
 import argparse
@@ -91,6 +92,7 @@ def measure(size, whole_command):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--command", action="store_true")
+    parser.add_argument("--turns", type=int, default=3)
     parser.add_argument("--folder", type=Path, help=argparse.SUPPRESS)
     parser.add_argument("--write", type=int, nargs=4, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
@@ -99,9 +101,12 @@ def main():
     elif arguments.folder:
         fit(arguments.folder)
     else:
+        turns = [
+            [measure(size, arguments.command) for size in SIZES] for _ in range(arguments.turns)
+        ]
         print("Simulated data\n    votes classes workers models  CPU s  peak GB")
-        for size in SIZES:
-            row = *size, *measure(size, arguments.command)
+        for size, (seconds, peaks) in zip(SIZES, np.transpose(turns, (1, 2, 0)), strict=True):
+            row = *size, np.median(seconds), peaks.max()
             print("{:9,} {:7,} {:7,} {:6} {:6.2f} {:8.2f}".format(*row), flush=True)
 
 

@@ -14,7 +14,7 @@ class Ballot:
         votes = evidence.votes
         self.items, self.classes = len(evidence.items), len(evidence.classes)
         self.workers = len(evidence.workers)
-        order = np.argsort(votes.item * self.workers + votes.worker)
+        order = _order(votes.item * self.workers + votes.worker)
         self.item, self.worker = votes.item[order], votes.worker[order]
         self.label = votes.label.astype(np.int16)[order]
         self.cell = self.label * np.intp(self.items) + self.item
@@ -42,6 +42,17 @@ class Ballot:
 
     def by_worker(self, weights: Floats) -> Floats:
         return np.bincount(self.worker, weights, self.workers).astype(float)
+
+
+def _order(keys: Ints) -> Ints:
+    """Like `np.argsort`, whose jumps through memory make it slow on millions of keys."""
+    bits = len(keys).bit_length()
+    if int(keys.max(initial=0)).bit_length() + bits > 63:
+        return np.argsort(keys)
+    packed = keys.astype(np.int64) << bits | np.arange(len(keys))
+    packed.sort()
+    packed &= (1 << bits) - 1
+    return packed
 
 
 def _levels(confidence: Floats) -> Ints:
