@@ -1,0 +1,67 @@
+"""The posterior of the labels' accuracy: the model's own word, corrected by the audit."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, log_expit, ndtr, softmax
+
+from covote.adaptive.audit import Survey
+from covote.aggregation.evidence import NONE, Evidence, Floats, Ints
+
+CREDIBILITY = 0.95
+LEAST_AUDITED = 50  # With fewer, the estimate is mostly its prior, and stops no study.
+# The model's log-odds are too high by an amount with a Student's t prior.
+EXCESS = np.linspace(-3, 9, 401)
+USUAL_EXCESS, EXCESS_SCALE, FREEDOM = 0.2, 0.25, 4
+_LOG_PRIOR = -(FREEDOM + 1) / 2 * np.log1p(((EXCESS - USUAL_EXCESS) / EXCESS_SCALE) ** 2 / FREEDOM)
+SUREST = 0.999
+_ACCURACIES = np.linspace(0, 1, 1001)
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    mean: float
+    low: float  # The accuracy is at least this, with the credibility above.
+    high: float
+    audited: int
+
+    def meets(self, target: float | None) -> bool:
+        return target is not None and self.audited >= LEAST_AUDITED and self.low >= target
+
+
+def estimate_accuracy(evidence: Evidence, fold: Ints, surveyed: Survey) -> Accuracy:
+    """Of the items without gold; if all have gold, of the audited ones."""
+    audited = fold != NONE
+    unknown = evidence.gold == NONE
+    stated = surveyed.probability.clip(1 - SUREST, SUREST)
+    odds = np.log(stated / (1 - stated)).round(1)  # so that few distinct values remain
+    right = (surveyed.label == evidence.gold)[audited]
+    log_likelihood = _total(log_expit, odds[audited][right]) + _total(
+        lambda shifted: log_expit(-shifted), odds[audited][~right]
+    )
+    expected = expit(odds[audited] - softmax(_LOG_PRIOR + log_likelihood) @ EXCESS)
+    repeats = _design_effect(right - expected, expected, evidence.image[audited])
+    weights = softmax(_LOG_PRIOR + log_likelihood / repeats)
+
+    judged = odds[unknown if unknown.any() else audited]
+    if not len(judged):
+        return Accuracy(1.0, 1.0, 1.0, 0)
+    means = _total(expit, judged) / len(judged)
+    variances = _total(lambda shifted: expit(shifted) * expit(-shifted), judged) * repeats
+    spreads = np.sqrt(variances) / len(judged)
+    below = ndtr((_ACCURACIES[:, None] - means) / spreads) @ weights
+    low, high = np.interp([1 - CREDIBILITY, CREDIBILITY], below, _ACCURACIES)
+    return Accuracy(float(means @ weights), float(low), float(high), int(audited.sum()))
+
+
+def _total(term: Callable[[Floats], Floats], odds: Floats) -> Floats:
+    """Sum a term over items, for each excess."""
+    values, counts = np.unique(odds, return_counts=True)
+    return np.asarray(term(values - EXCESS[:, None]) @ counts)
+
+
+def _design_effect(residual: Floats, expected: Floats, image: Ints) -> float:
+    """How many items are worth one independent check, as an image's items fail together."""
+    by_image = np.bincount(image, residual)
+    return max(float(by_image @ by_image) / (float(expected @ (1 - expected)) + 1e-9), 1)

@@ -1,0 +1,1 @@
+"""Accuracy against cost, before anyone is paid."""

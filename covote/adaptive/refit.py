@@ -1,0 +1,105 @@
+"""One turn of an adaptive study's loop: hear the answers, fit, and store what follows."""
+
+import time
+from collections.abc import Callable
+from dataclasses import asdict
+
+import numpy as np
+import pandas as pd
+
+from covote.adaptive.accuracy import LEAST_AUDITED, Accuracy, estimate_accuracy
+from covote.adaptive.audit import Survey, survey
+from covote.adaptive.knowledge import Knowledge, file_stamps, read_knowledge
+from covote.adaptive.queues import Entry, allow_for, priority_queue, probe_queue
+from covote.aggregation.evidence import NONE
+from covote.study.database import get_fact
+from covote.study.folder import Study
+from covote.study.launch import Launch, read_launch
+from covote.study.schema import Asked, priorities
+from covote.study.steering import course, heard
+
+
+class Refitter:
+    def __init__(self, study: Study, clock: Callable[[], float] = time.time) -> None:
+        self._study, self._clock = study, clock
+        self._known: tuple[object, Knowledge] | None = None
+        self._fitted: dict[bool, object] = {}
+        self._estimated: dict[bool, object] = {}
+
+    def refit(self, test_run: bool) -> bool:
+        """Return whether there was anything new to fit."""
+        began, stamps = self._clock(), file_stamps(self._study)
+        with self._study.database.read() as connection:
+            edition = get_fact(connection, "edition")
+            sources, tally = (edition, stamps), heard.tally(connection, test_run, began)
+            if self._fitted.get(test_run) == (sources, tally):
+                return False
+            answers = heard.read_heard(connection, test_run, began)
+            cents = heard.promised(connection, test_run)
+            launch = None if test_run else read_launch(connection)
+        if self._known is None or self._known[0] != sources:
+            self._known = sources, read_knowledge(self._study)
+        known = self._known[1]
+
+        surveyed = _survey(known, answers)
+        entries = self._queues(known, answers, surveyed)
+        accuracy, counted = None, answers[answers["finished"].astype(bool)]
+        basis = sources, tally.finishers, tally.finisher_ids
+        if self._estimated.get(test_run) != basis:
+            # Someone at work may yet leave, so the estimate rests on finishers alone.
+            final = surveyed if len(counted) == len(answers) else _survey(known, counted)
+            accuracy = estimate_accuracy(known.evidence, known.fold, final)
+        progress = {int(str(who)): n for who, n in answers["participant_id"].value_counts().items()}
+
+        with self._study.database.write() as connection:
+            if get_fact(connection, "edition") != edition:
+                return True
+            now = self._clock()
+            allow_for(heard.on_their_way(connection, test_run, progress, began, now), entries)
+            connection.execute(priorities.delete().where(priorities.c.test_run == test_run))
+            if entries:
+                connection.execute(priorities.insert().values(test_run=test_run), entries)
+            changes = {"failure": "", "notices": self._notices(known), **self._verdict(accuracy)}
+            course.update_course(
+                connection, test_run, refitted_at=now, finishers=tally.finishers, **changes
+            )
+            if accuracy:
+                spent = {"votes": len(counted), "cents": self._with_fees(cents, launch)}
+                course.add_estimate(connection, test_run, **spent, **asdict(accuracy))
+        self._fitted[test_run], self._estimated[test_run] = (sources, tally), basis
+        return True
+
+    def _queues(self, known: Knowledge, answers: pd.DataFrame, surveyed: Survey) -> list[Entry]:
+        design, evidence = self._study.settings.design, known.with_answers(answers)
+        rng = np.random.default_rng([design.seed, len(answers)])
+        on_gold = (answers["asked"] == Asked.GOLD).to_numpy()
+        probed = evidence.votes.item[on_gold | (answers["asked"] == Asked.RANDOM).to_numpy()]
+        return [
+            *priority_queue(evidence, known.fold, on_gold, surveyed, design.votes_per_item, rng),
+            *probe_queue(evidence, probed, rng),
+        ]
+
+    def _verdict(self, accuracy: Accuracy | None) -> dict[str, float | None]:
+        target = self._study.settings.adaptive.target
+        return {"met_target": target} if accuracy and accuracy.meets(target) else {}
+
+    def _notices(self, known: Knowledge) -> list[str]:
+        audited = int((known.fold != NONE).sum())
+        if audited >= LEAST_AUDITED:
+            return known.notices
+        stop = " and cannot stop the study" if self._study.settings.adaptive.target else ""
+        return [
+            *known.notices,
+            f"The audit has {audited} of the {LEAST_AUDITED} gold items that it needs, so the "
+            f"estimate is unchecked{stop}. Add a random sample to gold.csv.",
+        ]
+
+    def _with_fees(self, cents: int, launch: Launch | None) -> int:
+        """A launch knows what share of the budget is left after the recruiter's fees."""
+        budget = self._study.settings.pay.budget
+        return cents * budget // launch.pay_cap if launch and launch.pay_cap and budget else cents
+
+
+def _survey(known: Knowledge, answers: pd.DataFrame) -> Survey:
+    on_gold = (answers["asked"] == Asked.GOLD).to_numpy()
+    return survey(known.with_answers(answers), known.fold, on_gold)

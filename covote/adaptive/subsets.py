@@ -1,0 +1,49 @@
+"""Parts of the evidence, coded afresh so that the panel model can take them."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from covote.aggregation.evidence import NONE, Evidence, Ints, Scores, Votes
+
+Mask = NDArray[np.bool_]
+
+
+def with_votes(evidence: Evidence, keep: Mask) -> Evidence:
+    """Keep some votes, and the workers who cast them."""
+    votes = evidence.votes
+    workers, worker = np.unique(votes.worker[keep], return_inverse=True)
+    return replace(
+        evidence,
+        workers=[evidence.workers[code] for code in workers],
+        votes=Votes(votes.item[keep], worker, votes.label[keep], votes.confidence[keep]),
+    )
+
+
+def with_items(evidence: Evidence, items: Ints) -> Evidence:
+    """Keep some items, given in ascending order, with all that is known of them."""
+    code = np.full(len(evidence.items), NONE)
+    code[items] = np.arange(len(items))
+    evidence = with_votes(evidence, code[evidence.votes.item] != NONE)
+    return replace(
+        evidence,
+        items=[evidence.items[item] for item in items],
+        votes=replace(evidence.votes, item=code[evidence.votes.item]),
+        scores=[
+            Scores(scores.model, code[scores.item[kept]], scores.values[kept])
+            for scores in evidence.scores
+            if (kept := code[scores.item] != NONE).any()
+        ],
+        gold=evidence.gold[items],
+        condition=evidence.condition[items],
+        image=evidence.image[items],
+    )
+
+
+def turns(item: Ints, order: Ints) -> Ints:
+    """Number each item's votes from 0, as they come in `order`, a permutation of the votes."""
+    grouped = order[np.argsort(item[order], kind="stable")]
+    turn = np.empty_like(grouped)
+    turn[grouped] = np.arange(len(item)) - np.searchsorted(item[grouped], item[grouped])
+    return turn

@@ -1,0 +1,103 @@
+"""Deals a participant's next few trials. Every function here runs inside a write transaction."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sqlalchemy import Connection, Row, bindparam, select
+
+from covote.study.schema import Asked, items, priorities, shares, trials
+from covote.study.shares import Participant
+
+HAND = 8
+AHEAD = 6  # of the last answer, since the browser loads pictures early
+
+_SEEN = (
+    select(items.c.image).select_from(trials.join(items)).where(
+        trials.c.participant_id == bindparam("person")
+    )
+)
+_IN_QUEUE = (priorities.c.test_run == bindparam("pool")) & (
+    priorities.c.probe == bindparam("probing")
+)
+_BEST = (
+    select(priorities.c.item_id, priorities.c.asked, items.c.image)
+    .join(items)
+    .where(_IN_QUEUE, priorities.c.room > 0, items.c.image.not_in(_SEEN.correlate(None)))
+    .order_by(priorities.c.gain.desc())
+    .limit(bindparam("most"))
+)
+_TAKE = (
+    priorities.update()
+    .where(_IN_QUEUE, priorities.c.item_id == bindparam("item"))
+    .values(gain=priorities.c.gain * priorities.c.decay, room=priorities.c.room - 1)
+)
+
+
+@dataclass(frozen=True)
+class Dealer:
+    trials: int
+    levels: int
+    gold_share: float
+    seed: int
+
+    def due(self, answered: int) -> int:
+        """How many trials are dealt to someone who has answered so many."""
+        return min(-(-(answered + AHEAD) // HAND) * HAND, self.trials)
+
+    def deal(self, connection: Connection, person: Participant, answered: int) -> None:
+        """Deal what is due and not yet dealt. What has been dealt never changes."""
+        seen = set(connection.scalars(_SEEN, {"person": person.id}))
+        while (first := len(seen)) < self.due(answered):
+            size = min(HAND, self.trials - first)
+            probes = int((first + size) * self.gold_share) - int(first * self.gold_share)
+            hand = self._take(connection, person, seen, probes, probing=True)
+            hand += self._take(connection, person, seen, size - len(hand), probing=False)
+            hand += _from_share(connection, person, seen, size - len(hand), self.seed)
+            np.random.default_rng([self.seed, person.id, first]).shuffle(hand)
+            connection.execute(
+                trials.insert(),
+                [
+                    {"participant_id": person.id, "position": at, "item_id": item, "asked": why}
+                    for at, (item, why) in enumerate(hand, first)
+                ],
+            )
+
+    def _take(
+        self, connection: Connection, person: Participant, seen: set[str], count: int, probing: bool
+    ) -> list[tuple[int, str]]:
+        """The best of a queue. Each loses priority, since a vote on it is now on its way."""
+        if not count:
+            return []
+        queue = {"pool": person.test_run, "probing": probing}
+        best = connection.execute(_BEST, {**queue, "person": person.id, "most": HAND * self.levels})
+        taken = _of_new_images(best.all(), seen, count)
+        if taken:
+            connection.execute(_TAKE, [{**queue, "item": row.item_id} for row in taken])
+        return [(row.item_id, row.asked) for row in taken]
+
+
+def _from_share(
+    connection: Connection, person: Participant, seen: set[str], count: int, seed: int
+) -> list[tuple[int, str]]:
+    """For want of priorities. A share has an image for every trial, so enough are unseen."""
+    if not count:
+        return []
+    share = select(shares.c.item_ids).filter_by(test_run=person.test_run, number=person.share)
+    listed = select(items.c.id.label("item_id"), items.c.image).order_by(items.c.id)
+    ids = connection.execute(share).scalar_one()
+    rows = connection.execute(listed.where(items.c.id.in_(ids))).all()
+    order = np.random.default_rng([seed, person.id]).permutation(len(rows))
+    taken = _of_new_images([rows[at] for at in order], seen, count)
+    return [(row.item_id, Asked.BALANCED) for row in taken]
+
+
+def _of_new_images(rows: Sequence[Row[Any]], seen: set[str], count: int) -> list[Row[Any]]:
+    """The first rows whose images are not in `seen`, to which they are added."""
+    taken: list[Row[Any]] = []
+    for row in rows:
+        if len(taken) < count and row.image not in seen:
+            seen.add(row.image)
+            taken.append(row)
+    return taken
