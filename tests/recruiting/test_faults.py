@@ -5,8 +5,9 @@ import shutil
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from copy import copy
+from importlib import import_module
 
-import pandas as pd
 import pytest
 
 from covote.standins.service import Fault
@@ -15,6 +16,7 @@ from covote.study.payment import settle
 from covote.study.payment.ledger import Event
 from covote.study.recruiting.failures import ServiceError
 from covote.study.recruiting.postings import LAG_SECONDS
+from covote.study.settings import load_settings
 from tests.recruiting.market import SERVICES, Market
 
 SCHEDULES = 200
@@ -103,11 +105,13 @@ def run(market, seed, met):
 
 
 @pytest.mark.parametrize("name", SERVICES)
-def test_nobody_is_paid_twice_or_forgotten(name, stand_in, folder, tmp_path, clock):
+def test_nobody_is_paid_twice_or_forgotten(name, stand_in, folder, tmp_path, clock, monkeypatch):
     """Field fault 1."""
     service, met = stand_in(name, accuracy_bonus=3), Counter()
-    gold = pd.read_csv(folder / "gold.csv").assign(label="dog")  # so that everyone earns a bonus
-    gold.to_csv(folder / "gold.csv", index=False)
+    (folder / "gold.csv").unlink()  # so that everyone earns the whole bonus
+    adapter = import_module(f"covote.{name}.recruiter")
+    client = adapter.Client(load_settings(folder / "study.toml").recruit)  # slow to make
+    monkeypatch.setattr(adapter, "Client", lambda _: copy(client))
     for seed in range(SCHEDULES):
         service.books = type(service.books)()
         with open_study(shutil.copytree(folder, tmp_path / str(seed))) as study:
@@ -117,5 +121,4 @@ def test_nobody_is_paid_twice_or_forgotten(name, stand_in, folder, tmp_path, clo
                 error.add_note(f"The schedule's seed is {seed}.")
                 raise
     kinds = [*Fault.__members__, "crash before", "crash after", "two payers"]
-    print(met)
-    assert min(met[kind] for kind in kinds) >= 10
+    assert min(met[kind] for kind in kinds) >= 10, met
