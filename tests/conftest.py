@@ -1,3 +1,4 @@
+import os
 import shutil
 import sys
 from contextlib import ExitStack
@@ -13,7 +14,8 @@ from covote.study.folder import open_study
 from covote.study.participation import Participation
 from covote.webapp.server import Server
 from tests.chromium import system_chromium
-from tests.studies import TRIALS, Clock, photos
+from tests.postgres import postgres_programs, running_postgres
+from tests.studies import TRIALS, Clock, photos, set_options
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
@@ -52,10 +54,31 @@ def _template(tmp_path_factory):
     return root / "study"
 
 
+def pytest_generate_tests(metafunc):
+    if metafunc.definition.get_closest_marker("both_engines") and "engine" in metafunc.fixturenames:
+        metafunc.parametrize("engine", ["sqlite", "postgres"])
+
+
 @pytest.fixture
-def folder(_template, tmp_path):
+def engine():
+    return "sqlite"
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not postgres_programs() and not os.getenv("COVOTE_TEST_POSTGRES"):
+        pytest.skip("PostgreSQL is not installed")
+    with running_postgres() as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def folder(_template, tmp_path, engine, request):
     """The folder of a fresh standard study."""
-    return shutil.copytree(_template, tmp_path / "study")
+    folder = shutil.copytree(_template, tmp_path / "study")
+    if engine == "postgres":
+        set_options(folder, "server", database=request.getfixturevalue("postgres").new_database())
+    return folder
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ from covote.study.people import by_token
 CLASSES = ["dog", "cat", "bird"]
 # The standard study: 12 images at 2 levels, 2 votes an item.
 TRIALS, PLACES = 6, 8
+PASSWORD = "a long enough password"
 
 
 def picture(seed, size=(64, 48)):

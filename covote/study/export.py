@@ -133,7 +133,9 @@ def _read_answers(connection: Connection, test_runs: bool) -> pd.DataFrame:
 def _with_numbers(table: pd.DataFrame) -> pd.DataFrame:
     """SQLite lets any column hold text. A time that is no number becomes blank."""
     times = table.filter(regex="_(at|ms)$")
-    return table.assign(**{name: pd.to_numeric(times[name], errors="coerce") for name in times})
+    return table.assign(
+        **{name: pd.to_numeric(times[name], errors="coerce") for name in times.columns}
+    )
 
 
 def _beyond_quota(votes: pd.DataFrame, quota: int) -> "pd.Series[bool]":

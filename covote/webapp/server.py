@@ -41,8 +41,9 @@ class Channel(HTTPChannel):
     """Keeps Waitress's loop short, which visits every connection on each turn."""
 
     def service(self) -> None:
-        if len(self.server.active_channels) > KEPT_CONNECTIONS:
-            self.requests[0].headers["CONNECTION"] = "close"
+        channel: Any = self  # Waitress's stubs mistype both
+        if len(channel.server.active_channels) > KEPT_CONNECTIONS:
+            channel.requests[0].headers["CONNECTION"] = "close"
         super().service()
 
     def writable(self) -> bool:
@@ -74,7 +75,7 @@ class Server:
             clear_untrusted_proxy_headers=False,  # the study's own setting decides
             ident="covote",
         )
-        self._waitress.channel_class = Channel
+        self._waitress.channel_class = Channel  # type: ignore[union-attr]
 
     def run(self) -> None:
         """Serve until Ctrl-C."""

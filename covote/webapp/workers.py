@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from flask import Flask
-from gunicorn.app.base import BaseApplication
+from gunicorn.app.base import BaseApplication  # type: ignore[import-untyped]
 
 from covote.study.folder import open_study
 from covote.study.participation import Participation

@@ -13,6 +13,8 @@ from covote.study.schema import ledger
 from tests.recruiting.market import SERVICES, Market
 from tests.studies import answer, finish, set_options, start, votes
 
+pytestmark = pytest.mark.both_engines
+
 DAY = 24 * 3600
 both = pytest.mark.parametrize("name", SERVICES)
 

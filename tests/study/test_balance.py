@@ -26,6 +26,8 @@ from tests.studies import (
 )
 from tests.study.arrivals import arrive_together, keep_barrier
 
+pytestmark = pytest.mark.both_engines
+
 IDLE = 30 * 60
 
 

@@ -3,6 +3,8 @@ import pytest
 
 from tests.studies import TRIALS, person, reply, start, votes
 
+pytestmark = pytest.mark.both_engines
+
 
 @pytest.fixture
 def http(server):

@@ -14,7 +14,7 @@ def transfer(source: Connection, destination: Connection) -> None:
     for table in theirs.sorted_tables:
         rows = select(ours.tables[table.name]).execution_options(yield_per=BATCH)
         for batch in source.execute(rows).mappings().partitions():
-            destination.execute(table.insert(), batch)
+            destination.execute(table.insert(), [dict(row) for row in batch])
         if destination.dialect.name == "postgresql" and "id" in table.c:
             # Rows that bring their own ids do not move the counter.
             counter = func.pg_get_serial_sequence(table.name, "id")

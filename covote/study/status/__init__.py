@@ -58,7 +58,7 @@ class Monitor:
                 self._files: dict[Path, float] | None = None
                 self._edition = edition
             ours = _PEOPLE.where(participants.c.test_run == self._test_runs)
-            people = connection.execute(ours).all()
+            people: Sequence[Any] = connection.execute(ours).all()
             answers = self._answers.of(connection, people).copy()
             places = select(func.count()).where(shares.c.test_run == self._test_runs)
             wanted: int = connection.execute(places).scalar_one()
@@ -101,11 +101,13 @@ class Monitor:
         """The researcher may add gold and scores while the study runs."""
         folder, classes = self._study.folder, self._design.classes
         scores = score_files(self._study.scores)
-        files = {path: path.stat().st_mtime for path in (*folder.glob(manifest.GOLD), *scores)}
+        files = {path: path.stat().st_mtime for path in (*folder.glob(str(manifest.GOLD)), *scores)}
         if files == self._files:
             return
         gold = manifest.study_gold(folder, classes, self._items["name"].tolist())
-        self._items["truth"] = pd.Index(classes).get_indexer(self._items["name"].map(gold))
+        self._items["truth"] = pd.Index(classes).get_indexer(
+            pd.Index(self._items["name"].map(gold))
+        )
         self._models: list[ModelLine] = []
         self._troubles: list[str] = []
         for path in scores:

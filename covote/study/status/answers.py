@@ -1,6 +1,6 @@
 """Every participant's answers as arrays, kept up to date by reading only the new ones."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -51,6 +51,7 @@ class Answers:
             .where(participants.c.id.in_(ids))
             .where(trials.c.position.between(answered - latest, answered - 1))
         )
-        for person, position, item, label, confidence, ms, away_ms in connection.execute(query):
+        found: Iterable[Any] = connection.execute(query)
+        for person, position, item, label, confidence, ms, away_ms in found:
             codes = self._labels.get(label, NONE), self._confidences.get(confidence, NONE)
             self._rows[person][position] = (item, *codes, ms or 0, away_ms or 0)

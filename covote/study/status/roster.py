@@ -70,19 +70,21 @@ def roster(
         "long run": (runs >= ENOUGH) & (counts * float(classes) ** (1 - runs) < RUN_CHANCE),
         "often away": away > np.maximum(AWAY_MS, AWAY_SHARE * answers["ms"].sum(1, where=given)),
     }
-    figures = zip(
-        *(one.tolist() for one in (counts, right, graded, median_ms, runs, away)), strict=True
-    )
     return [
         Line(
             person.id,
             person.pseudonym,
             standing(person, now),
-            person.excluded_for is not None,
-            *numbers,
-            [flag for flag, where in raised.items() if enough[row] and where[row]],
+            excluded=person.excluded_for is not None,
+            answers=int(counts[row]),
+            right=int(right[row]),
+            graded=int(graded[row]),
+            median_ms=float(median_ms[row]),
+            longest_run=int(runs[row]),
+            away_ms=int(away[row]),
+            flags=[flag for flag, where in raised.items() if enough[row] and where[row]],
         )
-        for row, (person, numbers) in enumerate(zip(people, figures, strict=True))
+        for row, person in enumerate(people)
     ]
 
 
