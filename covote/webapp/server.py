@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from threading import Thread
 from typing import Any
 
+from flask import Flask
 from waitress import wasyncore
 from waitress.channel import HTTPChannel
 from waitress.server import create_server
@@ -53,6 +54,25 @@ class Channel(HTTPChannel):
         return bool(super().writable())
 
 
+def waitress_server(app: Flask, listener: socket.socket, channels: dict[int, Any]) -> Any:
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a short queue is normal
+    server: Any = create_server(
+        app,
+        map=channels,
+        sockets=[listener],
+        threads=THREADS,
+        connection_limit=MAX_CONNECTIONS,
+        max_request_body_size=MAX_BODY_BYTES,
+        channel_timeout=IDLE_SECONDS,
+        cleanup_interval=IDLE_SECONDS // 4,
+        asyncore_use_poll=True,
+        clear_untrusted_proxy_headers=False,  # the study's own setting decides
+        ident="covote",
+    )
+    server.channel_class = Channel
+    return server
+
+
 class Server:
     """Listens from the moment that it is made. Port 0 picks a free one."""
 
@@ -60,22 +80,8 @@ class Server:
         self.participation = Participation(study)
         app = create_app(self.participation)
         listener, self.url = listen(host, port)
-        logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a short queue is normal
         self._channels: dict[int, Any] = {}
-        self._waitress: Any = create_server(
-            app,
-            map=self._channels,
-            sockets=[listener],
-            threads=THREADS,
-            connection_limit=MAX_CONNECTIONS,
-            max_request_body_size=MAX_BODY_BYTES,
-            channel_timeout=IDLE_SECONDS,
-            cleanup_interval=IDLE_SECONDS // 4,
-            asyncore_use_poll=True,
-            clear_untrusted_proxy_headers=False,  # the study's own setting decides
-            ident="covote",
-        )
-        self._waitress.channel_class = Channel  # type: ignore[union-attr]
+        self._waitress = waitress_server(app, listener, self._channels)
 
     def run(self) -> None:
         """Serve until Ctrl-C."""
