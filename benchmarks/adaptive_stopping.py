@@ -54,7 +54,11 @@ def run(recorded: Evidence, by_image: bool, seed: int) -> tuple[bool, float, flo
         if estimate_accuracy(known, fold, last.survey).meets(target):
             break
     votes = int(last.kept.sum())
-    return votes < len(known.votes), accuracy(with_votes(known, last.kept)) - target, votes / len(truth)
+    return (
+        votes < len(known.votes),
+        accuracy(with_votes(known, last.kept)) - target,
+        votes / len(truth),
+    )
 
 
 def main() -> None:
@@ -71,13 +75,14 @@ def main() -> None:
         else:
             recorded = with_model(real, real.scores[seed % len(real.scores)].model)
         results.append(run(recorded, options.gold_by == "image", seed))
-        if (seed + 1) % 10 == 0 or seed + 1 == options.runs:
+        if (seed + 1) % 5 == 0 or seed + 1 == options.runs:
             stopped, lead, votes = np.array(results).T
             early = stopped == 1
             print(
                 f"{early.sum()} of {len(results)} stopped early, and {(lead[early] >= 0).sum()} of "
                 f"those had met the target; median {np.median(votes[early]):.2f} votes an item, "
-                f"{100 * lead[early].mean():.1f} points to spare; {time.process_time():.0f} s of CPU"
+                f"{100 * lead[early].mean():.1f} points to spare; {time.process_time():.0f} s of CPU",
+                flush=True,
             )
 
 

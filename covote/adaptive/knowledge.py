@@ -8,15 +8,13 @@ import pandas as pd
 
 from covote.adaptive.audit import draw_audit
 from covote.aggregation.evidence import NONE, Evidence, Ints, Scores, Votes
-from covote.aggregation.reading import Table, gather, read_scores
+from covote.aggregation.reading import gather, no_votes, read_scores
 from covote.core.errors import InputError
 from covote.study import manifest
 from covote.study.design import stored_design, stored_items
 from covote.study.folder import Study
 from covote.study.schema import CONFIDENCES
 from covote.study.status.models import score_files
-
-_NO_VOTES = ["item", "worker", "label"]
 
 
 @dataclass(frozen=True)
@@ -75,8 +73,7 @@ def read_knowledge(study: Study) -> Knowledge:
 
 def _study_scores(path: Path, items: list[str], classes: list[str]) -> list[Scores]:
     """Read as `covote aggregate` does, less any item or class that the study lacks."""
-    no_votes = Table(pd.DataFrame(columns=_NO_VOTES, dtype=str), "The study's votes")
-    read = gather(no_votes, [read_scores(path)], classes=classes, items=items)
+    read = gather(no_votes(), [read_scores(path)], classes=classes, items=items)
     ids = pd.Index(items).get_indexer(pd.Index(read.items))
     columns = pd.Index(read.classes).get_indexer(pd.Index(classes))
     found = []

@@ -84,15 +84,16 @@ class Refitter:
         return {"met_target": target} if accuracy and accuracy.meets(target) else {}
 
     def _notices(self, known: Knowledge) -> list[str]:
-        audited = int((known.fold != NONE).sum())
-        if audited >= LEAST_AUDITED:
-            return known.notices
-        stop = " and cannot stop the study" if self._study.settings.adaptive.target else ""
-        return [
-            *known.notices,
-            f"The audit has {audited} of the {LEAST_AUDITED} gold items that it needs, so the "
-            f"estimate is unchecked{stop}. Add a random sample to gold.csv.",
-        ]
+        notices = list(known.notices)
+        if (audited := int((known.fold != NONE).sum())) < LEAST_AUDITED:
+            stop = " and cannot stop the study" if self._study.settings.adaptive.target else ""
+            notices.append(
+                f"The audit has {audited} of the {LEAST_AUDITED} gold items that it needs, so the "
+                f"estimate is unchecked{stop}. Add a random sample to gold.csv."
+            )
+        if (known.evidence.gold != NONE).all():
+            notices.append("Every item has gold, so only the audit's items have a priority.")
+        return notices
 
     def _with_fees(self, cents: int, launch: Launch | None) -> int:
         """A launch knows what share of the budget is left after the recruiter's fees."""

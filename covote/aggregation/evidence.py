@@ -10,6 +10,11 @@ from covote.core.errors import counted, some
 Floats = NDArray[np.floating]
 Ints = NDArray[np.intp]
 NONE = -1  # The code of an unknown gold label or condition.
+ADAPTIVE_WARNING = (
+    "These votes were collected adaptively, mostly on items that the models found hard. People "
+    "look worse on them than they are, and errors look differently correlated. Compare people "
+    "and models on a balanced study."
+)
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,7 @@ class Evidence:
     condition: Ints  # (item,) condition or NONE.
     image: Ints  # (item,) equal for the items of one image. Only for keeping them in one fold.
     notes: list[str]  # Which columns were read, and what was left out and why.
+    adaptive: bool = False  # Whether items were chosen by their priority.
 
     def seen(self) -> NDArray[np.bool_]:
         """Say of each item whether it has a vote or a score."""

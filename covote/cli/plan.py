@@ -120,7 +120,9 @@ def plan(
     pilot = draw_pilot(inputs.evidence, worker_accuracy, rng)
     inputs.describe()
     with output_folder(out) as draft:
-        points = forecast(pilot, votes_per_item, rng, lambda turns: progress(turns, "Trying it out"))
+        points = forecast(
+            pilot, votes_per_item, rng, lambda turns: progress(turns, "Trying it out")
+        )
         outlook = Outlook(pilot, points, prices, adaptive.target)
         write_plan(outlook, draft, inputs.simulated)
     typer.echo("\n".join([*outlook.grounds(), *outlook.verdicts()]))

@@ -6,6 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
+from covote.aggregation.reading import gather
+from covote.aggregation.reading.frames import gold_table, score_tables, vote_table
+
 
 @dataclass
 class Crowd:
@@ -16,6 +19,10 @@ class Crowd:
 
     def gold(self, items):
         return self.truth.head(items).reset_index()
+
+    def evidence(self):
+        """With every item as gold."""
+        return gather(vote_table(self.votes), score_tables(self.scores), gold_table(self.truth))
 
     def accuracy(self, labels):
         return (labels[self.truth.index] == self.truth).mean()

@@ -54,6 +54,23 @@ class Crowd:
             np.clip((beyond + PRIOR_PAIRS * USUAL_AGREEMENT) / (pairs + PRIOR_PAIRS), 0, 1)
         )
 
+    def usual_agreement(self, belief: Floats) -> float:
+        """Return the agreement on a random item, where hard ones may have drawn more votes.
+
+        Agreement goes with the square of accuracy beyond chance, so it is scaled from the accuracy
+        on the items that have the pairs of votes to that on all. Equal numbers leave it as it is.
+        """
+        cast, agreement = self.ballot.per_item, self.agreement()
+        voices, chance = self.counts.sum(axis=0), 1 / self.ballot.classes
+        lead = np.einsum("ki,ki->i", belief, self.counts) - chance * voices
+        each = 1 / np.maximum(cast, 1)
+        usual = float(lead @ each) / (float(voices @ each) + 1e-9)
+        others = np.maximum(cast - 1.0, 0)
+        paired = (lead @ others + PRIOR_PAIRS * usual) / (voices @ others + PRIOR_PAIRS)
+        if not 0 < paired < usual:
+            return agreement
+        return max(agreement, min(agreement * float(usual / paired) ** 2, usual / (1 - chance)))
+
     def condition_shift(self, condition: Ints) -> Floats:
         """Return how much each condition adds to a vote's lead. An unknown one adds nothing."""
         return np.append(self._by_condition, 0)[np.minimum(condition + 1, len(self._by_condition))]

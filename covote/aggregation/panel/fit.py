@@ -43,7 +43,7 @@ class _Fit:
         self.prior = np.zeros((self.ballot.classes, self.ballot.items), np.float32)  # Logits.
         self.novelty = np.ones(self.ballot.items, np.float32)
         self.unscored = np.ones(self.ballot.items, bool)
-        self.independence = 0.0
+        self.independence = self.agreement = 0.0
         self.evidence = evidence
 
     def start(self) -> None:
@@ -67,6 +67,7 @@ class _Fit:
         self.crowd.learn(belief, self.novelty)
         if last:
             self.independence = dependence.independence(self.crowd, belief)
+            self.agreement = self.crowd.usual_agreement(belief)
         if self.unscored.any():
             np.copyto(self.prior, _class_logits(belief.sum(axis=1) + 2), where=self.unscored)
         if self.juries:
@@ -88,21 +89,22 @@ class _Fit:
     def finish(self) -> Posterior:
         self.juries.clear()  # They have spoken, and take much memory.
         crowd, voices = self.crowd, self.crowd.counts.sum(axis=0)
-        correlation = self.novelty * np.float32(
-            dependence.SHARED_AGREEMENT * crowd.agreement() * (1 - self.independence)
-        )
+        overlap = self.novelty * np.float32(dependence.SHARED_AGREEMENT * (1 - self.independence))
+        correlation = overlap * np.float32(crowd.agreement())
         discount = dependence.discount(voices, correlation)
+        # Items that were chosen for more votes are hard for models too, so both count for less.
+        temper = dependence.discount(voices, overlap * np.float32(self.agreement)) / discount
         scores, shared, personal, restored = self._pool_weights(discount)
 
         def vote_weights(kept: Floats) -> tuple[Floats, Floats]:
             rest = restored * (1 - kept)
-            return self.novelty * (shared * kept + rest), personal * kept + rest
+            return self.novelty * (shared * kept + rest) * temper, (personal * kept + rest) * temper
 
         now, then = (
             vote_weights(discount),
             vote_weights(dependence.discount(voices + 1, correlation)),
         )
-        belief = self._belief(crowd.evidence(*now), scores * self._score_weight())
+        belief = self._belief(crowd.evidence(*now), scores * self._score_weight() * temper)
         self.prior = np.empty((0, 0), np.float32)  # Makes room for the next array of its size.
         lead = crowd.lead + crowd.condition_shift(self.evidence.condition)
         faded = crowd.evidence(now[0] - then[0], now[1] - then[1])

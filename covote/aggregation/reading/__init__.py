@@ -1,7 +1,8 @@
 """Turns users' tables into `Evidence`, saying what was read and refusing what is wrong."""
 
 from covote.aggregation.reading.files import read_gold, read_scores, read_votes
+from covote.aggregation.reading.frames import no_votes
 from covote.aggregation.reading.gather import gather
 from covote.aggregation.reading.table import Table
 
-__all__ = ["Table", "gather", "read_gold", "read_scores", "read_votes"]
+__all__ = ["Table", "gather", "no_votes", "read_gold", "read_scores", "read_votes"]

@@ -12,6 +12,10 @@ def vote_table(votes: pd.DataFrame) -> Table:
     return _table(votes, "votes", "the columns item, worker and label")
 
 
+def no_votes() -> Table:
+    return vote_table(pd.DataFrame(columns=["item", "worker", "label"], dtype=str))
+
+
 def score_tables(scores: pd.DataFrame | Mapping[str, pd.DataFrame] | None) -> list[Table]:
     if scores is None:
         return []

@@ -32,12 +32,13 @@ def gather(
     classes: Sequence[str] = (),
     items: Sequence[str] = (),
     logits: bool = False,
+    needs_votes: bool = True,
 ) -> Evidence:
     """Check and align the tables. `classes` and `items` add ones that no table may mention."""
     votes = plain_votes(votes)
     voted = vote_rows(votes)
     items = [*items, *votes.unvoted]
-    if not len(voted.confidence) and not scores:
+    if needs_votes and not len(voted.confidence) and not scores:
         raise InputError(" ".join([f"{votes.source} holds no votes.", *voted.notes[1:]]))
     graded = [_gold_rows(plain_gold(table)) for table in gold]
     # A class keeps its first spelling here: the study's, or else the commonest in the votes.
@@ -100,6 +101,7 @@ def gather(
         condition=condition,
         image=np.where(image == NONE, len(images) + np.arange(len(image)), image),
         notes=notes + unmatched,
+        adaptive=voted.adaptive,
     )
 
 

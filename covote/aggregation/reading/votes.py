@@ -14,6 +14,8 @@ from covote.core.errors import InputError
 
 COUNTED = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 
+CHOSEN = ("priority", "audit")  # In the column `asked` of an adaptive study's export.
+
 
 @dataclass(frozen=True)
 class VoteRows:
@@ -25,6 +27,7 @@ class VoteRows:
     condition: Names
     image: Names
     notes: list[str]
+    adaptive: bool
 
 
 def vote_rows(table: Table) -> VoteRows:
@@ -74,6 +77,7 @@ def vote_rows(table: Table) -> VoteRows:
         condition=condition.only(keep),
         image=image.only(keep),
         notes=notes,
+        adaptive="asked" in kept.cells and bool(kept.cells["asked"].isin(CHOSEN).any()),
     )
 
 

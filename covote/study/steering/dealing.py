@@ -14,9 +14,9 @@ HAND = 8
 AHEAD = 6  # of the last answer, since the browser loads pictures early
 
 _SEEN = (
-    select(items.c.image).select_from(trials.join(items)).where(
-        trials.c.participant_id == bindparam("person")
-    )
+    select(items.c.image)
+    .select_from(trials.join(items))
+    .where(trials.c.participant_id == bindparam("person"))
 )
 _IN_QUEUE = (priorities.c.test_run == bindparam("pool")) & (
     priorities.c.probe == bindparam("probing")
@@ -46,10 +46,10 @@ class Dealer:
         """How many trials are dealt to someone who has answered so many."""
         return min(-(-(answered + AHEAD) // HAND) * HAND, self.trials)
 
-    def deal(self, connection: Connection, person: Participant, answered: int) -> None:
-        """Deal what is due and not yet dealt. What has been dealt never changes."""
+    def deal(self, connection: Connection, person: Participant, count: int) -> None:
+        """Deal hands until there are so many trials. What has been dealt never changes."""
         seen = set(connection.scalars(_SEEN, {"person": person.id}))
-        while (first := len(seen)) < self.due(answered):
+        while (first := len(seen)) < count:
             size = min(HAND, self.trials - first)
             probes = int((first + size) * self.gold_share) - int(first * self.gold_share)
             hand = self._take(connection, person, seen, probes, probing=True)
