@@ -16,6 +16,8 @@ from covote.study.folder import Study
 from covote.study.schema import Stage
 
 AT_ONCE = 4
+# A browser, too, sends together the answers that come faster than the server replies.
+ANSWERS_A_REQUEST = 10
 
 
 @dataclass
@@ -59,12 +61,17 @@ class Rehearsal:
             client.post("check", token, attempt=0, labels=labels)
         names = self._crib(client, token)["items"]
         stay_for = person.trials_done(len(names), self.dropout)
-        for trial, name in enumerate(names):
-            if trial == stay_for or self._stopping.is_set():
-                client.post("rehearsal/abandon", token)
-                return False
-            client.get(f"trials/{trial}", token)
-            client.post("answers", token, answers=[person.answer(trial, self.items[name])])
+        done = 0
+        while done < stay_for and not self._stopping.is_set():
+            batch = range(done, min(done + ANSWERS_A_REQUEST, stay_for))
+            for trial in batch:
+                client.get(f"trials/{trial}", token)
+            answers = [person.answer(trial, self.items[names[trial]]) for trial in batch]
+            client.post("answers", token, answers=answers)
+            done = batch.stop
+        if done < len(names):
+            client.post("rehearsal/abandon", token)
+            return False
         client.post("closing", token, replies={})
         return True
 

@@ -15,6 +15,7 @@ from covote.study import shares
 from covote.study.admission import find_place
 from covote.study.check import ComprehensionCheck
 from covote.study.database import get_fact
+from covote.study.database.batches import Batches
 from covote.study.design import settle_design
 from covote.study.folder import Study
 from covote.study.launch import refuse_changed_terms
@@ -82,6 +83,7 @@ class Participation:
         self._design = study.settings.design
         self._idle_seconds = 60 * study.settings.timing.idle_minutes
         self._database = study.database
+        self._batches = Batches(study.database)
         self._clock = clock
         self._secret = study.secret
         with self._database.read() as connection:
@@ -154,8 +156,7 @@ class Participation:
             return _progress(connection, person)
 
     def trial_picture(self, token: str, position: int) -> Path:
-        with self._database.read() as connection:
-            file = connection.scalar(_TRIAL_FILE, {"token": token, "position": position})
+        file = self._database.look_up(_TRIAL_FILE, token=token, position=position)
         if file is None:
             raise OutOfTurnError("There is no such trial.")
         return self.study.stimuli / str(file)
@@ -163,29 +164,7 @@ class Participation:
     def answer(self, token: str, answers: list[Answer]) -> int:
         """Store those that are new, and return how many are stored. A trial's first one stands."""
         self._refuse_unknown([answer.label for answer in answers])
-        with self._database.write() as connection:
-            person, now = by_token(connection, token), self._clock()
-            if person.stage not in (Stage.WORKING, Stage.FINISHED) or person.started_at is None:
-                raise OutOfTurnError("The trials are not open.")
-            stored: int = person.answered
-            if stored == 0:
-                self._refuse_if_stale(connection)
-            for answer in answers:
-                if answer.trial >= self.plan.trials:
-                    raise MalformedError("There is no such trial.")
-                if answer.trial > stored:
-                    raise OutOfTurnError(f"Trial {stored} has no answer yet.")
-                if answer.trial == stored:
-                    row = {"person": person.id, "answered_at": now, **dict(answer)}
-                    connection.execute(_STORE_ANSWER, row)
-                    stored += 1
-            if stored > person.answered:
-                until = now + self._idle_seconds
-                update_person(connection, person, answered=stored, holds_until=until, seen_at=now)
-                if stored == self.plan.trials:
-                    update_person(connection, person, finished_at=now)
-                    self._move(connection, person, Stage.FINISHED)
-            return stored
+        return self._batches.write(lambda connection: self._store(connection, token, answers))
 
     def close(self, token: str, replies: dict[str, str]) -> Progress:
         """Store the replies to the closing questions, of which any may be left out."""
@@ -232,6 +211,31 @@ class Participation:
     def _is_at_check(self, person: Participant, attempt: int) -> bool:
         at_check = self.check.rules.enabled and person.stage == Stage.CONSENTED
         return bool(at_check and attempt == person.check_attempts)
+
+    def _store(self, connection: Connection, token: str, answers: list[Answer]) -> int:
+        person, now = by_token(connection, token), self._clock()
+        if person.stage not in (Stage.WORKING, Stage.FINISHED) or person.started_at is None:
+            raise OutOfTurnError("The trials are not open.")
+        stored: int = person.answered
+        if stored == 0:
+            self._refuse_if_stale(connection)
+        rows = []
+        for answer in answers:
+            if answer.trial >= self.plan.trials:
+                raise MalformedError("There is no such trial.")
+            if answer.trial > stored:
+                raise OutOfTurnError(f"Trial {stored} has no answer yet.")
+            if answer.trial == stored:
+                rows.append({"person": person.id, "answered_at": now, **dict(answer)})
+                stored += 1
+        if rows:
+            connection.execute(_STORE_ANSWER, rows)
+            until = now + self._idle_seconds
+            update_person(connection, person, answered=stored, holds_until=until, seen_at=now)
+            if stored == self.plan.trials:
+                update_person(connection, person, finished_at=now)
+                self._move(connection, person, Stage.FINISHED)
+        return stored
 
     def _move(self, connection: Connection, person: Participant, stage: Stage) -> None:
         """Put a participant at a stage, with the share and the trials that it calls for."""

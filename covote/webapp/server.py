@@ -17,7 +17,7 @@ from covote.study.folder import Study
 from covote.study.participation import Participation
 from covote.webapp.app import MAX_BODY_BYTES, create_app
 
-THREADS = 4
+THREADS = 12  # most of them wait for a shared commit
 MAX_CONNECTIONS = 500
 KEPT_CONNECTIONS = 50
 IDLE_SECONDS = 20

@@ -4,14 +4,18 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from typing import Any
 
-from sqlalchemy import Connection, Engine, select
+from sqlalchemy import Connection, Engine, Executable, bindparam, select
 from sqlalchemy.exc import InterfaceError, InternalError, OperationalError
 
 from covote.core.errors import InputError
 from covote.study.schema import facts
 
 LOCK_WAIT_SECONDS = 10
+KEPT_CONNECTIONS = 12  # one for each of the server's threads
+
+_FACT = select(facts.c.value).where(facts.c.name == bindparam("name"))
 
 
 class StorageError(InputError):
@@ -43,6 +47,11 @@ class Database(ABC):
     def scrub(self) -> None:
         """Remove what deleted rows have left in the files, as far as the engine allows."""
 
+    def look_up(self, query: Executable, **parameters: Any) -> Any:
+        """One value. A single statement is consistent by itself, and cheaper than `read`."""
+        with self._connection() as connection:
+            return connection.scalar(query, parameters)
+
     def close(self) -> None:
         self._engine.dispose()
 
@@ -64,7 +73,7 @@ class Database(ABC):
 
 def get_fact(connection: Connection, name: str) -> str:
     """The stored value, or an empty text."""
-    return connection.scalar(select(facts.c.value).where(facts.c.name == name)) or ""
+    return connection.scalar(_FACT, {"name": name}) or ""
 
 
 def set_fact(connection: Connection, name: str, value: str) -> None:

@@ -34,6 +34,7 @@ class Postgres(database.Database):
             # A writer must see what was committed while it waited for its turn.
             isolation_level="READ COMMITTED",
             pool_pre_ping=True,
+            pool_size=database.KEPT_CONNECTIONS,
             max_overflow=-1,
             hide_parameters=True,
         )

@@ -21,6 +21,7 @@ class SQLite(database.Database):
             URL.create("sqlite", database=str(path)),
             # With no isolation level the driver leaves BEGIN to us.
             connect_args={"timeout": self._wait, "isolation_level": None},
+            pool_size=database.KEPT_CONNECTIONS,
             max_overflow=-1,
             hide_parameters=True,
         )

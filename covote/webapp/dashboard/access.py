@@ -5,8 +5,19 @@ import secrets
 from datetime import timedelta
 from urllib.parse import urlsplit
 
-from flask import Blueprint, Flask, abort, g, redirect, render_template, request, session, url_for
-from flask.sessions import SecureCookieSessionInterface
+from flask import (
+    Blueprint,
+    Flask,
+    Request,
+    abort,
+    g,
+    redirect,
+    render_template,
+    request,
+    session,
+    url_for,
+)
+from flask.sessions import SecureCookieSession, SecureCookieSessionInterface
 from flask.typing import ResponseReturnValue
 from werkzeug.security import check_password_hash
 
@@ -23,6 +34,10 @@ class Cookies(SecureCookieSessionInterface):
     def __init__(self, study: Study) -> None:
         self._direct = study.settings.server.proxies == 0
         self._name = f"covote-{study.sign('cookie')[:8]}"  # browsers share cookies across ports
+
+    def open_session(self, app: Flask, request: Request) -> SecureCookieSession | None:
+        """Participants have none."""
+        return super().open_session(app, request) if request.path.startswith("/dashboard") else None
 
     def get_cookie_name(self, app: Flask) -> str:
         return self._name
