@@ -1,6 +1,6 @@
 """Whether there is a place for someone, and money to pay them."""
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, bindparam, func, select
 
 from covote.study import shares
 from covote.study.database import get_fact, set_fact
@@ -13,6 +13,11 @@ from covote.study.shares import Participant
 
 # A service sends a replacement as soon as someone gives up, long before they count as idle.
 QUIET_SECONDS = 60
+
+_HOLDS = select(shares_table.c.number).where(shares_table.c.holder_id == participants.c.id)
+_AT_WORK = (participants.c.holds_until > bindparam("now")) & _HOLDS.exists()
+_OWED = select(func.sum(participants.c.most_owed)).where(~participants.c.test_run)
+_PROMISED = _OWED.where(participants.c.stage.not_in(UNDER_WAY) | _AT_WORK)
 
 
 def entry_is_paused(connection: Connection) -> bool:
@@ -39,17 +44,12 @@ def find_place(connection: Connection, person: Participant, pay: Pay, now: float
         quiet_since=now - QUIET_SECONDS if launch and launch.by_service else None,
     )
     cap = launch.pay_cap if launch else pay.budget
-    if newcomer and (not placed or (cap is not None and _promised(connection, now) > cap)):
+    if newcomer and (not placed or (cap is not None and _over_budget(connection, cap, now))):
         raise StudyFullError("All places are taken.")
     if not placed and person.share is None:
         shares.give_number(connection, person, shares.spare_share(connection, person.test_run))
 
 
-def _promised(connection: Connection, now: float) -> int:
-    """What those who have ended are owed, and the most that those at work can earn."""
-    holds = select(shares_table.c.number).where(shares_table.c.holder_id == participants.c.id)
-    at_work = (participants.c.holds_until > now) & holds.exists()
-    total = select(func.sum(participants.c.most_owed)).where(
-        ~participants.c.test_run, participants.c.stage.not_in(UNDER_WAY) | at_work
-    )
-    return connection.scalar(total) or 0
+def _over_budget(connection: Connection, cap: int, now: float) -> bool:
+    """By what those who have ended are owed, and the most that those at work can earn."""
+    return bool((connection.scalar(_PROMISED, {"now": now}) or 0) > cap)

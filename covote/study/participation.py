@@ -43,6 +43,11 @@ _TRIAL_FILE = (
     .select_from(participants.join(trials).join(items))
     .where(participants.c.token == bindparam("token"), trials.c.position == bindparam("position"))
 )
+_KNOWN = select(participants).where(participants.c.worker_hash == bindparam("hash"))
+_BARRED = select(barred).where(barred.c.worker_hash == bindparam("hash"))
+_HAND = select(shares_table.c.item_ids).filter_by(
+    test_run=bindparam("pool"), number=bindparam("share")
+)
 _STORE_ANSWER = trials.update().where(
     trials.c.participant_id == bindparam("person"), trials.c.position == bindparam("trial")
 )
@@ -102,10 +107,9 @@ class Participation:
         worker_hash = self.study.hash_worker(origin + who)
         with self._database.write() as connection:
             self._refuse_if_stale(connection)
-            known = select(participants).where(participants.c.worker_hash == worker_hash)
-            person = connection.execute(known).first()
+            person = connection.execute(_KNOWN, {"hash": worker_hash}).first()
             if person is None:
-                if connection.scalar(select(barred).where(barred.c.worker_hash == worker_hash)):
+                if connection.scalar(_BARRED, {"hash": worker_hash}):
                     raise BarredError("You took part in an earlier part of this study.")
                 before_admitting()
                 worker_id = who if recruited and not test_run else None
@@ -258,9 +262,8 @@ class Participation:
 
     def _deal_trials(self, connection: Connection, person: Participant, now: float) -> None:
         self._refuse_if_stale(connection)
-        hand = connection.execute(
-            select(shares_table.c.item_ids).filter_by(test_run=person.test_run, number=person.share)
-        ).scalar_one()
+        share = {"pool": person.test_run, "share": person.share}
+        hand = connection.execute(_HAND, share).scalar_one()
         order = np.random.default_rng([self._design.seed, person.id]).permutation(hand)
         connection.execute(
             trials.insert(),

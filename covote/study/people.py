@@ -18,24 +18,25 @@ from covote.study.shares import Participant, settle_holder
 CODE_LETTERS = "23456789ABCDEFGHJKMNPQRSTUVWXYZ"
 
 _BY_TOKEN = select(participants).where(participants.c.token == bindparam("token"))
+_INSERT = participants.insert().returning(participants)
 _UPDATE = participants.update().where(participants.c.id == bindparam("person"))
 
 
 def add_person(
     connection: Connection, worker_hash: str, worker_id: str | None, test_run: bool, now: float
 ) -> Participant:
-    new = participants.insert().values(
-        test_run=test_run,
-        worker_id=worker_id,
-        worker_hash=worker_hash,
-        pseudonym=("simulated-" if test_run else "p-") + secrets.token_hex(5),
-        token=secrets.token_urlsafe(24),
-        completion_code="".join(secrets.choice(CODE_LETTERS) for _ in range(8)),
-        stage=Stage.ARRIVED,
-        holds_until=0,
-        arrived_at=now,
-    )
-    return connection.execute(new.returning(participants)).one()
+    new = {
+        "test_run": test_run,
+        "worker_id": worker_id,
+        "worker_hash": worker_hash,
+        "pseudonym": ("simulated-" if test_run else "p-") + secrets.token_hex(5),
+        "token": secrets.token_urlsafe(24),
+        "completion_code": "".join(secrets.choice(CODE_LETTERS) for _ in range(8)),
+        "stage": Stage.ARRIVED,
+        "holds_until": 0,
+        "arrived_at": now,
+    }
+    return connection.execute(_INSERT, new).one()
 
 
 def by_token(connection: Connection, token: str) -> Participant:

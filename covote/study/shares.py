@@ -7,32 +7,47 @@ finish a share holds it from then on, and only a holder's votes count.
 
 from typing import Any
 
-from sqlalchemy import Connection, Row, func, select
+from sqlalchemy import Connection, Row, bindparam, func, select
 
+from covote.study.plan import MAX_FINISHERS
 from covote.study.schema import UNDER_WAY, Stage, participants, shares
 
 Participant = Row[Any]
+
+# Built once: making a statement costs more than running it, and arrivals come in crowds.
+_IN_POOL = shares.c.test_run == bindparam("pool")
+_OPEN = select(shares.c.number).where(_IN_POOL, shares.c.number < bindparam("among")).limit(1)
+_UNHELD = _OPEN.where(shares.c.holder_id.is_(None)).order_by(shares.c.number)
+_HELD = _OPEN.join(participants, participants.c.id == shares.c.holder_id).where(
+    participants.c.test_run == bindparam("pool"), participants.c.stage.in_(UNDER_WAY)
+)
+# Whoever has done least is least likely to come back, and loses least.
+_IDLE = _HELD.where(participants.c.holds_until <= bindparam("now")).order_by(
+    participants.c.answered, shares.c.number
+)
+_QUIET = _HELD.where(participants.c.seen_at <= bindparam("since")).order_by(participants.c.seen_at)
+_HELD_BY = select(shares.c.number).where(shares.c.holder_id == bindparam("person"))
+_HOLDER = select(shares.c.holder_id).where(_IN_POOL, shares.c.number == bindparam("share"))
+_SET_HOLDER = shares.update().where(_IN_POOL, shares.c.number == bindparam("share"))
+_GIVE_NUMBER = participants.update().where(participants.c.id == bindparam("person"))
+_CLAIMANTS = select(participants).where(
+    participants.c.test_run == bindparam("pool"),
+    participants.c.share == bindparam("share"),
+    participants.c.stage.in_([*UNDER_WAY, Stage.FINISHED]),
+    participants.c.excluded_for.is_(None),
+)
 
 
 def free_share(
     connection: Connection, test_run: bool, now: float, among: int | None, quiet_since: float | None
 ) -> int | None:
     """Of the first `among` shares: one that nobody holds, or whose holder is idle, or quiet."""
-    pool = select(shares.c.number).where(shares.c.test_run == test_run)
-    if among is not None:
-        pool = pool.where(shares.c.number < among)
-    unheld = pool.where(shares.c.holder_id.is_(None)).order_by(shares.c.number)
-    if (number := connection.scalar(unheld.limit(1))) is not None:
-        return int(number)
-    held = pool.join(participants, participants.c.id == shares.c.holder_id).where(
-        participants.c.test_run == test_run, participants.c.stage.in_(UNDER_WAY)
-    )
-    idle = held.where(participants.c.holds_until <= now)
-    # Whoever has done least is least likely to come back, and loses least.
-    number = connection.scalar(idle.order_by(participants.c.answered, shares.c.number).limit(1))
+    pool = {"pool": test_run, "among": MAX_FINISHERS if among is None else among}
+    number = connection.scalar(_UNHELD, pool)
+    if number is None:
+        number = connection.scalar(_IDLE, {**pool, "now": now})
     if number is None and quiet_since is not None:
-        quiet = held.where(participants.c.seen_at <= quiet_since).order_by(participants.c.seen_at)
-        number = connection.scalar(quiet.limit(1))
+        number = connection.scalar(_QUIET, {**pool, "since": quiet_since})
     return None if number is None else int(number)
 
 
@@ -44,8 +59,7 @@ def spare_share(connection: Connection, test_run: bool) -> int:
 
 
 def holds_share(connection: Connection, person: Participant) -> bool:
-    held = select(shares.c.number).where(shares.c.holder_id == person.id)
-    return connection.scalar(held) is not None
+    return connection.scalar(_HELD_BY, {"person": person.id}) is not None
 
 
 def take_share(
@@ -67,27 +81,16 @@ def take_share(
 
 
 def give_number(connection: Connection, person: Participant, number: int) -> None:
-    mine = participants.update().where(participants.c.id == person.id)
-    connection.execute(mine.values(share=number))
+    connection.execute(_GIVE_NUMBER, {"person": person.id, "share": number})
 
 
 def settle_holder(connection: Connection, person: Participant, now: float) -> None:
     """Give this person's share to whoever has the best claim, after their standing changed."""
     if person.share is None:
         return
-    holder = connection.scalar(
-        select(shares.c.holder_id).where(
-            shares.c.test_run == person.test_run, shares.c.number == person.share
-        )
-    )
-    claimants = connection.execute(
-        select(participants).where(
-            participants.c.test_run == person.test_run,
-            participants.c.share == person.share,
-            participants.c.stage.in_([*UNDER_WAY, Stage.FINISHED]),
-            participants.c.excluded_for.is_(None),
-        )
-    ).all()
+    share = {"pool": person.test_run, "share": person.share}
+    holder = connection.scalar(_HOLDER, share)
+    claimants = connection.execute(_CLAIMANTS, share).all()
 
     def claim(other: Participant) -> tuple[float, bool, bool, int]:
         finished_at = other.finished_at if other.stage == Stage.FINISHED else float("inf")
@@ -98,5 +101,4 @@ def settle_holder(connection: Connection, person: Participant, now: float) -> No
 
 
 def _set_holder(connection: Connection, test_run: bool, number: int, holder: int | None) -> None:
-    share = shares.update().where(shares.c.test_run == test_run, shares.c.number == number)
-    connection.execute(share.values(holder_id=holder))
+    connection.execute(_SET_HOLDER, {"pool": test_run, "share": number, "holder_id": holder})

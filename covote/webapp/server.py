@@ -17,9 +17,10 @@ from covote.study.folder import Study
 from covote.study.participation import Participation
 from covote.webapp.app import MAX_BODY_BYTES, create_app
 
-THREADS = 12  # most of them wait for a shared commit
+THREADS = 8  # most of them wait for a shared commit
 MAX_CONNECTIONS = 500
-KEPT_CONNECTIONS = 50
+KEPT_CONNECTIONS = 32
+BACKLOG = 4096
 IDLE_SECONDS = 20
 
 
@@ -63,6 +64,7 @@ def waitress_server(app: Flask, listener: socket.socket, channels: dict[int, Any
         threads=THREADS,
         connection_limit=MAX_CONNECTIONS,
         max_request_body_size=MAX_BODY_BYTES,
+        backlog=BACKLOG,
         channel_timeout=IDLE_SECONDS,
         cleanup_interval=IDLE_SECONDS // 4,
         asyncore_use_poll=True,
@@ -70,6 +72,9 @@ def waitress_server(app: Flask, listener: socket.socket, channels: dict[int, Any
         ident="covote",
     )
     server.channel_class = Channel
+    # Behind a long queue, new connections wait in the kernel, where they cost the loop nothing.
+    accepting, queue = server.readable, server.task_dispatcher.queue
+    server.readable = lambda: accepting() and len(queue) < THREADS
     return server
 
 

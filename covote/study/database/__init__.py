@@ -13,7 +13,7 @@ from covote.core.errors import InputError
 from covote.study.schema import facts
 
 LOCK_WAIT_SECONDS = 10
-KEPT_CONNECTIONS = 12  # one for each of the server's threads
+KEPT_CONNECTIONS = 8  # one for each of the server's threads
 
 _FACT = select(facts.c.value).where(facts.c.name == bindparam("name"))
 
