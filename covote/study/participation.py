@@ -15,6 +15,7 @@ from covote.study import shares
 from covote.study.admission import find_place
 from covote.study.check import ComprehensionCheck
 from covote.study.database import get_fact
+from covote.study.database.batches import Batches
 from covote.study.design import settle_design
 from covote.study.folder import Study
 from covote.study.launch import refuse_changed_terms
@@ -41,6 +42,11 @@ _TRIAL_FILE = (
     select(items.c.file)
     .select_from(participants.join(trials).join(items))
     .where(participants.c.token == bindparam("token"), trials.c.position == bindparam("position"))
+)
+_KNOWN = select(participants).where(participants.c.worker_hash == bindparam("hash"))
+_BARRED = select(barred).where(barred.c.worker_hash == bindparam("hash"))
+_HAND = select(shares_table.c.item_ids).filter_by(
+    test_run=bindparam("pool"), number=bindparam("share")
 )
 _STORE_ANSWER = trials.update().where(
     trials.c.participant_id == bindparam("person"), trials.c.position == bindparam("trial")
@@ -82,6 +88,7 @@ class Participation:
         self._design = study.settings.design
         self._idle_seconds = 60 * study.settings.timing.idle_minutes
         self._database = study.database
+        self._batches = Batches(study.database)
         self._clock = clock
         self._secret = study.secret
         with self._database.read() as connection:
@@ -100,10 +107,9 @@ class Participation:
         worker_hash = self.study.hash_worker(origin + who)
         with self._database.write() as connection:
             self._refuse_if_stale(connection)
-            known = select(participants).where(participants.c.worker_hash == worker_hash)
-            person = connection.execute(known).first()
+            person = connection.execute(_KNOWN, {"hash": worker_hash}).first()
             if person is None:
-                if connection.scalar(select(barred).where(barred.c.worker_hash == worker_hash)):
+                if connection.scalar(_BARRED, {"hash": worker_hash}):
                     raise BarredError("You took part in an earlier part of this study.")
                 before_admitting()
                 worker_id = who if recruited and not test_run else None
@@ -154,8 +160,7 @@ class Participation:
             return _progress(connection, person)
 
     def trial_picture(self, token: str, position: int) -> Path:
-        with self._database.read() as connection:
-            file = connection.scalar(_TRIAL_FILE, {"token": token, "position": position})
+        file = self._database.look_up(_TRIAL_FILE, token=token, position=position)
         if file is None:
             raise OutOfTurnError("There is no such trial.")
         return self.study.stimuli / str(file)
@@ -163,29 +168,7 @@ class Participation:
     def answer(self, token: str, answers: list[Answer]) -> int:
         """Store those that are new, and return how many are stored. A trial's first one stands."""
         self._refuse_unknown([answer.label for answer in answers])
-        with self._database.write() as connection:
-            person, now = by_token(connection, token), self._clock()
-            if person.stage not in (Stage.WORKING, Stage.FINISHED) or person.started_at is None:
-                raise OutOfTurnError("The trials are not open.")
-            stored: int = person.answered
-            if stored == 0:
-                self._refuse_if_stale(connection)
-            for answer in answers:
-                if answer.trial >= self.plan.trials:
-                    raise MalformedError("There is no such trial.")
-                if answer.trial > stored:
-                    raise OutOfTurnError(f"Trial {stored} has no answer yet.")
-                if answer.trial == stored:
-                    row = {"person": person.id, "answered_at": now, **dict(answer)}
-                    connection.execute(_STORE_ANSWER, row)
-                    stored += 1
-            if stored > person.answered:
-                until = now + self._idle_seconds
-                update_person(connection, person, answered=stored, holds_until=until, seen_at=now)
-                if stored == self.plan.trials:
-                    update_person(connection, person, finished_at=now)
-                    self._move(connection, person, Stage.FINISHED)
-            return stored
+        return self._batches.write(lambda connection: self._store(connection, token, answers))
 
     def close(self, token: str, replies: dict[str, str]) -> Progress:
         """Store the replies to the closing questions, of which any may be left out."""
@@ -233,6 +216,31 @@ class Participation:
         at_check = self.check.rules.enabled and person.stage == Stage.CONSENTED
         return bool(at_check and attempt == person.check_attempts)
 
+    def _store(self, connection: Connection, token: str, answers: list[Answer]) -> int:
+        person, now = by_token(connection, token), self._clock()
+        if person.stage not in (Stage.WORKING, Stage.FINISHED) or person.started_at is None:
+            raise OutOfTurnError("The trials are not open.")
+        stored: int = person.answered
+        if stored == 0:
+            self._refuse_if_stale(connection)
+        rows = []
+        for answer in answers:
+            if answer.trial >= self.plan.trials:
+                raise MalformedError("There is no such trial.")
+            if answer.trial > stored:
+                raise OutOfTurnError(f"Trial {stored} has no answer yet.")
+            if answer.trial == stored:
+                rows.append({"person": person.id, "answered_at": now, **dict(answer)})
+                stored += 1
+        if rows:
+            connection.execute(_STORE_ANSWER, rows)
+            until = now + self._idle_seconds
+            update_person(connection, person, answered=stored, holds_until=until, seen_at=now)
+            if stored == self.plan.trials:
+                update_person(connection, person, finished_at=now)
+                self._move(connection, person, Stage.FINISHED)
+        return stored
+
     def _move(self, connection: Connection, person: Participant, stage: Stage) -> None:
         """Put a participant at a stage, with the share and the trials that it calls for."""
         now = self._clock()
@@ -254,9 +262,8 @@ class Participation:
 
     def _deal_trials(self, connection: Connection, person: Participant, now: float) -> None:
         self._refuse_if_stale(connection)
-        hand = connection.execute(
-            select(shares_table.c.item_ids).filter_by(test_run=person.test_run, number=person.share)
-        ).scalar_one()
+        share = {"pool": person.test_run, "share": person.share}
+        hand = connection.execute(_HAND, share).scalar_one()
         order = np.random.default_rng([self._design.seed, person.id]).permutation(hand)
         connection.execute(
             trials.insert(),
