@@ -22,14 +22,15 @@ def classifier_accuracy(d: ArrayLike, classes: int) -> Array:
     if classes < 2:
         raise InputError(f"Accuracy needs at least 2 classes, not {classes}.")
     beaten = log_ndtr(np.asarray(d, float)[..., None] + _NODES)
-    return np.exp((classes - 1) * beaten) @ _WEIGHTS
+    accuracy: Array = np.exp((classes - 1) * beaten) @ _WEIGHTS
+    return accuracy
 
 
 def pair_discrimination(d1: ArrayLike, d2: ArrayLike, rho: ArrayLike) -> Array:
     """Return the paper's r: the d of one classifier that is as accurate as the pair."""
     first, second, correlation = (np.asarray(value, float) for value in (d1, d2, rho))
     if not np.all(np.abs(correlation) < 1):
-        raise InputError(f"A correlation lies strictly between -1 and 1, unlike {rho}.")
+        raise InputError(f"A correlation lies strictly between -1 and 1, unlike {correlation}.")
     return np.asarray(np.hypot(first, (second - correlation * first) / np.sqrt(1 - correlation**2)))
 
 

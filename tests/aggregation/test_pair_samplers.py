@@ -3,10 +3,13 @@
 import numpy as np
 import pytest
 
+from covote.aggregation import Pair
 from covote.aggregation.pair.fast import sample_fast
-from covote.aggregation.pair.nuts import convergence, sample_nuts
+from covote.aggregation.pair.latent import LatentAnswers
+from covote.aggregation.pair.nuts import build_model, convergence, sample_nuts
+from covote.aggregation.pair.parameters import Layout
 from covote.aggregation.pair.posterior import Posterior
-from tests.aggregation.pairs import simulated_pair
+from tests.aggregation.pairs import simulated_pair, study
 
 CLASSES = list("abcd")
 
@@ -49,17 +52,39 @@ def test_the_normal_approximation_agrees_with_the_markov_chain():
     assert (chain.sd / normal.sd).between(0.7, 1.4).all()
 
 
-@pytest.mark.filterwarnings("ignore:.*BLAS")
+@pytest.mark.parametrize("seed", [2, 3, 11])
+def test_a_small_rated_study_needs_no_markov_chain(seed):
+    votes, scores, gold = study()
+    pair = Pair(["human", "net"], seed=seed).fit(votes, scores, gold[:150])
+    assert pair.diagnostics_["method"] == "importance sampling"
+    assert pair.parameters_.low["delta"] < 8 < pair.parameters_.high["delta"]
+
+
 def test_fast_agrees_with_nuts():
-    data, _ = simulated_pair("rated scores", 80, classes=3, hidden=8)
+    # Unrated, as NUTS takes minutes to cross the tail of δ. The next test covers ratings.
+    data, _ = simulated_pair("unrated scores", 60, classes=3, hidden=6)
     rng = np.random.default_rng(0)
-    fast, nuts = sample_fast(data, rng), sample_nuts(data, 120, rng)
-    assert nuts.diverging.shape == (4, 120)
+    fast, nuts = sample_fast(data, rng), sample_nuts(data, 100, rng)
+    assert nuts.diverging.shape == (4, 100)
     assert any("effective sample size" in warning for warning in nuts.warnings)
-    # NUTS crosses the flat tail of δ too slowly to be judged on it in so short a run.
-    fast, nuts = (posterior.summary(list("abc")).drop("delta") for posterior in (fast, nuts))
+    fast, nuts = (posterior.summary(list("abc")) for posterior in (fast, nuts))
     assert ((fast["mean"] - nuts["mean"]) / nuts.sd).abs().max() < 0.5
     assert (fast.sd / nuts.sd).between(0.65, 1.5).all()
+
+
+@pytest.mark.parametrize(("kinds", "per_class"), [("rated rated", False), ("rated bins", True)])
+def test_both_samplers_give_answers_the_same_probability(kinds, per_class):
+    few, truth = simulated_pair(kinds, 5, classes=3, per_class=per_class)
+    copies, rng = 4000, np.random.default_rng(0)
+    model = build_model(few.only(np.arange(5).repeat(copies)))
+    given = Layout(few).named(truth.flat)
+    given |= {f"deviates_{row}": rng.normal(size=(5 * copies, 3)) for row in (0, 1)}
+    terms = model["answers"].eval(given, mode="FAST_COMPILE")
+    sampled = np.exp(terms).reshape(5, copies) / few.class_prior[few.gold, None]
+    answers = LatentAnswers(few, np.arange(5), few.gold, np.full(5, 300.0), seed=0)
+    answers.adapt(truth)
+    error = sampled.mean(axis=1) - np.exp(answers.forward(truth))
+    assert np.abs(error / sampled.std(axis=1)).max() < 4 / np.sqrt(copies)
 
 
 def test_only_faulty_chains_are_warned_of():

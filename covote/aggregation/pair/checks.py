@@ -74,7 +74,7 @@ def check(data: PairData, classes: Sequence[str]) -> list[str]:
 
 
 def _residuals(scores: Array, match: np.ndarray) -> Array:
-    return (scores - np.where(match, scores[match].mean(), scores[~match].mean())).ravel()
+    return np.ravel(scores - np.where(match, scores[match].mean(), scores[~match].mean()))
 
 
 def _check_scores(name: str, scores: Array, match: np.ndarray) -> list[str]:

@@ -78,7 +78,7 @@ class Density:
     def _forward(self, x: Array, with_gradient: bool) -> tuple[float, Parameters, Array]:
         """Return the log density, the parameters and the beliefs about items without gold."""
         parameters, value = self.layout.unpack(x)
-        value += self._tilt @ np.tanh(x - self._anchor)
+        value += float(self._tilt @ np.tanh(x - self._anchor))
         joint = self._log_share.copy()
         if self._observed:
             shared, by_class = self._observed.forward(parameters)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import h5netcdf
 import numpy as np
+from h5py import string_dtype
 
 from covote.aggregation.pair.data import Array
 from covote.aggregation.pair.posterior import Posterior
@@ -26,7 +27,7 @@ def save_draws(
                 group.create_variable(axis, (axis,), data=np.arange(size))
             if any(values.ndim == 3 for values in variables.values()):
                 group.dimensions["class"] = len(classes)
-                group.create_variable("class", ("class",), str)[:] = np.array(classes, object)
+                group.create_variable("class", ("class",), data=np.array(classes, string_dtype()))
             for name, values in variables.items():
                 group.create_variable(name, ("chain", "draw", "class")[: values.ndim], data=values)
         file["posterior"].attrs.update({**posterior.diagnostics, **attributes})

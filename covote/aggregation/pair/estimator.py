@@ -143,7 +143,7 @@ class Pair:
         self.draws_, self.parameters_ = posterior.variables(), posterior.summary(classes)
         self.diagnostics_, self.warnings_ = posterior.diagnostics, doubts + posterior.warnings
         self.notes_ = listed.notes
-        if len(partial := index[~answered.all(axis=0)]):
+        if len(partial := index[np.flatnonzero(~answered.all(axis=0))]):
             self.notes_.append(
                 f"Left out of the fit, for want of an answer from both members: "
                 f"{counted(len(partial), 'item')} ({some(partial, 3)}). Each is labelled from "

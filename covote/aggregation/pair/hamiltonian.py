@@ -51,7 +51,7 @@ def hamiltonian_sample(
     density: Density, mode: Array, spread: Array, wanted: float, rng: np.random.Generator
 ) -> Array:
     """Return (draw, coordinate), stopping once every coordinate has enough effective draws."""
-    root = np.linalg.cholesky(spread)
+    root = np.linalg.cholesky(spread).astype(float)
     chain = _Chain(density, mode, root, rng)
     for count in WARM_UP[:-1]:
         # Widen the coordinates that roam much further than the curvature at the mode suggests.

@@ -58,7 +58,7 @@ def _place(key: np.uint64, block: int, slot: int) -> np.uint64:
     shift = (mixed >> u64(32)) * u64(DRAWS * OFFSETS) >> u64(32)
     dimension = u64(slot) % u64(ROTATIONS.size)
     rotation = shift // u64(OFFSETS) * ROTATIONS[dimension] % u64(DRAWS)
-    return (dimension * u64(OFFSETS) + shift % u64(OFFSETS)) * u64(2 * DRAWS) + rotation
+    return u64((dimension * u64(OFFSETS) + shift % u64(OFFSETS)) * u64(2 * DRAWS) + rotation)
 
 
 @inlined

@@ -25,7 +25,7 @@ def _generators() -> list[int]:
     chosen, left = [1], list(range(3, DRAWS // 2, 2))
     product = 1 + unevenness(1)
     while left:
-        best = min(left, key=lambda multiplier: round(product @ unevenness(multiplier), 9))
+        best = min(left, key=lambda multiplier: round(float(product @ unevenness(multiplier)), 9))
         left.remove(best)
         chosen.append(best)
         product = product * (1 + unevenness(best) / len(chosen) ** 2)

@@ -19,7 +19,7 @@ class Normal:
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
         half = rng.normal(size=(count // 2, len(self.mean)))
-        return self.mean + rng.permutation(np.concatenate([half, -half])) @ self.root.T
+        return np.asarray(self.mean + rng.permutation(np.concatenate([half, -half])) @ self.root.T)
 
 
 def nearest_normal(
@@ -30,7 +30,7 @@ def nearest_normal(
     Each step averages the slope and the curvature over points where the posterior has its mass.
     So the mean leaves the mode where the posterior is skewed, as for a class that is rarely missed.
     """
-    size, mean, root = len(mode), mode, np.linalg.cholesky(spread)
+    size, mean, root = len(mode), mode, np.linalg.cholesky(spread).astype(float)
     for done in range(1, MOST_ROUNDS + 1):
         # Opposite ends of random axes, which give exact averages if the posterior is normal.
         axes = np.linalg.qr(rng.normal(size=(size, size)))[0] * np.sqrt(size)

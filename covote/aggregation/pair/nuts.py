@@ -113,6 +113,7 @@ def sample_nuts(data: PairData, draws: int, rng: np.random.Generator) -> Posteri
     free = {variable.name for variable in model.free_RVs}
     logging.getLogger("pymc").setLevel(logging.ERROR)  # Its findings are reported below.
     with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*link to a BLAS")  # The model multiplies no matrices.
         warnings.simplefilter("ignore", RuntimeWarning)
         trace = pm.sample(
             draws,

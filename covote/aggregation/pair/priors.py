@@ -36,7 +36,7 @@ class Normal:
     size: int
 
     def forward(self, x: Array) -> tuple[Array, float]:
-        return x, -(x @ x) / (2 * MEAN_SD**2)
+        return x, -float(x @ x) / (2 * MEAN_SD**2)
 
     def backward(self, x: Array, by_value: Array) -> Array:
         return by_value - x / MEAN_SD**2
@@ -95,7 +95,7 @@ class LatentMeans:
         for _ in range(20):  # Newton's method; exact only while b is little stretched.
             stretched, slope, _ = self._stretched(plain)
             plain -= (stretched - values) / slope
-        return plain @ self._basis
+        return np.asarray(plain @ self._basis)
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,7 @@ class Uniform:
 
 def _share(x: Array) -> Array:
     # Held off 0 and 1, so that a wild step of the optimiser divides by nothing.
-    return 1 / (1 + np.exp(-np.minimum(np.maximum(x, -20), 20)))
+    return np.asarray(1 / (1 + np.exp(-np.minimum(np.maximum(x, -20), 20))))
 
 
 @dataclass(frozen=True)

@@ -4,14 +4,25 @@ Numba calls the C library for these one number at a time, which stops a loop fro
 vectorised. Written out, they take eight or sixteen numbers at once.
 """
 
+from collections.abc import Callable
+from typing import TypeVar, cast
+
 import numpy as np
 from numba import njit
 
 f32 = np.float32
 i32 = np.int32
+Function = TypeVar("Function", bound=Callable[..., object])
 
-compiled = njit(cache=True, fastmath=True, error_model="numpy", nogil=True)
-inlined = njit(fastmath=True, error_model="numpy", forceinline=True)
+
+def compiled(function: Function) -> Function:
+    return cast(
+        Function, njit(function, cache=True, fastmath=True, error_model="numpy", nogil=True)
+    )
+
+
+def inlined(function: Function) -> Function:
+    return cast(Function, njit(function, fastmath=True, error_model="numpy", forceinline=True))
 
 
 @inlined

@@ -24,7 +24,9 @@ def confusions(rows: pd.DataFrame, classes: Sequence[str]) -> bytes:
         for who, angle, colour in (("human", 90, plots.PEOPLE), ("model", 270, plots.MODELS)):
             halves = [
                 Wedge((column, row), 0.48 * np.sqrt(share), angle, angle + 180)
-                for column, row, share in zip(x, y, rows[f"{who}_share"], strict=True)
+                for column, row, share in zip(
+                    x.tolist(), y.tolist(), rows[f"{who}_share"], strict=True
+                )
                 if share
             ]
             axes.add_collection(PatchCollection(halves, facecolor=colour, linewidth=0))
@@ -32,8 +34,8 @@ def confusions(rows: pd.DataFrame, classes: Sequence[str]) -> bytes:
             shares.append(100 * given / given.sum())
         for column, row, odds in zip(x, y, rows["log10_bayes_factor"], strict=True):
             if odds > 1:
-                look = {"edgecolor": plots.INK, "linewidth": 1.8 if odds > 2 else 0.6}
-                axes.add_patch(Rectangle((column - 0.5, row - 0.5), 1, 1, fill=False, **look))
+                corner, width = (column - 0.5, row - 0.5), 1.8 if odds > 2 else 0.6
+                axes.add_patch(Rectangle(corner, 1, 1, fill=False, ec=plots.INK, lw=width))
         names = [short(name, 14) for name in classes]
         axes.set_xticks(range(size), names, rotation=90)
         axes.set_yticks(range(size), names)

@@ -69,9 +69,10 @@ def accuracy_line(
     """Draw the `accuracy` of each condition, with its interval from `low` to `high`."""
     if rows.empty:
         return
-    rows = rows.set_index("condition").reindex(conditions)
+    rows = rows.set_index("condition").reindex(list(conditions))
     x = np.arange(len(conditions)) + shift
-    axes.plot(x, rows["accuracy"], gid=name, **({"marker": "o", "markersize": 3.5} | style))
+    style.setdefault("marker", "o")
+    axes.plot(x, rows["accuracy"], gid=name, markersize=3.5, **style)
     axes.vlines(x, rows["low"], rows["high"], color=style["color"], linewidth=1)
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))

@@ -53,7 +53,8 @@ def correlation(results: Results, variant: int, level: str) -> bytes:
 
 def _violin(axes: Axes, x: float, draws: Array, name: str, colour: str) -> None:
     """The density inside the 95% interval, and the mean."""
-    heights = np.linspace(*np.quantile(draws, [0.025, 0.975]), 30)
+    low, high = np.quantile(draws, [0.025, 0.975])
+    heights = np.linspace(low, high, 30)
     blur = max(0.35 * float(draws.std()), 1e-4)
     density = np.exp(-(((heights[:, None] - draws) / blur) ** 2) / 2).sum(axis=1)
     width = 0.16 * density / density.max()

@@ -1,5 +1,7 @@
 """The zone of complementarity, with the pairs that were measured: the paper's Figure 4."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -14,7 +16,7 @@ from covote.aggregation.theory import complementarity_zone
 from covote.core import plots
 
 PAPER = {HYBRID: 0.33, PEOPLE: 0.62, MODELS: 0.71}
-MARKS = {
+MARKS: dict[str, dict[str, Any]] = {
     "The hybrid was best": {"marker": "o", "color": plots.TOGETHER},
     "A like pair was as good or better": {"marker": "x", "color": plots.WARNING},
     "A like pair is missing": {"marker": "o", "color": plots.QUIET, "markerfacecolor": "white"},
@@ -33,7 +35,9 @@ def zone(results: Results, level: str) -> bytes:
     with plots.figure(6.4, 6.2) as figure:
         axes = figure.add_subplot(xlabel="A person's accuracy", ylabel="A model's accuracy")
         axes.fill_between(
-            *(ours[name] for name in ("accuracy_h", "accuracy_m_low", "accuracy_m_high")),
+            ours["accuracy_h"],
+            ours["accuracy_m_low"],
+            ours["accuracy_m_high"],
             color=plots.TOGETHER,
             alpha=0.16,
             linewidth=0,
