@@ -109,16 +109,18 @@ def test_a_hybrid_whose_members_err_apart_wins(covote, tmp_path, page):
 
     page.goto((out / "report.html").as_uri())
     assert page.locator(".lead").inner_text().startswith("Yes")
+    assert "no better than one" in page.locator(".lead + ul").inner_text()
     assert page.locator("img").evaluate_all("all => all.filter(i => i.naturalWidth).length") == 7
     assert page.locator("th b, h3 b, td i").count() == 0
 
 
-def test_a_weak_model_loses_to_two_people(covote, tmp_path):
-    tables = study(400, models=["net"], d=(1.8, 0.1), rho=(0, 0, 0))
+def test_a_weak_person_loses_to_two_models(covote, tmp_path):
+    tables = study(300, people=1, d=(0.1, 1.4), rho=(0, 0, 0))
     flags = [*saved(tmp_path, tables), *QUICK, *ONE_CORE, "--out", tmp_path / "out"]
     run = covote("complementarity", *flags)
-    assert "No: a person with a model loses to two people." in run.out
-    assert "no two models could be paired" in run.out
+    assert "No: a person with a model loses to two models." in run.out
+    assert "too few items have a second vote" in run.out
+    assert "no better than one" not in run.out
 
 
 def test_a_lone_hybrid_gets_a_report_of_each_variant_and_no_verdict(covote, tmp_path):
@@ -127,6 +129,7 @@ def test_a_lone_hybrid_gets_a_report_of_each_variant_and_no_verdict(covote, tmp_
     covote("complementarity", *flags, "--variants", "8", "--no-class-table", "--out", tmp_path)
     report = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "Undecided: a person with a model has no pair to be compared with" in report
+    assert "no two models could be paired" in report
     assert "Every pair in variant 8" in report
 
 

@@ -57,7 +57,8 @@ def test_draws_by_class_keep_the_classes_names(tables, tmp_path):
 
 
 def test_a_seed_repeats_a_fit(tables):
-    first, again, other = (Pair(HYBRID, seed=seed).fit(*tables).parameters_ for seed in (1, 1, 2))
+    pairs = (Pair(HYBRID, confidence=False, seed=seed) for seed in (1, 1, 2))
+    first, again, other = (pair.fit(*tables).parameters_ for pair in pairs)
     assert first.equals(again)
     assert not first.equals(other)
 
@@ -66,7 +67,7 @@ def test_items_are_labelled_from_whatever_they_have(tables):
     votes, scores, gold = tables
     votes, scores = votes[votes["item"] != "i159"], scores[scores["item"] != "i158"]
     scores.loc[scores["item"] == "i159", CLASSES] = [0.001, 0.997, 0.001, 0.001]
-    pair = Pair(HYBRID).fit(votes, scores, gold[:150])
+    pair = Pair(HYBRID, confidence=False).fit(votes, scores, gold[:150])
     assert pair.labels_["i159"] == "bee"
     assert pair.labels_["i158"] == votes.set_index("item").label["i158"].iloc[0]
     assert "2 items (i158, i159)" in pair.notes_[-1]
@@ -95,6 +96,7 @@ def test_a_confidence_level_that_nobody_used_is_left_out(tables):
     assert [name for name in pair.draws_ if name.startswith("c")] == ["c1"]
     pair = Pair(HYBRID).fit(votes.assign(confidence="high"), scores, gold)
     assert "delta" not in pair.draws_
+    assert pair.variant_.number == 4
     assert "All ratings are equal" in pair.notes_[0]
 
 
@@ -103,16 +105,18 @@ def test_a_slider_with_blanks_is_cut_into_three_levels(tables):
     slider = votes.confidence.map({"low": 0, "medium": 35, "high": 70}) + np.arange(320) % 30
     pair = Pair(HYBRID).fit(votes.assign(confidence=slider.where(slider % 7 > 0)), scores, gold)
     assert "cut into 3 levels" in pair.notes_[0]
-    assert pair.parameters_.low["delta"] > 2
+    assert pair.parameters_.low["delta"] < 8 < pair.parameters_.high["delta"]
+    assert pair.parameters_["mean"]["c1"] < 0.55 < pair.parameters_["mean"]["c2"]
 
 
 def test_scores_of_exactly_zero_and_one_are_fitted(tables):
     votes, scores, gold = tables
+    exact = Pair(HYBRID, confidence=False).fit(votes, scores, gold[:100])
     scores[CLASSES] = scores[CLASSES].round(2)
     assert (scores[CLASSES] == 1).any(axis=None)
-    pair = Pair(HYBRID).fit(votes, scores, gold[:100])
+    pair = Pair(HYBRID, confidence=False).fit(votes, scores, gold[:100])
     assert "exactly 0" in " ".join(pair.notes_)
-    assert (pair.labels_[gold["item"]].to_numpy() == gold.label)[100:].mean() > 0.75
+    assert (pair.labels_ == exact.labels_)[gold["item"][100:]].mean() > 0.9
 
 
 def test_a_flawless_person_and_scant_gold_are_warned_of(tables):

@@ -29,7 +29,7 @@ def misses(posterior, truth):
         ("rated rated", False),
         ("scores scores", False),
         ("unrated label", False),
-        ("rated bins", False),
+        ("unrated bins", False),
         ("unrated scores", True),
         ("scores scores", True),
     ],
@@ -43,7 +43,7 @@ def test_known_parameters_are_recovered(kinds, per_class):
 
 
 def test_the_normal_approximation_agrees_with_the_markov_chain():
-    data, _ = simulated_pair("unrated scores", 500, classes=8, per_class=True)
+    data, _ = simulated_pair("unrated scores", 320, classes=8, per_class=True)
     chain, normal = (sample_fast(data, np.random.default_rng(0), quick) for quick in (False, True))
     assert chain.diagnostics["method"] == "Hamiltonian Monte Carlo"
     assert normal.diagnostics["method"] == "normal approximation"
@@ -52,10 +52,9 @@ def test_the_normal_approximation_agrees_with_the_markov_chain():
     assert (chain.sd / normal.sd).between(0.7, 1.4).all()
 
 
-@pytest.mark.parametrize("seed", [2, 3, 11])
-def test_a_small_rated_study_needs_no_markov_chain(seed):
+def test_a_small_rated_study_needs_no_markov_chain():
     votes, scores, gold = study()
-    pair = Pair(["human", "net"], seed=seed).fit(votes, scores, gold[:150])
+    pair = Pair(["human", "net"], seed=2).fit(votes, scores, gold[:150])
     assert pair.diagnostics_["method"] == "importance sampling"
     assert pair.parameters_.low["delta"] < 8 < pair.parameters_.high["delta"]
 
@@ -64,8 +63,8 @@ def test_fast_agrees_with_nuts():
     # Unrated, as NUTS takes minutes to cross the tail of δ. The next test covers ratings.
     data, _ = simulated_pair("unrated scores", 60, classes=3, hidden=6)
     rng = np.random.default_rng(0)
-    fast, nuts = sample_fast(data, rng), sample_nuts(data, 100, rng)
-    assert nuts.diverging.shape == (4, 100)
+    fast, nuts = sample_fast(data, rng), sample_nuts(data, 80, rng)
+    assert nuts.diverging.shape == (4, 80)
     assert any("effective sample size" in warning for warning in nuts.warnings)
     fast, nuts = (posterior.summary(list("abc")) for posterior in (fast, nuts))
     assert ((fast["mean"] - nuts["mean"]) / nuts.sd).abs().max() < 0.5

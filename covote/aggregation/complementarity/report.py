@@ -66,7 +66,11 @@ def write_report(folder: Path, results: Results, simulated: Sequence[str]) -> No
         },
         confusions=_confusion_figures(results, hardest, gallery),
         most_classes=confusions.MOST_CLASSES,
-        classes=dict(iter(results.classes.groupby(["model", "condition"], sort=False))),
+        classes={
+            (model, condition): rows
+            for model, own in results.classes.groupby("model", sort=False)
+            for condition, rows in own.groupby("condition", sort=False)
+        },
         hybrids=_hybrids(results),
         zones={
             level: (

@@ -5,6 +5,7 @@ from typing import Any
 
 from covote.aggregation.complementarity.design import MODELS, PEOPLE
 from covote.aggregation.complementarity.results import Results
+from covote.aggregation.pair.variant import Variant
 from covote.core.errors import counted
 
 RIVALS = {PEOPLE: "two people", MODELS: "two models"}
@@ -25,11 +26,15 @@ def outcome(comparison: Any) -> str:
 
 def verdicts(results: Results) -> list[Verdict]:
     """Judge each level under the main variant, over all its models and conditions."""
-    table, main = results.comparisons, results.plan.variants[0].number
-    table = table[(table["variant"] == main) & (table["model"] == "") & table["condition"].eq("")]
+    table, main = results.comparisons, results.plan.variants[0]
+    table = table[
+        (table["variant"] == main.number) & (table["model"] == "") & table["condition"].eq("")
+    ]
     return [
         _verdict(
-            level, {str(row.rival): row for row in table[table["level"] == level].itertuples()}
+            level,
+            {str(row.rival): row for row in table[table["level"] == level].itertuples()},
+            main,
         )
         for level in results.design.levels
     ]
@@ -47,7 +52,7 @@ def doubts(results: Results) -> list[str]:
     return [*results.plan.doubts, summary]
 
 
-def _verdict(level: str, rows: dict[str, Any]) -> Verdict:
+def _verdict(level: str, rows: dict[str, Any], variant: Variant) -> Verdict:
     found = {RIVALS[rival]: outcome(row) for rival, row in rows.items()}
     clauses = []
     for result, phrase, joint in (
@@ -71,6 +76,11 @@ def _verdict(level: str, rows: dict[str, Any]) -> Verdict:
         else f"There is no comparison with {name}, because {ABSENT[rival]}."
         for rival, name in RIVALS.items()
     ]
+    if PEOPLE in rows and not (variant.confidence or variant.per_class):
+        details.append(
+            "Without confidence ratings, nothing settles a disagreement between two people, so "
+            "they do no better than one."
+        )
     return Verdict(level, f"{answer}: a person with a model {claim}.", details)
 
 

@@ -44,6 +44,7 @@ class Pair:
         items_: `label`, its `probability` and the number of `votes` used, by item.
         draws_: The posterior draws by parameter, as (chain, draw) or (chain, draw, class).
         parameters_: `mean`, `sd` and the 95% interval from `low` to `high`, by parameter.
+        variant_: The variant fitted, which is one without confidence if there were no ratings.
         diagnostics_: The method used, and how far its draws can be trusted.
         warnings_: Reasons to doubt the fit, as sentences. Empty if there are none.
         notes_: How the input was adapted to the model, as sentences.
@@ -58,6 +59,7 @@ class Pair:
     items_: pd.DataFrame
     draws_: dict[str, Array]
     parameters_: pd.DataFrame
+    variant_: Variant
     diagnostics_: Diagnostics
     warnings_: list[str]
     notes_: list[str]
@@ -132,6 +134,8 @@ class Pair:
 
             posterior = sample_nuts(data, self.draws, rng)
         self._posterior = posterior
+        rated = any(member.person and member.levels for member in data.members)
+        self.variant_ = replace(self.variant, confidence=rated)
 
         index = pd.Index(evidence.items, name="item")[items]
         belief = _predict(everything, answered, posterior, rng)

@@ -9,7 +9,8 @@ from covote.aggregation.pair.density import Density
 from covote.aggregation.pair.diagnostics import pareto_smooth
 
 FREEDOM = 20  # Of the Student t proposal, whose tails must outlast the posterior's.
-BATCH, MOST_BATCHES = 100, 10
+BATCH = 100
+FIRST_BATCHES, LAST_BATCHES = 10, 30  # What follows the last try is a far dearer Markov chain.
 MOST_PARETO_K = 0.7
 STEEPEST_STEP = 5.0  # A longer fall in log density is not a straight line between two nodes.
 WIDEST = 6.0  # A ridge, in units of its width at the mode.
@@ -122,10 +123,10 @@ def importance_sample(
     given = np.linalg.inv(np.linalg.inv(spread)[np.ix_(rest, rest)])
     axes = np.eye(len(mode))[:, rest] @ np.linalg.cholesky(given)
     ridges = [_follow(density, mode, spread, axes, axis) for axis in bent]
-    sample = _weigh(density, mode, axes, ridges, wanted, rng)
+    sample = _weigh(density, mode, axes, ridges, wanted, FIRST_BATCHES, rng)
     if ridges and not sample.trusted(wanted):
         ridges = [_measured(density, ridge, axes) for ridge in ridges]
-        sample = _weigh(density, mode, axes, ridges, wanted, rng)
+        sample = _weigh(density, mode, axes, ridges, wanted, LAST_BATCHES, rng)
     return sample
 
 
@@ -135,12 +136,13 @@ def _weigh(
     axes: Array,
     ridges: list[Ridge],
     wanted: int,
+    batches: int,
     rng: np.random.Generator,
 ) -> Weighted:
     """Draw until the sample can be trusted, or it is clear that it will not be."""
     size = axes.shape[1]
     points, log_ratios = np.empty((0, len(mode))), np.empty(0)
-    for batch in range(1, MOST_BATCHES + 1):
+    for batch in range(1, batches + 1):
         half = rng.normal(size=(BATCH // 2, size))
         half /= np.sqrt(rng.chisquare(FREEDOM, (BATCH // 2, 1)) / FREEDOM)
         deviates = np.concatenate([half, -half])
@@ -157,7 +159,7 @@ def _weigh(
         points = np.concatenate([points, new])
         log_ratios = np.append(log_ratios, np.array([density.value(x) for x in new]) - proposal)
         sample = Weighted(points, *pareto_smooth(log_ratios))
-        hopeless = batch >= 3 and sample.effective / batch < wanted / MOST_BATCHES / 1.5
+        hopeless = batch >= 3 and sample.effective / batch < wanted / batches / 1.5
         if sample.trusted(wanted) or hopeless:
             break
     return sample

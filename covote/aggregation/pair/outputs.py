@@ -24,6 +24,6 @@ def write_results(pair: Pair, folder: Path, simulated: bool) -> None:
     pair.save_draws(
         folder / "draws.nc",
         members=",".join(pair.members),
-        variant=str(pair.variant),
+        variant=str(pair.variant_),
         data="simulated" if simulated else "as given",
     )

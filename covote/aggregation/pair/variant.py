@@ -7,8 +7,8 @@ from covote.core.errors import InputError
 
 MACHINE_OUTPUTS = {
     "scores": "full scores",
-    "label": "labels only",
-    "bins": "labels and top scores in three bins",
+    "label": "label alone",
+    "bins": "label and top score in three bins",
 }
 
 
@@ -31,7 +31,7 @@ class Variant:
         return (
             f"errors {'by class' if self.per_class else 'shared by classes'}, "
             f"{'with' if self.confidence else 'without'} people's confidence, "
-            f"and with models' {MACHINE_OUTPUTS[self.machine]}"
+            f"and with any model's {MACHINE_OUTPUTS[self.machine]}"
         )
 
 
