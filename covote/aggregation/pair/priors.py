@@ -88,7 +88,7 @@ class LatentMeans:
         total[b] -= total.sum() / self.classes
         by_slope = 1 / slope
         by_slope[b] -= slope[b] ** -2 / by_slope[b].sum()
-        return (total * slope + by_slope * bend) @ self._basis
+        return np.asarray((total * slope + by_slope * bend) @ self._basis)
 
     def inverse(self, values: Array) -> Array:
         plain = values.copy()
