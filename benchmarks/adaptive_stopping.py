@@ -81,7 +81,8 @@ def main() -> None:
             print(
                 f"{early.sum()} of {len(results)} stopped early, and {(lead[early] >= 0).sum()} of "
                 f"those had met the target; median {np.median(votes[early]):.2f} votes an item, "
-                f"{100 * lead[early].mean():.1f} points to spare; {time.process_time():.0f} s of CPU",
+                f"{100 * lead[early].mean():.1f} points to spare; "
+                f"{time.process_time():.0f} s of CPU",
                 flush=True,
             )
 

@@ -1,6 +1,7 @@
 """Throwaway copies of a study, for the server's benchmarks."""
 
 import math
+import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -14,7 +15,9 @@ from tests.studies import set_options
 
 
 @contextmanager
-def scratch_study(source: Path, places: int = 0, postgres: bool = False) -> Iterator[Study]:
+def scratch_study(
+    source: Path, places: int = 0, postgres: bool = False, adaptive: bool = False
+) -> Iterator[Study]:
     """With at least `places` places, a budget to check, and no comprehension check."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory())) / "study"
@@ -22,6 +25,9 @@ def scratch_study(source: Path, places: int = 0, postgres: bool = False) -> Iter
             plan, _ = copy_study(original, folder)
         votes = plan.votes_per_item * max(math.ceil(places / plan.finishers), 1)
         set_options(folder, "design", votes_per_item=votes)
+        if adaptive:
+            set_options(folder, "design", allocation="adaptive")
+            shutil.copytree(source / "scores", folder / "scores", dirs_exist_ok=True)
         set_options(folder, "check", enabled=False)
         set_options(folder, "pay", budget=10_000_000)
         set_options(folder, "server", entries_per_hour=1_000_000)  # all come from one address

@@ -88,9 +88,12 @@ def main():
     parser.add_argument("--participants", type=int, default=1000)
     parser.add_argument("--seconds", type=int, default=60, help="with everyone at work")
     parser.add_argument("--postgres", action="store_true")
+    parser.add_argument("--adaptive", action="store_true", help="with the study's scores")
     parser.add_argument("--workers", default="1")
     options = parser.parse_args()
-    with scratch_study(options.study, options.participants, options.postgres) as study:
+    with scratch_study(
+        options.study, options.participants, options.postgres, options.adaptive
+    ) as study:
         set_password(study, PASSWORD)
         with ServerProcess(study.folder, "--workers", options.workers) as server:
             crowd = Crowd(server.url, study.settings.design.classes, options.seconds)

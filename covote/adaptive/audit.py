@@ -32,7 +32,7 @@ def draw_audit(images: Sequence[str], is_gold: Mask, most: int, seed: int) -> In
     An image's lot rests on its name, so its items stay together, also when gold is added.
     """
     gold = np.flatnonzero(is_gold)
-    digests = (hashlib.sha256(f"{seed} {images[item]}".encode()).digest() for item in gold)
+    digests = (hashlib.sha256(f"{seed} {images[item]}".encode()).digest() for item in gold.tolist())
     lots = np.array([int.from_bytes(digest[:7]) for digest in digests], np.int64)
     drawn = np.argsort(lots, kind="stable")[:most]
     fold = np.full(len(is_gold), NONE)

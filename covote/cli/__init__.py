@@ -20,6 +20,7 @@ from covote.cli import (
     pair,
     password,
     pay,
+    plan,
     recruit,
     rehearse,
     score,
@@ -41,6 +42,7 @@ app = typer.Typer(
 for command in (
     demo.demo,
     init.init,
+    plan.plan,
     copy.copy,
     serve.serve,
     password.password,

@@ -112,6 +112,7 @@ def complementarity(
     inputs.files.extend([class_prior] if class_prior else [])
     inputs.protect_from(out / name for name in names)
     inputs.describe()
+    inputs.warn_if_adaptive()
     design = Design(
         inputs.evidence,
         people=people,

@@ -60,6 +60,12 @@ class Inputs:
         if self.simulated:
             typer.echo(f"SIMULATED DATA. {' '.join(self.simulated)}")
 
+    def warn_if_adaptive(self) -> None:
+        if self.evidence.adaptive:
+            from covote.aggregation.evidence import ADAPTIVE_WARNING
+
+            typer.echo(f"Warning: {ADAPTIVE_WARNING}", err=True)
+
     def protect_from(self, outputs: Iterable[Path]) -> None:
         """Refuse to write over a file that was read."""
         for output in outputs:
@@ -68,7 +74,7 @@ class Inputs:
 
 
 def read_inputs(
-    source: Path,
+    source: Path | None,
     scores: list[Path] | None,
     gold: Path | None,
     *,
@@ -76,35 +82,45 @@ def read_inputs(
     logits: bool = False,
     columns: Mapping[str, str | None] | None = None,
     wide: bool = False,
+    needs_votes: bool = True,
 ) -> Inputs:
     """Read a table of votes or a study. Score and gold files add to a study's own.
 
     `columns` holds the values of the flags for columns, by role; the role of gold is "truth".
     """
-    from covote.aggregation.reading import Table, gather, read_gold, read_scores, read_votes
+    from covote.aggregation.reading import (
+        Table,
+        gather,
+        no_votes,
+        read_gold,
+        read_scores,
+        read_votes,
+    )
 
     score_files = list(scores or [])
     gold_files = [gold] if gold else []
     named = None if columns is None else {role: name for role, name in columns.items() if name}
     if named and "truth" in named and not gold:
         raise InputError("--gold-column names a column of the gold file. Give that with --gold.")
-    if not source.is_dir():
+    if source is None or not source.is_dir():
         if test_runs:
-            raise InputError(f"--test-runs needs a study folder, and {source} is not one.")
+            raise InputError(
+                f"--test-runs needs a study folder, and {source or 'this'} is not one."
+            )
         evidence = gather(
-            read_votes(source, named, wide),
+            read_votes(source, named, wide) if source else no_votes(),
             [read_scores(path, named) for path in score_files],
             [read_gold(path, named) for path in gold_files],
             logits=logits,
         )
-        return Inputs(evidence, {}, [], [source, *score_files, *gold_files])
+        return Inputs(evidence, {}, [], [*filter(None, [source]), *score_files, *gold_files])
 
     if wide or (named or {}).keys() - {"item", "truth"}:
         raise InputError(f"{source} is a study, whose votes need no flags for columns. Drop them.")
 
     from covote.study.evidence import study_evidence
 
-    study = study_evidence(source, test_runs)
+    study = study_evidence(source, test_runs, needs_votes)
     score_files = list({path.resolve(): path for path in study.score_files + score_files}.values())
     evidence = gather(
         Table(study.votes, "The study's votes"),
@@ -113,5 +129,6 @@ def read_inputs(
         classes=study.classes,
         items=list(study.pictures),
         logits=logits,
+        needs_votes=needs_votes,
     )
     return Inputs(evidence, study.pictures, study.simulated, score_files + gold_files)

@@ -162,6 +162,7 @@ def pair(
     inputs.files.extend([class_prior] if class_prior else [])
     inputs.protect_from(out / name for name in names)
     inputs.describe()
+    inputs.warn_if_adaptive()
     with output_folder(out) as draft:
         typer.echo("Fitting...", err=True)
         model.fit_evidence(inputs.evidence, logits=logits)

@@ -32,6 +32,7 @@ def rehearse(
     Example:
       covote rehearse my-study --participants 144 --dropout 0.3
     """
+    from covote.adaptive.supervisor import refitting
     from covote.rehearsal.run import Rehearsal
     from covote.rehearsal.truth import items_with_truth
     from covote.study.design import settle_design
@@ -42,14 +43,19 @@ def rehearse(
     with open_study(study) as opened:
         settle_design(opened)
         rehearsal = Rehearsal(opened, items_with_truth(opened, truth, seed), dropout, seed)
-        with nullcontext(url) if url else served_alongside(study) as address:
+        with (
+            nullcontext() if url else refitting(opened),
+            nullcontext(url) if url else served_alongside(study) as address,
+        ):
             rehearsal.run(address, participants)
         status = Monitor(opened, test_runs=True).status()
     typer.echo(
-        f"{counted(participants, 'simulated participant')} finished, and "
+        f"{counted(rehearsal.finishers, 'simulated participant')} finished, and "
         f"{rehearsal.dropouts:,} dropped out. Test runs now fill {status.filled:,} of "
         f"{counted(status.places, 'place')}, and take none from real participants."
     )
     if surplus := status.funnel["finished"] - status.filled:
         typer.echo(f"The votes of {counted(surplus, 'finisher')} are not counted.")
+    for line in status.outlook.sentences() if status.outlook else ():
+        typer.echo(line)
     typer.echo(f"Next: `covote aggregate {study} --test-runs --out rehearsal-results`.")

@@ -26,6 +26,7 @@ def serve(
     Example:
       covote serve my-study --port 8000
     """
+    from covote.adaptive.supervisor import refitting
     from covote.study.folder import open_study
     from covote.study.participation import Participation
     from covote.webapp.app import create_app
@@ -35,7 +36,8 @@ def serve(
         with open_study(study) as opened:
             server = Server(opened, host, port)
             _announce(study, server.url)
-            server.run()
+            with refitting(opened):
+                server.run()
         return
     if not (find_spec("gunicorn") and find_spec("fcntl")):
         raise InputError(
@@ -48,7 +50,8 @@ def serve(
         create_app(Participation(opened))  # so that a fault is named once, and not by each worker
     listener, url = listen(host, port)
     _announce(study, url)
-    Workers(study, listener, workers).run()
+    with refitting(opened):
+        Workers(study, listener, workers).run()
 
 
 def _announce(study: Path, url: str) -> None:

@@ -39,7 +39,7 @@ def status(study: StudyFolder) -> None:
     _show_models(real)
     if changes:
         typer.echo(f"\nThe next `covote serve` takes up a changed design: {'; '.join(changes)}.")
-    if real.filled == real.places:
+    if real.complete:
         typer.echo(f"\nThe study is complete. Next: `covote aggregate {study} --out results`.")
 
 
@@ -48,10 +48,12 @@ def _show_progress(heading: str, figures: "Status") -> None:
     typer.echo(f"  {_counts(figures.funnel) or 'Nobody has arrived yet'}")
     if elsewhere := _counts(figures.elsewhere):
         typer.echo(f"  {elsewhere}")
-    typer.echo(
-        f"  {figures.votes_counted:,} of {figures.votes_needed:,} votes counted; "
-        f"{figures.items_by_votes[-1]:,} of {counted(figures.items, 'item')} complete"
-    )
+    votes = f"  {figures.votes_counted:,} of {figures.votes_needed:,} votes counted"
+    if figures.outlook:
+        typer.echo("\n  ".join([votes, *figures.outlook.sentences()]))
+    else:
+        complete = figures.items_by_votes[-1]
+        typer.echo(f"{votes}; {complete:,} of {counted(figures.items, 'item')} complete")
     if 0 < figures.votes_counted < figures.votes_needed:
         spread = {f"with {votes}": items for votes, items in enumerate(figures.items_by_votes)}
         typer.echo(f"  Items by their votes: {_counts(spread)}")

@@ -10,6 +10,7 @@ from covote.study.schema import UNDER_WAY, participants
 from covote.study.schema import shares as shares_table
 from covote.study.settings.pay import Pay
 from covote.study.shares import Participant
+from covote.study.steering.course import has_stopped
 
 # A service sends a replacement as soon as someone gives up, long before they count as idle.
 QUIET_SECONDS = 60
@@ -33,7 +34,10 @@ def find_place(connection: Connection, person: Participant, pay: Pay, now: float
     launch = None if person.test_run else read_launch(connection)
     newcomer = person.consented_at is None and not person.test_run
     if newcomer and not shares.holds_share(connection, person):
-        door_shut = launch and not launch.by_service and launch.state != "open"
+        # A service is closed at its own end, and whoever it has already sent is let in.
+        door_shut = not (launch and launch.by_service) and (
+            (launch and launch.state != "open") or has_stopped(connection, False)
+        )
         if door_shut or entry_is_paused(connection):
             raise ClosedError("The study takes no newcomers now.")
     placed = person.excluded_for is None and shares.take_share(

@@ -16,6 +16,8 @@ from covote.study.folder import Study
 from covote.study.plan import Plan
 from covote.study.schema import Stage, items, participants, shares, trials
 from covote.study.settings.task import Design
+from covote.study.steering.course import follow_target, forget_course
+from covote.study.steering.places import wanted_places
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +67,10 @@ def settle_design(study: Study) -> Plan:
             dropped = counted(_forget_design(connection), "test run")
             log.warning("The design changed (%s). Dropped %s.", "; ".join(changes), dropped)
         if first or changes:
-            _store_design(connection, wanted, plan)
+            _store_design(connection, wanted)
+        _settle_shares(connection, wanted, plan, wanted_places(study.settings, plan))
+        if wanted.design.adaptive:
+            follow_target(connection, study.settings.adaptive.target)
     return plan
 
 
@@ -104,6 +109,7 @@ def _allowed_changes(connection: Connection, study: Study, wanted: _Wanted) -> l
 
 def _forget_design(connection: Connection) -> int:
     """Real participants, none of whom has answered, stay and get a new share when they go on."""
+    forget_course(connection)
     for table in (trials, shares, items):
         connection.execute(table.delete())
     connection.execute(participants.update().values(share=None))
@@ -112,20 +118,35 @@ def _forget_design(connection: Connection) -> int:
     return connection.execute(participants.delete().where(participants.c.test_run)).rowcount
 
 
-def _store_design(connection: Connection, wanted: _Wanted, plan: Plan) -> None:
+def _store_design(connection: Connection, wanted: _Wanted) -> None:
     listed = wanted.items.reset_index(names="id")
     connection.execute(items.insert(), listed.to_dict("records"))  # type: ignore[arg-type]
+    set_fact(connection, "design", wanted.design.model_dump_json())
+    # Lets a server that is still running see that what it loaded is out of date.
+    set_fact(connection, "edition", str(int(get_fact(connection, "edition") or 0) + 1))
+
+
+def _settle_shares(connection: Connection, wanted: _Wanted, plan: Plan, places: int) -> None:
+    """An adaptive study's places follow its budget, but none that has been handed out goes."""
+    missing: list[tuple[bool, int]] = []
+    for test_run in (False, True):
+        ours = shares.c.test_run == test_run
+        stored = connection.execute(select(func.count()).where(ours)).scalar_one()
+        if stored > places:
+            last = select(func.max(participants.c.share)).where(participants.c.test_run == test_run)
+            kept = max(places, (connection.scalar(last) or 0) + 1)
+            connection.execute(shares.delete().where(ours, shares.c.number >= kept))
+        missing += [(test_run, number) for number in range(stored, places)]
+    if not missing:
+        return
+    listed = wanted.items.reset_index(names="id")
     item_ids = listed.pivot(index="condition", columns="image", values="id").to_numpy()
     dealt = plan.deal(np.random.default_rng(wanted.design.seed))
     hands = item_ids[np.arange(plan.levels)[:, None], dealt].reshape(plan.finishers, -1)
     connection.execute(
         shares.insert(),
         [
-            {"test_run": test_run, "number": number, "item_ids": hand}
-            for number, hand in enumerate(hands.tolist())
-            for test_run in (False, True)
+            {"test_run": test_run, "number": number, "item_ids": hands[number].tolist()}
+            for test_run, number in missing
         ],
     )
-    set_fact(connection, "design", wanted.design.model_dump_json())
-    # Lets a server that is still running see that what it loaded is out of date.
-    set_fact(connection, "edition", str(int(get_fact(connection, "edition") or 0) + 1))

@@ -24,11 +24,11 @@ class StudyEvidence:
     simulated: list[str]
 
 
-def study_evidence(folder: Path, test_runs: bool) -> StudyEvidence:
+def study_evidence(folder: Path, test_runs: bool, needs_votes: bool = True) -> StudyEvidence:
     with open_study(folder) as study:
         collected = collect(study, test_runs)
     votes = collected.votes[collected.votes["counted"] == 1]
-    if votes.empty:
+    if votes.empty and needs_votes:
         if test_runs:
             raise InputError(f"{folder} has no finished test run. `covote rehearse` makes some.")
         raise InputError(
@@ -43,6 +43,7 @@ def study_evidence(folder: Path, test_runs: bool) -> StudyEvidence:
         if file.name.startswith(SIMULATED)
     ]
     columns = ["item", "worker", "label", "confidence", "condition", "image"]
+    columns += ["asked"] * collected.design.adaptive
     files = [study.stimuli / file for file in collected.items["file"]]
     return StudyEvidence(
         votes[columns].reset_index(drop=True),

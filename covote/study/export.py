@@ -47,7 +47,9 @@ def collect(study: Study, test_runs: bool) -> Collected:
     simulated = test_runs or study.simulated
     votes = answers.join(items.rename(columns={"name": "item"}), on="item_id")
     votes = votes.join(people[["worker", "share", "reason"]], on="participant_id")
-    votes["reason"] = votes["reason"].mask(_beyond_quota(votes, design.votes_per_item), "surplus")
+    if not design.adaptive:
+        beyond = _beyond_quota(votes, design.votes_per_item)
+        votes["reason"] = votes["reason"].mask(beyond, "surplus")
     votes = votes.assign(
         trial=votes["position"] + 1,
         answered_at=_iso(votes["answered_at"]),
@@ -58,7 +60,7 @@ def collect(study: Study, test_runs: bool) -> Collected:
         design,
         items,
         pd.DataFrame(gold.items(), columns=["item", "label"], dtype=str),
-        votes[VOTE_COLUMNS],
+        votes[VOTE_COLUMNS + ["asked"] * design.adaptive],
         _describe_people(
             people.assign(simulated=int(simulated)), votes, gold, _question_names(study)
         ),

@@ -30,6 +30,7 @@ from covote.study.refusals import (
 from covote.study.schema import UNDER_WAY, Stage, barred, items, participants, trials
 from covote.study.schema import shares as shares_table
 from covote.study.shares import Participant
+from covote.study.steering.dealing import Dealer
 from covote.study.terms import Terms
 
 # Before the trials a place is kept only briefly, so that a script cannot sit on many.
@@ -86,6 +87,10 @@ class Participation:
         self.check = ComprehensionCheck.load(study)
         self.plan = settle_design(study)
         self._design = study.settings.design
+        self._dealer = None
+        if self._design.adaptive:
+            gold_share = study.settings.adaptive.gold_share
+            self._dealer = Dealer(self.plan.trials, self.plan.levels, gold_share, self._design.seed)
         self._idle_seconds = 60 * study.settings.timing.idle_minutes
         self._database = study.database
         self._batches = Batches(study.database)
@@ -161,6 +166,13 @@ class Participation:
 
     def trial_picture(self, token: str, position: int) -> Path:
         file = self._database.look_up(_TRIAL_FILE, token=token, position=position)
+        if file is None and self._dealer and position < self.plan.trials:
+            # On a poor connection, a browser's pictures can run ahead of its answers.
+            with self._database.write() as connection:
+                person = by_token(connection, token)
+                if person.stage == Stage.WORKING and person.started_at is not None:
+                    self._dealer.deal(connection, person, position + 1)
+                file = connection.scalar(_TRIAL_FILE, {"token": token, "position": position})
         if file is None:
             raise OutOfTurnError("There is no such trial.")
         return self.study.stimuli / str(file)
@@ -232,6 +244,8 @@ class Participation:
             if answer.trial == stored:
                 rows.append({"person": person.id, "answered_at": now, **dict(answer)})
                 stored += 1
+        if self._dealer and self._dealer.due(stored) > self._dealer.due(person.answered):
+            self._dealer.deal(connection, person, self._dealer.due(stored))
         if rows:
             connection.execute(_STORE_ANSWER, rows)
             until = now + self._idle_seconds
@@ -262,6 +276,10 @@ class Participation:
 
     def _deal_trials(self, connection: Connection, person: Participant, now: float) -> None:
         self._refuse_if_stale(connection)
+        update_person(connection, person, started_at=now)
+        if self._dealer:
+            self._dealer.deal(connection, person, self._dealer.due(0))
+            return
         share = {"pool": person.test_run, "share": person.share}
         hand = connection.execute(_HAND, share).scalar_one()
         order = np.random.default_rng([self._design.seed, person.id]).permutation(hand)
@@ -272,7 +290,6 @@ class Participation:
                 for position, item_id in enumerate(order.tolist())
             ],
         )
-        update_person(connection, person, started_at=now)
 
     def _refuse_unknown(self, labels: list[str]) -> None:
         if any(label not in self._design.classes for label in labels):

@@ -1,5 +1,7 @@
 """What the holder of a study's secret may learn and do, for simulated participants only."""
 
+import time
+
 from sqlalchemy import Connection, select
 
 from covote.study.launch import read_launch
@@ -8,10 +10,12 @@ from covote.study.people import by_token, update_person
 from covote.study.refusals import OutOfTurnError
 from covote.study.schema import items, trials
 from covote.study.shares import Participant
+from covote.study.steering.course import read_course
+from covote.study.steering.heard import tally
 
 
 def crib(participation: Participation, token: str) -> dict[str, list[str]]:
-    """The labels of the run's open check attempt, and its items in trial order."""
+    """The labels of the run's open check attempt, and its items so far in trial order."""
     with participation.study.database.read() as connection:
         person = _test_run(connection, token)
         shown = select(items.c.name).join(trials).where(trials.c.participant_id == person.id)
@@ -21,6 +25,14 @@ def crib(participation: Participation, token: str) -> dict[str, list[str]]:
         pictures = check.pictures(participation.shuffle_key(person), person.check_attempts)
         labels = [picture.label for picture in pictures]
     return {"check": labels, "items": names}
+
+
+def bearings(participation: Participation) -> dict[str, bool]:
+    """Whether refitting has yet to hear a finished test run, and whether the target is met."""
+    with participation.study.database.read() as connection:
+        course, finishers = read_course(connection, True), tally(connection, True, time.time())
+    behind = course.refitted_at is None or course.finishers != finishers.finishers
+    return {"behind": behind and not course.failure, "stopped": course.met_target is not None}
 
 
 def abandon(participation: Participation, token: str) -> None:

@@ -28,6 +28,16 @@ class Stage(StrEnum):
     WITHDRAWN = "withdrawn"
 
 
+class Asked(StrEnum):
+    """Why an adaptive study dealt a trial."""
+
+    PRIORITY = "priority"
+    AUDIT = "audit"  # for its priority too, by a model that is not told its gold
+    GOLD = "gold"
+    RANDOM = "random"  # in place of gold, where that is scarce
+    BALANCED = "balanced"  # for want of priorities
+
+
 UNDER_WAY = (Stage.ARRIVED, Stage.CONSENTED, Stage.WORKING)
 
 metadata = MetaData()
@@ -106,7 +116,36 @@ trials = Table(
     Column("rating_ms", Integer),
     Column("away_ms", Integer),
     Column("answered_at", Double),
+    Column("asked", Text),  # none in a balanced study
     sqlite_with_rowid=False,
+)
+
+# Two queues, of which the probes fill the share of trials that is set aside for gold.
+priorities = Table(
+    "priorities",
+    metadata,
+    Column("test_run", Boolean, primary_key=True),
+    Column("probe", Boolean, primary_key=True),
+    Column("item_id", ForeignKey("items.id"), primary_key=True),
+    Column("asked", Text, nullable=False),
+    Column("gain", Double, nullable=False),
+    Column("decay", Double, nullable=False),  # of the gain, each time that the item is dealt
+    Column("room", Integer, nullable=False),  # how often it may still be dealt
+    Index("priorities_by_gain", "test_run", "probe", "gain"),
+)
+
+# An adaptive study's accuracy, as it was estimated along the way.
+estimates = Table(
+    "estimates",
+    metadata,
+    Column("test_run", Boolean, primary_key=True),
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("votes", Integer, nullable=False),
+    Column("cents", Integer, nullable=False),
+    Column("mean", Double, nullable=False),
+    Column("low", Double, nullable=False),
+    Column("high", Double, nullable=False),
+    Column("audited", Integer, nullable=False),
 )
 
 # A HIT, a Prolific study or a set of links. `asked_at` with no `remote_id` means a lost reply.

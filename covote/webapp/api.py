@@ -149,6 +149,10 @@ def rehearsal_api(participation: Participation) -> Blueprint:
     def crib() -> Reply:
         return rehearsed.crib(participation, _token())
 
+    @api.get("/bearings")
+    def bearings() -> Reply:
+        return rehearsed.bearings(participation)
+
     @api.post("/abandon")
     def abandon() -> Reply:
         rehearsed.abandon(participation, _token())

@@ -1,3 +1,4 @@
+import re
 import shutil
 from collections import Counter
 
@@ -16,8 +17,20 @@ from covote.study.recruiting.links import Links
 from covote.study.refusals import ClosedError, StudyFullError
 from covote.study.schema import items, trials
 from covote.study.status import Monitor
+from covote.webapp.app import create_app
 from covote.webapp.dashboard.curve import BOTTOM, LEFT, RIGHT, TOP, draw_curve
-from tests.studies import CLASSES, answer, person, photos, reply, set_options, start, votes
+from covote.webapp.dashboard.passwords import set_password
+from tests.studies import (
+    CLASSES,
+    PASSWORD,
+    answer,
+    person,
+    photos,
+    reply,
+    set_options,
+    start,
+    votes,
+)
 
 TRIALS = 20
 
@@ -179,6 +192,22 @@ def test_meeting_the_target_closes_recruiting_and_lets_those_at_work_finish(
     curve = draw_curve(found, "USD")
     assert all(LEFT <= x <= RIGHT and TOP <= y <= BOTTOM for x, y in curve.band)
     assert curve.line[-1][1] < curve.target < curve.line[0][1]
+
+
+def test_the_dashboard_plots_the_estimates(participation, study, truth, clock):
+    refitter = Refitter(study, clock)
+    for number in range(2):
+        answer_rightly(participation, start(participation, f"w{number}"), truth)
+        refitter.refit(False)
+    set_password(study, PASSWORD)
+    client = create_app(participation).test_client()
+    csrf = re.search(r'name="csrf" value="([^"]+)"', client.get("/dashboard/login").text)[1]
+    client.post("/dashboard/login", data={"csrf": csrf, "password": PASSWORD})
+    page = client.get("/dashboard/").text
+    assert len(re.search(r'<polyline points="([^"]+)"', page)[1].split()) == 2
+    assert f"Estimated accuracy {outlook(study).estimates[-1].mean:.1%}" in page
+    assert "Money spent" in page
+    assert "No estimate of accuracy yet" in client.get("/dashboard/?runs=test").text
 
 
 def test_raising_the_target_reopens_the_study(opened, folder, truth, clock):

@@ -9,6 +9,7 @@ from covote.aggregation.complementarity.design import FOLDS, HYBRID, MODELS, PEO
 from covote.aggregation.complementarity.figures import classifiers, confusions, pairs, zone
 from covote.aggregation.complementarity.results import Results
 from covote.aggregation.complementarity.verdict import RIVALS, doubts, outcome, verdicts
+from covote.aggregation.evidence import ADAPTIVE_WARNING
 from covote.aggregation.pair.members import HUMAN
 from covote.aggregation.report.page import write_page
 from covote.core import plots
@@ -43,6 +44,7 @@ def write_report(folder: Path, results: Results, simulated: Sequence[str]) -> No
         folder / "report.html",
         "complementarity.html",
         simulated=simulated,
+        warning=ADAPTIVE_WARNING if design.evidence.adaptive else "",
         verdicts=verdicts(results),
         doubts=doubts(results),
         notes=[design.evidence.summary(), *design.evidence.notes, *results.plan.notes],

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from covote.aggregation.evidence import Evidence
+from covote.aggregation.evidence import ADAPTIVE_WARNING, Evidence
 from covote.aggregation.pair.estimator import Pair
 from covote.aggregation.pair.members import HUMAN
 from covote.aggregation.report.page import write_page
@@ -46,6 +46,7 @@ def write_report(path: Path, evidence: Evidence, pair: Pair, simulated: Sequence
         path,
         "pair.html",
         simulated=simulated,
+        warning=ADAPTIVE_WARNING if evidence.adaptive else "",
         pair=pair,
         title="Two people"
         if people == 2

@@ -9,8 +9,10 @@ from covote.core.errors import counted
 from covote.core.files import whole_file
 
 
-def write_page(path: Path, template: str, *, simulated: Sequence[str], **values: object) -> None:
-    """Write the page. `simulated` holds sentences that go in a banner at its top."""
+def write_page(
+    path: Path, template: str, *, simulated: Sequence[str], warning: str = "", **values: object
+) -> None:
+    """Write the page. `simulated` holds sentences that go at its top, as does `warning`."""
     environment = Environment(
         loader=PackageLoader("covote.aggregation.report"),
         autoescape=True,
@@ -19,6 +21,6 @@ def write_page(path: Path, template: str, *, simulated: Sequence[str], **values:
         lstrip_blocks=True,
     )
     environment.filters |= {"percent": "{:.1%}".format, "counted": counted}
-    html = environment.get_template(template).render(simulated=simulated, **values)
+    html = environment.get_template(template).render(simulated=simulated, warning=warning, **values)
     with whole_file(path) as draft:
         draft.write_text(html, encoding="utf-8")

@@ -26,6 +26,10 @@ from covote.core.errors import counted, some
 MOST_CARDS, MOST_WORKERS, MOST_CLASSES, MOST_MATRICES = 18, 15, 30, 8
 SURE = 0.9
 ENOUGH_GOLD = 100  # With less, the report warns that its check is rough.
+UNEVEN_GOLD = (
+    "These votes were collected adaptively, and gold items got other votes than the rest. The "
+    "figures from gold below are therefore biased. `covote status` has the audit's estimate."
+)
 
 
 @dataclass(frozen=True)
@@ -79,6 +83,7 @@ def write_report(
         path,
         "panel.html",
         simulated=simulated,
+        warning=UNEVEN_GOLD if evidence.adaptive else "",
         evidence=evidence,
         findings=findings,
         verdict=verdict,

@@ -8,6 +8,7 @@ from pydantic import Field, ValidationError, model_validator
 
 from covote.core.errors import InputError
 from covote.core.files import read_text
+from covote.study.settings.adaptive import Adaptive
 from covote.study.settings.pay import Pay
 from covote.study.settings.recruit import Recruit
 from covote.study.settings.section import Section, Wording
@@ -18,6 +19,7 @@ from covote.study.settings.task import Check, Design, Question, Timing
 class Settings(Section):
     title: Wording = "Picture study"
     design: Design
+    adaptive: Adaptive = Adaptive()
     check: Check = Check()
     timing: Timing = Timing()
     pay: Pay = Pay()
@@ -29,6 +31,26 @@ class Settings(Section):
     def _questions_differ(self) -> Self:
         if len({question.name for question in self.questions}) < len(self.questions):
             raise ValueError("two questions have the same name. Rename one.")
+        return self
+
+    @model_validator(mode="after")
+    def _adaptive_has_a_budget(self) -> Self:
+        answers, trials = self.adaptive.budget_answers, self.design.trials
+        if not self.design.adaptive:
+            if answers or self.adaptive.target:
+                raise ValueError(
+                    "a balanced study has no target or budget of answers. Set allocation = "
+                    '"adaptive" under [design], or remove them from [adaptive].'
+                )
+        elif answers is None and (self.pay.budget is None or not self.pay.most):
+            raise ValueError(
+                "an adaptive study needs a budget. Set `budget_answers` under [adaptive], or, if "
+                "participants are paid, `budget` under [pay]."
+            )
+        elif answers is not None and answers < trials:
+            raise ValueError(
+                f"budget_answers is {answers}, and one participant gives {trials}. Raise it."
+            )
         return self
 
     @property

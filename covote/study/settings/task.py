@@ -43,6 +43,11 @@ class Design(Section):
     trials: int = Field(ge=1)
     votes_per_item: int = Field(default=6, ge=1)
     seed: int = Field(default=0, ge=0)
+    allocation: Literal["balanced", "adaptive"] = "balanced"
+
+    @property
+    def adaptive(self) -> bool:
+        return self.allocation == "adaptive"
 
     @model_validator(mode="after")
     def _check_classes(self) -> Self:

@@ -26,6 +26,7 @@ from covote.study.schema import CONFIDENCES, Stage, participants, shares
 from covote.study.status.answers import NONE, Answers
 from covote.study.status.figures import Condition, Status
 from covote.study.status.models import ModelLine, model_lines, score_files
+from covote.study.status.outlook import read_outlook
 from covote.study.status.roster import Line, roster
 
 PACE_SECONDS = 3600  # the time left follows from the finishers of this long
@@ -64,6 +65,12 @@ class Monitor:
             wanted: int = connection.execute(places).scalar_one()
             launch = None if self._test_runs else read_launch(connection)
             paused = entry_is_paused(connection)
+            outlook = None
+            if self._design.adaptive:
+                target = self._study.settings.adaptive.target
+                outlook = read_outlook(
+                    connection, self._test_runs, target, wanted * self._design.trials
+                )
         self._follow_files()
         now = self._clock()
         truth = np.append(self._items["truth"], NONE)[answers["item"]]
@@ -77,6 +84,8 @@ class Monitor:
         per_item = np.bincount(votes["item"], minlength=len(self._items))
         taken = [one.finished_at - one.consented_at for one in people if one.finished_at]
         left = (launch.places if launch else wanted) - len(counted)
+        if outlook and outlook.stopped:
+            left = 0
         return Status(
             simulated=self._test_runs or bool(launch and launch.simulated),
             places=wanted,
@@ -84,7 +93,8 @@ class Monitor:
             funnel=_funnel(people),
             elsewhere=_elsewhere(lines),
             items_by_votes=np.bincount(
-                per_item, minlength=self._design.votes_per_item + 1
+                per_item.clip(max=self._design.votes_per_item),
+                minlength=self._design.votes_per_item + 1,
             ).tolist(),
             median_minutes=median(taken) / 60 if taken else math.nan,
             minutes_left=_minutes_left([people[row] for row in counted], left, now),
@@ -95,6 +105,7 @@ class Monitor:
             launch=launch,
             entry_paused=paused,
             troubles=self._troubles,
+            outlook=outlook,
         )
 
     def _follow_files(self) -> None:
@@ -120,6 +131,8 @@ class Monitor:
     def _within_quota(self, votes: NDArray[np.void]) -> NDArray[np.void]:
         """As in an export, the last share's vote is the surplus."""
         votes = votes[votes["item"] != NONE]
+        if self._design.adaptive:
+            return votes
         turn = pd.Series(votes["item"]).groupby(votes["item"]).cumcount().to_numpy()
         return np.asarray(votes[turn < self._design.votes_per_item])
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from covote.study.launch import Launch
 from covote.study.payment.statement import Totals
 from covote.study.status.models import ModelLine
+from covote.study.status.outlook import Outlook
 from covote.study.status.roster import Line
 
 
@@ -34,6 +35,11 @@ class Status:
     launch: Launch | None
     entry_paused: bool
     troubles: list[str]
+    outlook: Outlook | None  # of an adaptive study
+
+    @property
+    def complete(self) -> bool:
+        return self.filled == self.places or bool(self.outlook and self.outlook.stopped)
 
     @property
     def items(self) -> int:
@@ -41,10 +47,12 @@ class Status:
 
     @property
     def votes_counted(self) -> int:
-        return sum(votes * items for votes, items in enumerate(self.items_by_votes))
+        return sum(condition.votes for condition in self.conditions)
 
     @property
     def votes_needed(self) -> int:
+        if self.outlook:
+            return self.outlook.budget_answers
         return self.items * (len(self.items_by_votes) - 1)
 
     @property

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, Row, bindparam, select
+from sqlalchemy import Connection, bindparam, select
 
 from covote.study.schema import Asked, items, priorities, shares, trials
 from covote.study.shares import Participant
@@ -93,9 +93,9 @@ def _from_share(
     return [(row.item_id, Asked.BALANCED) for row in taken]
 
 
-def _of_new_images(rows: Sequence[Row[Any]], seen: set[str], count: int) -> list[Row[Any]]:
+def _of_new_images(rows: Sequence[Any], seen: set[str], count: int) -> list[Any]:
     """The first rows whose images are not in `seen`, to which they are added."""
-    taken: list[Row[Any]] = []
+    taken: list[Any] = []
     for row in rows:
         if len(taken) < count and row.image not in seen:
             seen.add(row.image)

@@ -55,7 +55,7 @@ def on_their_way(
     """
     lately = since - LOCK_WAIT_SECONDS  # An answer's time is taken before it is committed.
     dealt = (
-        select(trials.c["participant_id", "position", "item_id", "asked"])
+        select(*trials.c["participant_id", "position", "item_id", "asked"])
         .select_from(_HOLDERS.join(trials, trials.c.participant_id == participants.c.id))
         .where(
             _heeded(test_run, now),

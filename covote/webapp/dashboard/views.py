@@ -12,6 +12,7 @@ from covote.study.schema import items, participants
 from covote.study.status.roster import Line
 from covote.study.status.trail import trail
 from covote.webapp.api import bare_picture
+from covote.webapp.dashboard.curve import draw_curve
 from covote.webapp.dashboard.jobs import Job
 from covote.webapp.dashboard.watch import Watch
 from covote.webapp.dashboard.wording import shows_test_runs
@@ -50,7 +51,9 @@ def existing(study: Study, pseudonym: str) -> bool:
 def add_views(blueprint: Blueprint, study: Study, watch: Watch) -> None:
     @blueprint.get("/")
     def overview() -> str:
-        return render_template("dashboard/overview.html", status=watch.status(shows_test_runs()))
+        status = watch.status(shows_test_runs())
+        curve = status.outlook and draw_curve(status.outlook, study.settings.pay.currency)
+        return render_template("dashboard/overview.html", status=status, curve=curve)
 
     @blueprint.get("/participants")
     def people() -> str:
