@@ -34,6 +34,8 @@ def estimate_accuracy(evidence: Evidence, fold: Ints, surveyed: Survey) -> Accur
     """Of the items without gold; if all have gold, of the audited ones."""
     audited = fold != NONE
     unknown = evidence.gold == NONE
+    if not (wanted := unknown if unknown.any() else audited).any():
+        return Accuracy(1.0, 1.0, 1.0, 0)
     stated = surveyed.probability.clip(1 - SUREST, SUREST)
     odds = np.log(stated / (1 - stated)).round(1)  # so that few distinct values remain
     right = (surveyed.label == evidence.gold)[audited]
@@ -41,12 +43,10 @@ def estimate_accuracy(evidence: Evidence, fold: Ints, surveyed: Survey) -> Accur
         lambda shifted: log_expit(-shifted), odds[audited][~right]
     )
     expected = expit(odds[audited] - softmax(_LOG_PRIOR + log_likelihood) @ EXCESS)
-    repeats = _design_effect(right - expected, expected, evidence.image[audited])
+    repeats = _design_effect(right - expected, evidence.image[audited], evidence.image[wanted])
     weights = softmax(_LOG_PRIOR + log_likelihood / repeats)
 
-    judged = odds[unknown if unknown.any() else audited]
-    if not len(judged):
-        return Accuracy(1.0, 1.0, 1.0, 0)
+    judged = odds[wanted]
     means = _total(expit, judged) / len(judged)
     variances = _total(lambda shifted: expit(shifted) * expit(-shifted), judged) * repeats
     spreads = np.sqrt(variances) / len(judged)
@@ -61,7 +61,17 @@ def _total(term: Callable[[Floats], Floats], odds: Floats) -> Floats:
     return np.asarray(term(values - EXCESS[:, None]) @ counts)
 
 
-def _design_effect(residual: Floats, expected: Floats, image: Ints) -> float:
-    """How many items are worth one independent check, as an image's items fail together."""
-    by_image = np.bincount(image, residual)
-    return max(float(by_image @ by_image) / (float(expected @ (1 - expected)) + 1e-9), 1)
+def _design_effect(residual: Floats, audited: Ints, judged: Ints) -> float:
+    """How many audited items are worth one independent check. Both lists hold items' images.
+
+    An image's items fail together. That costs nothing if they are spread over both lists.
+    """
+    images = max(audited.max(initial=0), judged.max()) + 1
+    checked, rest = (np.bincount(image, minlength=images) for image in (audited, judged))
+    if not (pairs := int(checked @ (checked - 1))):
+        return 1.0
+    by_image, alone = np.bincount(audited, residual), float(residual @ residual) + 1e-9
+    correlation = (by_image @ by_image - alone) / pairs / (alone / len(audited))
+    imbalance = checked / len(audited) - rest / len(judged)
+    clustering = imbalance @ imbalance / (1 / len(audited) + 1 / len(judged)) - 1
+    return float(1 + np.clip(correlation, 0, 1) * max(clustering, 0))

@@ -10,7 +10,7 @@ from covote.core.errors import InputError
 from covote.recruiters import recruiter_of
 from covote.study.folder import Study
 from covote.study.recruiting.campaign import Campaign
-from covote.study.steering.course import has_stopped, update_course
+from covote.study.steering.course import read_course, update_course
 
 POLL_SECONDS, RETRY_SECONDS = 0.25, 10
 REST = 2  # times as long as the work took, so that the server keeps most of a core
@@ -23,7 +23,6 @@ class Loop:
         self._study, self._clock = study, clock
         self._refitter = Refitter(study, clock)
         self._failures = {False: "", True: ""}
-        self._closed = False
 
     def run(self) -> None:
         while True:
@@ -55,9 +54,10 @@ class Loop:
     def _close_recruiting(self) -> None:
         """Also when the launch says closed, since an earlier attempt may have been cut short."""
         with self._study.database.read() as connection:
-            due = has_stopped(connection, False) and not self._closed
-        if due and self._study.launch():
+            course = read_course(connection, False)
+        if course.met_target is not None and not course.closed and self._study.launch():
             with self._study.database.sole("recruiting"):
                 recruiter = recruiter_of(self._study, self._clock)
                 Campaign(self._study, recruiter, self._clock).stop(for_good=True)
-            self._closed = True
+            with self._study.database.write() as connection:
+                update_course(connection, False, closed=True)

@@ -11,7 +11,7 @@ from covote.adaptive.subsets import Mask
 from covote.aggregation.evidence import NONE, Evidence, Floats, Ints
 from covote.study.schema import Asked
 
-# The rows are written under the database's lock, so only the best are.
+# Only the best are stored, which last well beyond the next refit.
 LONGEST_QUEUE, LONGEST_PROBE_QUEUE = 4_000, 1_000
 # A second vote is worth about this share of the first, if the first leaves all the doubt.
 SECOND_VOTE = 0.6

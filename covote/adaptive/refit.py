@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import asdict
+from itertools import zip_longest
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,8 @@ from covote.study.folder import Study
 from covote.study.launch import Launch, read_launch
 from covote.study.schema import Asked, priorities
 from covote.study.steering import course, heard
+
+ROWS_A_WRITE, PAUSE_SECONDS = 500, 0.02
 
 
 class Refitter:
@@ -51,14 +54,14 @@ class Refitter:
             accuracy = estimate_accuracy(known.evidence, known.fold, final)
         progress = {int(str(who)): n for who, n in answers["participant_id"].value_counts().items()}
 
+        with self._study.database.read() as connection:
+            coming = heard.on_their_way(connection, test_run, progress, began, self._clock())
+        allow_for(coming, entries)
+        self._store(entries, test_run, edition)
         with self._study.database.write() as connection:
             if get_fact(connection, "edition") != edition:
                 return True
             now = self._clock()
-            allow_for(heard.on_their_way(connection, test_run, progress, began, now), entries)
-            connection.execute(priorities.delete().where(priorities.c.test_run == test_run))
-            if entries:
-                connection.execute(priorities.insert().values(test_run=test_run), entries)
             changes = {"failure": "", "notices": self._notices(known), **self._verdict(accuracy)}
             course.update_course(
                 connection, test_run, refitted_at=now, finishers=tally.finishers, **changes
@@ -69,15 +72,28 @@ class Refitter:
         self._fitted[test_run], self._estimated[test_run] = (sources, tally), basis
         return True
 
+    def _store(self, entries: list[Entry], test_run: bool, edition: str) -> None:
+        """The best first, and in parts, since every answer waits while this holds the lock."""
+        for first in range(0, max(len(entries), 1), ROWS_A_WRITE):
+            with self._study.database.write() as connection:
+                if get_fact(connection, "edition") != edition:
+                    return
+                if not first:
+                    connection.execute(priorities.delete().where(priorities.c.test_run == test_run))
+                if part := entries[first : first + ROWS_A_WRITE]:
+                    connection.execute(priorities.insert().values(test_run=test_run), part)
+            time.sleep(PAUSE_SECONDS)
+
     def _queues(self, known: Knowledge, answers: pd.DataFrame, surveyed: Survey) -> list[Entry]:
         design, evidence = self._study.settings.design, known.with_answers(answers)
         rng = np.random.default_rng([design.seed, len(answers)])
         on_gold = (answers["asked"] == Asked.GOLD).to_numpy()
         probed = evidence.votes.item[on_gold | (answers["asked"] == Asked.RANDOM).to_numpy()]
-        return [
-            *priority_queue(evidence, known.fold, on_gold, surveyed, design.votes_per_item, rng),
-            *probe_queue(evidence, probed, rng),
-        ]
+        queues = (
+            priority_queue(evidence, known.fold, on_gold, surveyed, design.votes_per_item, rng),
+            probe_queue(evidence, probed, rng),
+        )
+        return [entry for rank in zip_longest(*queues) for entry in rank if entry]
 
     def _verdict(self, accuracy: Accuracy | None) -> dict[str, float | None]:
         target = self._study.settings.adaptive.target

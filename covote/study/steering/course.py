@@ -16,6 +16,7 @@ class Course(BaseModel):
     refitted_at: float | None = None
     finishers: int = 0  # whom the last refit had heard
     met_target: float | None = None  # Once set, the study has stopped.
+    closed: bool = False  # whether the recruiter has confirmed that
     failure: str = ""  # of the last attempt to refit
     notices: list[str] = []
 
