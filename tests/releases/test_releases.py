@@ -1,0 +1,36 @@
+"""A study stored by each earlier release opens whole. Its participants are simulated."""
+
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from sqlalchemy import select
+
+from covote.study.participation import Participation
+from covote.study.schema import participants
+from tests.studies import TRIALS, answer, set_options, votes
+
+STORED = sorted(Path(__file__).parent.glob("format-*"))
+
+
+@pytest.mark.parametrize("engine", ["sqlite", "postgres"])
+def test_every_stored_format_opens_whole(covote, opened, tmp_path, engine, request):
+    assert STORED
+    for stored in STORED:
+        folder, out = shutil.copytree(stored / "study", tmp_path / stored.name), tmp_path / "out"
+        if engine == "postgres":
+            url = request.getfixturevalue("postgres").new_database()
+            set_options(folder, "server", database=url)
+        covote("export", folder, "--out", out)
+        covote("ledger", folder, "--out", out / "ledger.csv")
+        for path in (stored / "expected").iterdir():
+            then, now = (pd.read_csv(one, dtype=str) for one in (path, out / path.name))
+            pd.testing.assert_frame_equal(now[then.columns], then)
+        shutil.rmtree(out)
+
+        study = opened(folder)
+        assert len(votes(study, test_runs=True)) == TRIALS
+        with study.database.read() as connection:
+            token = connection.scalar(select(participants.c.token).filter_by(stage="working"))
+        assert answer(Participation(study), token) == TRIALS
