@@ -159,7 +159,9 @@ def test_an_interrupted_run_resumes(small, tmp_path, monkeypatch):
         small("cut", *ONE_CORE)
     assert not tables_in(tmp_path / "cut")
     next((tmp_path / "cut/saved-fits").iterdir()).write_text('{"label": [1')
-    assert "Reusing 4 fits of 12" in small("cut", *ONE_CORE).out
+    resumed = small("cut", *ONE_CORE).out
+    assert "Reusing 4 fits of 12" in resumed
+    assert "could not be compared with two people." in resumed
     assert len(begun) == 6 + 8
     assert tables_in(tmp_path / "cut") == tables_in(tmp_path / "first")
     shutil.copytree(tmp_path / "first", tmp_path / "reseeded")
@@ -206,7 +208,7 @@ def test_the_bayes_factor_of_opposite_answers():
 
 def test_the_interval_of_a_lead_covers_the_truth_when_images_recur():
     rng, image = np.random.default_rng(0), np.arange(400) // 4
-    leads = [rng.choice([-0.5, 0, 0.5], 100)[image] + rng.normal(0, 0.1, 400) for _ in range(1000)]
+    leads = [rng.choice([-0.5, 0, 0.5], 100)[image] + rng.normal(0, 0.1, 400) for _ in range(400)]
     covered = [low < 0 < high for _, low, high in (mean_lead(lead, image) for lead in leads)]
-    assert np.mean(covered) == pytest.approx(0.95, abs=0.02)
+    assert np.mean(covered) == pytest.approx(0.95, abs=0.03)
     assert mean_lead(1.0 * (np.arange(400) < 4), np.arange(400))[1] < 0

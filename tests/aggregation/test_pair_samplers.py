@@ -29,7 +29,7 @@ def misses(posterior, truth):
         ("rated rated", False),
         ("scores scores", False),
         ("unrated label", False),
-        ("unrated bins", False),
+        ("rated bins", False),
         ("unrated scores", True),
         ("scores scores", True),
     ],

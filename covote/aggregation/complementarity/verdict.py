@@ -68,6 +68,9 @@ def _verdict(level: str, rows: dict[str, Any], variant: Variant) -> Verdict:
         answer = "Yes"
     else:
         answer = "Undecided"
+    if answer == "Undecided" and len(rows) == 1:
+        (absent,) = RIVALS.keys() - rows.keys()
+        clauses.append(f"could not be compared with {RIVALS[absent]}")
     joint = ", but " if "better" in found.values() else ", and "
     claim = joint.join(clauses) or "has no pair to be compared with"
     details = [
