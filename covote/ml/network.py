@@ -5,6 +5,7 @@ from torch import nn
 from torch.nn.functional import interpolate
 
 from covote.core.errors import InputError, some
+from covote.core.spelling import folded
 from covote.imaging.categories import IMAGENET_INDICES
 from covote.imaging.likeness import Fingerprints
 from covote.imaging.noise import luminance
@@ -73,8 +74,8 @@ class Network(nn.Module):
             members = [imagenet_outputs(name) for name in classes]
             known = f"ImageNet's classes and the categories {', '.join(IMAGENET_INDICES)}"
         else:
-            own = {name.casefold(): [index] for index, name in enumerate(self.classes)}
-            members = [own.get(name.casefold(), []) for name in classes]
+            own = {folded(name): [index] for index, name in enumerate(self.classes)}
+            members = [own.get(folded(name), []) for name in classes]
             known = some(self.classes, 20) or "no classes that Covote can name"
         if foreign := [name for name, found in zip(classes, members, strict=True) if not found]:
             raise InputError(

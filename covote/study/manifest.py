@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from covote.core.errors import InputError, some, suggestion
+from covote.core.spelling import folded
 from covote.core.tables import read_table
 
 ITEMS = Path("stimuli", "items.csv")
@@ -48,6 +49,8 @@ def read_fingerprints(folder: Path) -> pd.DataFrame:
 def read_gold(path: Path, classes: list[str]) -> pd.DataFrame:
     """Columns item and label, a row for each item whose label is filled in."""
     table = read_table(path, ["item", "label"])[["item", "label"]]
+    if len(table) and (table["label"] == "").all():
+        raise InputError(f"{path} lists items but no label. Fill some in, or delete the rows.")
     table = table[table["label"] != ""]
     refuse_blanks(table, ["item"], path)
     table = table.assign(label=as_classes(table["label"], classes, path)).drop_duplicates()
@@ -71,7 +74,7 @@ def study_gold(folder: Path, classes: list[str], items: list[str]) -> dict[str, 
 
 def as_classes(labels: "pd.Series[str]", classes: list[str], path: Path) -> "pd.Series[str]":
     """Spell each label as its class is spelled. Blanks stay blank."""
-    spelled = labels.str.casefold().map({"": ""} | {name.casefold(): name for name in classes})
+    spelled = labels.map(folded).map({"": ""} | {folded(name): name for name in classes})
     for row, label in labels[spelled.isna()].items():
         hint = suggestion(label, classes) or f" The classes are {some(classes, 20)}."
         raise InputError(f"{path}, row {row}: {label!r} is not a class of this study.{hint}")

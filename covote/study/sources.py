@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from covote.core.errors import InputError, counted, some, suggestion
+from covote.core.spelling import folded
 from covote.core.tables import read_table
 from covote.imaging.categories import IMAGENET_INDICES
 from covote.imaging.loading import files_under, visible_entries
@@ -43,19 +44,19 @@ def class_folders(folder: Path) -> dict[str, list[Path]]:
 def in_display_order(classes: list[str]) -> list[str]:
     """The paper's order for its own categories; otherwise alphabetical, with 2 before 10."""
     paper = list(IMAGENET_INDICES)
-    if all(name.casefold() in paper for name in classes):
-        return sorted(classes, key=lambda name: paper.index(name.casefold()))
+    if all(folded(name) in paper for name in classes):
+        return sorted(classes, key=lambda name: paper.index(folded(name)))
     return sorted(classes, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(20), name.lower()))
 
 
 def labelled_sources(root: Path, found: dict[str, list[Path]], classes: list[str]) -> list[Source]:
-    spelled = {name.casefold(): name for name in classes}
+    spelled = {folded(name): name for name in classes}
     for name in found:
-        if name.casefold() not in spelled:
+        if folded(name) not in spelled:
             hint = suggestion(name, classes) or f" The classes are {some(classes, 20)}."
             raise InputError(f"The folder {root / name} is not a class of this study.{hint}")
     return [
-        Source(file.stem, file, spelled[name.casefold()])
+        Source(file.stem, file, spelled[folded(name)])
         for name, files in found.items()
         for file in files
     ]
@@ -70,10 +71,10 @@ def unlabelled_sources(folder: Path, gold: Path | None, classes: list[str]) -> l
     for file in files:
         inside = file.relative_to(folder)
         for alias in (inside, inside.with_suffix(""), Path(file.name), Path(file.stem)):
-            known_as[alias.as_posix().casefold()].add(file)
+            known_as[folded(alias.as_posix())].add(file)
     labels: dict[Path, str] = {}
     for row, item, label in manifest.read_gold(gold, classes).itertuples() if gold else ():
-        matches = known_as.get(item.replace("\\", "/").casefold(), set())
+        matches = known_as.get(folded(item.replace("\\", "/")), set())
         if not matches:
             hint = suggestion(item, (file.name for file in files)) or " Give its file name."
             raise InputError(f"{gold}, row {row}: {folder} has no picture {item!r}.{hint}")
@@ -97,9 +98,7 @@ def ready_made_sources(listing: Path, classes: list[str] | None) -> tuple[list[S
     manifest.refuse_uncrossed(table, listing)
     manifest.refuse_repeats(table, ["file"], listing)
     if classes is None:
-        spellings = {
-            label.casefold(): label for label in reversed(table["label"].tolist()) if label
-        }
+        spellings = {folded(label): label for label in reversed(table["label"].tolist()) if label}
         if len(spellings) < 2:
             raise InputError(f"{listing} names fewer than two classes. Give them with --classes.")
         classes = in_display_order(list(spellings.values()))
@@ -119,12 +118,12 @@ def ready_made_sources(listing: Path, classes: list[str] | None) -> tuple[list[S
 
 def with_distinct_names(sources: list[Source]) -> list[Source]:
     """Name an image after its file; where two share a name, after its folder too."""
-    uses = Counter(source.name.strip().casefold() for source in sources)
+    uses = Counter(folded(source.name.strip()) for source in sources)
     taken: set[str] = set()
     named = []
     for source in sources:
         name = source.name.strip() or "picture"
-        if uses[name.casefold()] > 1:
+        if uses[folded(name)] > 1:
             name = f"{source.path.parent.name}_{name}".strip()
         named.append(replace(source, name=unused_name(name, taken)))
     return named
@@ -133,8 +132,8 @@ def with_distinct_names(sources: list[Source]) -> list[Source]:
 def unused_name(name: str, taken: set[str]) -> str:
     """Number the name if it is in `taken`, and add it there. Some disks ignore letter case."""
     unique, number = name, 1
-    while unique.casefold() in taken:
+    while folded(unique) in taken:
         number += 1
         unique = f"{name}-{number}"
-    taken.add(unique.casefold())
+    taken.add(folded(unique))
     return unique

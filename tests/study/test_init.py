@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from covote.study.manifest import read_fingerprints
+from covote.study.manifest import read_fingerprints, read_gold
 from tests.studies import photos, picture
 
 
@@ -157,3 +157,11 @@ def test_equal_file_names_in_two_classes_stay_two_images(covote, images, out):
     covote("init", out, "--images", images, "--no-check")
     gold = table(out / "gold.csv").set_index("item")["label"]
     assert np.array_equal(gold[["cat_1", "dog_1"]], ["cat", "dog"])
+
+
+def test_gold_matches_a_class_however_its_accent_is_typed(tmp_path):
+    (path := tmp_path / "gold.csv").write_text("item,label\na,CAFE\u0301\n", encoding="utf-8")
+    assert read_gold(path, ["tea", "café"])["label"].tolist() == ["café"]
+    path.write_text("item,label\na,\n", encoding="utf-8")
+    with pytest.raises(ValueError, match="no label"):
+        read_gold(path, ["tea", "café"])

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from covote.core.errors import InputError, counted, some
 from covote.core.progress import progress
+from covote.core.spelling import folded
 from covote.imaging.likeness import Fingerprints, fingerprint
 from covote.imaging.loading import UnreadablePictureError, load_square
 from covote.ml.batches import BATCH, ahead, in_batches
@@ -57,7 +58,7 @@ def collect(
 ) -> Collection:
     """Read every picture once, so that no fault waits until training is under way."""
     classes = list(folders)
-    if len({name.casefold() for name in classes}) < max(2, len(classes)):
+    if len({folded(name) for name in classes}) < max(2, len(classes)):
         raise InputError(
             "Training needs two or more class folders, whose names differ in more than letter "
             f"case. There is only {some(classes, 20)}."

@@ -7,6 +7,7 @@ import torch
 from torch.nn.functional import one_hot
 
 from covote.core.errors import some
+from covote.core.spelling import folded
 from covote.ml.finetuning.pictures import Collection
 from covote.ml.finetuning.settings import Settings
 from covote.ml.heads import fit_head
@@ -38,7 +39,7 @@ def prepare(network: Network, pictures: Collection, settings: Settings) -> None:
 def _knows(network: Network, name: str) -> bool:
     if network.gives_imagenet:
         return bool(imagenet_outputs(name))
-    return name.casefold() in map(str.casefold, network.classes)
+    return folded(name) in map(folded, network.classes)
 
 
 def _fit_new_head(network: Network, pictures: Collection, settings: Settings) -> None:

@@ -6,6 +6,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from covote.core.errors import InputError
+from covote.core.spelling import folded
 from covote.study.settings.section import Section, Wording
 
 MAX_CLASSES = 200
@@ -25,16 +26,16 @@ def check_classes(classes: list[str]) -> None:
     """Raise unless participants and tables can tell these class names apart."""
     if not 2 <= len(classes) <= MAX_CLASSES:
         raise InputError(f"a study needs 2 to {MAX_CLASSES} classes, not {len(classes)}.")
-    folded = [name.casefold() for name in classes]
+    spellings = [folded(name) for name in classes]
     for name in classes:
         if not 0 < len(name) <= MAX_CLASS_LENGTH or name != name.strip() or not name.isprintable():
             raise InputError(
                 f"the class {name!r} needs a name of 1 to {MAX_CLASS_LENGTH} printable "
                 "characters, with no space at either end."
             )
-        if folded.count(name.casefold()) > 1:
+        if spellings.count(folded(name)) > 1:
             raise InputError(f"the class {name!r} is there twice. Letter case does not count.")
-        if name.casefold() in RESERVED_CLASSES:
+        if folded(name) in RESERVED_CLASSES:
             raise InputError(f"score files need the column name {name!r}. Rename that class.")
 
 
