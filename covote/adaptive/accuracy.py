@@ -74,4 +74,4 @@ def _design_effect(residual: Floats, audited: Ints, judged: Ints) -> float:
     correlation = (by_image @ by_image - alone) / pairs / (alone / len(audited))
     imbalance = checked / len(audited) - rest / len(judged)
     clustering = imbalance @ imbalance / (1 / len(audited) + 1 / len(judged)) - 1
-    return float(1 + np.clip(correlation, 0, 1) * max(clustering, 0))
+    return float(1 + np.clip(correlation, 0, 1) * max(float(clustering), 0))

@@ -132,7 +132,7 @@ class Monitor:
         """As in an export, the last share's vote is the surplus."""
         votes = votes[votes["item"] != NONE]
         if self._design.adaptive:
-            return votes
+            return np.asarray(votes)
         turn = pd.Series(votes["item"]).groupby(votes["item"]).cumcount().to_numpy()
         return np.asarray(votes[turn < self._design.votes_per_item])
 
