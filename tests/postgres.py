@@ -13,6 +13,7 @@ import psycopg
 
 # PostgreSQL refuses to run as root.
 OWNER = "postgres" if getpass.getuser() == "root" else None
+MEMORY = Path("/dev/shm")
 
 
 def postgres_programs():
@@ -39,8 +40,11 @@ class Cluster:
         self._run("pg_ctl", "stop", "--mode=immediate")
 
     def new_database(self):
-        server, name = f"postgresql://covote@127.0.0.1:{self._port}", f"study{next(self._numbers)}"
+        """The next but one takes its place, so a test may use two."""
+        server = f"postgresql://covote@127.0.0.1:{self._port}"
+        name = f"study{next(self._numbers) % 2}"
         with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
+            connection.execute(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
             connection.execute(f"CREATE DATABASE {name}")
         return f"{server}/{name}"
 
@@ -51,7 +55,9 @@ class Cluster:
 
 @contextmanager
 def running_postgres(durable=False):
-    with TemporaryDirectory() as folder:
+    # A database is hundreds of files, which are slow to make and delete on a disk.
+    in_memory = not durable and MEMORY.exists() and shutil.disk_usage(MEMORY).free > 2e9
+    with TemporaryDirectory(dir=MEMORY if in_memory else None) as folder:
         if OWNER:
             shutil.chown(folder, OWNER)
         cluster = Cluster(Path(folder), durable)

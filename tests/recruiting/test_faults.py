@@ -1,7 +1,6 @@
 """Seeded schedules of crashes, lost replies, errors and rival payers, against each stand-in."""
 
 import random
-import shutil
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -11,6 +10,7 @@ from importlib import import_module
 import pytest
 
 from covote.standins.service import Fault
+from covote.study.database import sqlite
 from covote.study.folder import open_study
 from covote.study.payment import settle
 from covote.study.payment.ledger import Event
@@ -105,16 +105,22 @@ def run(market, seed, met):
 
 
 @pytest.mark.parametrize("name", SERVICES)
-def test_nobody_is_paid_twice_or_forgotten(name, stand_in, folder, tmp_path, clock, monkeypatch):
+def test_nobody_is_paid_twice_or_forgotten(name, stand_in, folder, clock, monkeypatch):
     """Field fault 1."""
     service, met = stand_in(name, accuracy_bonus=3), Counter()
     (folder / "gold.csv").unlink()  # so that everyone earns the whole bonus
     adapter = import_module(f"covote.{name}.recruiter")
     client = adapter.Client(load_settings(folder / "study.toml").recruit)  # slow to make
     monkeypatch.setattr(adapter, "Client", lambda _: copy(client))
+    # No crash here is a power cut, so nothing needs to wait for the disk.
+    monkeypatch.setattr(
+        sqlite, "_configure", lambda file, _: file.execute("PRAGMA synchronous = 0")
+    )
+    fresh = (folder / "study.db").read_bytes()
     for seed in range(SCHEDULES):
+        (folder / "study.db").write_bytes(fresh)
         service.books = type(service.books)()
-        with open_study(shutil.copytree(folder, tmp_path / str(seed))) as study:
+        with open_study(folder) as study:
             try:
                 run(Market(study, service, clock), seed, met)
             except AssertionError as error:

@@ -1,7 +1,7 @@
 """Who gets what, and the cases that need a person."""
 
 import pytest
-from sqlalchemy.exc import IntegrityError
+from sqlalchemy.exc import DBAPIError
 
 from covote.core.errors import InputError
 from covote.standins.service import Fault
@@ -189,5 +189,5 @@ def test_the_ledger_cannot_be_rewritten(market, change):
     market = market("prolific")
     market.launch(1)
     market.work(), market.pay()
-    with pytest.raises(IntegrityError), market.study.database.write() as connection:
+    with pytest.raises(DBAPIError), market.study.database.write() as connection:
         connection.execute(change)

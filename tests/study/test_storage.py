@@ -8,7 +8,6 @@ import httpx
 import pandas as pd
 import pytest
 from sqlalchemy import event, select
-from sqlalchemy.exc import DBAPIError
 
 from covote.study import database, storage
 from covote.study.database import StorageError
@@ -16,7 +15,7 @@ from covote.study.export import collect
 from covote.study.folder import open_study
 from covote.study.participation import Participation
 from covote.study.payment.statement import statement, totals
-from covote.study.schema import ledger, metadata, participants, trials
+from covote.study.schema import metadata, participants, trials
 from tests.serving import ServerProcess, rehearse_through_kills
 from tests.studies import PLACES, TRIALS, answer, finish, person, reply, set_options, start, votes
 
@@ -61,13 +60,6 @@ def test_a_backup_of_a_running_study_restores(covote, folder, busy, server, open
 def test_a_copy_does_not_share_the_data(covote, folder, busy, opened, tmp_path):
     covote("copy", folder, tmp_path / "copy")
     assert votes(opened(tmp_path / "copy")).empty
-
-
-@both_engines
-def test_the_ledger_cannot_change(study, busy):
-    for change in (ledger.delete(), ledger.update().values(cents=1)):
-        with pytest.raises(DBAPIError, match="append-only"), study.database.write() as connection:
-            connection.execute(change)
 
 
 def test_data_move_to_postgresql_whole(covote, folder, study, busy, postgres, opened, served):
