@@ -7,6 +7,7 @@ from pathlib import Path
 
 from flask import Flask, request
 
+from covote.webapp.loop import Channels
 from covote.webapp.server import listen, waitress_server
 
 folder, _, port = sys.argv[1:]
@@ -30,4 +31,5 @@ def answers():
     return {"answered": answer["trial"] + 1}
 
 
-waitress_server(app, listen("127.0.0.1", int(port))[0], {}).run()
+waitress_server(app, listen("127.0.0.1", int(port))[0], channels := Channels())
+channels.run()

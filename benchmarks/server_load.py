@@ -3,7 +3,7 @@
     python -m benchmarks.server_load STUDY [--participants 1000] [--postgres] [--workers N]
 
 The server is another process. Each participant has a connection of their own, which they keep
-if the server lets them. They arrive over the first minute, and a researcher watches the dashboard.
+if the server lets them. They arrive over two minutes, and a researcher watches the dashboard.
 """
 
 import argparse
@@ -22,7 +22,7 @@ from covote.webapp.dashboard.passwords import set_password
 from tests.serving import ServerProcess
 from tests.studies import PASSWORD, reply
 
-PACE_SECONDS, ARRIVAL_SECONDS, PRELOAD = 7, 60, 4
+PACE_SECONDS, ARRIVAL_SECONDS, PRELOAD = 7, 120, 4
 
 
 class Crowd:

@@ -2,6 +2,7 @@
 
 import logging
 import socket
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Thread
@@ -9,17 +10,17 @@ from typing import Any
 
 from flask import Flask
 from waitress import wasyncore
-from waitress.channel import HTTPChannel
 from waitress.server import create_server
 
 from covote.core.errors import InputError
 from covote.study.folder import Study
 from covote.study.participation import Participation
 from covote.webapp.app import MAX_BODY_BYTES, create_app
+from covote.webapp.loop import Channel, Channels
 
 THREADS = 8  # most of them wait for a shared commit
-MAX_CONNECTIONS = 500
-KEPT_CONNECTIONS = 32
+MAX_CONNECTIONS = 4_000
+SPARE_FILES = 128
 BACKLOG = 4096
 IDLE_SECONDS = 20
 
@@ -39,42 +40,39 @@ def listen(host: str, port: int) -> tuple[socket.socket, str]:
     return listener, f"http://{shown}:{listener.getsockname()[1]}"
 
 
-class Channel(HTTPChannel):
-    """Keeps Waitress's loop short, which visits every connection on each turn."""
+def _connection_limit() -> int:
+    """Within what the system allows, which is often only 1,024 open files unless one asks."""
+    if sys.platform == "win32":
+        return 500  # its select() takes 512
+    import resource
 
-    def service(self) -> None:
-        channel: Any = self  # Waitress's stubs mistype both
-        if len(channel.server.active_channels) > KEPT_CONNECTIONS:
-            channel.requests[0].headers["CONNECTION"] = "close"
-        super().service()
-
-    def writable(self) -> bool:
-        # A thread sends its own reply. Offered the socket meanwhile, the loop would only spin.
-        if self.requests and self.total_outbufs_len <= self.adj.outbuf_high_watermark:
-            return False
-        return bool(super().writable())
+    allowed, ceiling = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = MAX_CONNECTIONS + SPARE_FILES
+    if 0 < allowed < wanted:
+        allowed = min(wanted, ceiling) if ceiling > 0 else wanted
+        resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, ceiling))
+        return allowed - SPARE_FILES
+    return MAX_CONNECTIONS
 
 
-def waitress_server(app: Flask, listener: socket.socket, channels: dict[int, Any]) -> Any:
+def waitress_server(app: Flask, listener: socket.socket, channels: Channels) -> Any:
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a short queue is normal
+    # A request gives up the interpreter many times, and the dashboard would keep it 5 ms each time.
+    sys.setswitchinterval(0.0005)
     server: Any = create_server(
         app,
         map=channels,
         sockets=[listener],
         threads=THREADS,
-        connection_limit=MAX_CONNECTIONS,
+        connection_limit=_connection_limit(),
         max_request_body_size=MAX_BODY_BYTES,
         backlog=BACKLOG,
         channel_timeout=IDLE_SECONDS,
         cleanup_interval=IDLE_SECONDS // 4,
-        asyncore_use_poll=True,
         clear_untrusted_proxy_headers=False,  # the study's own setting decides
         ident="covote",
     )
     server.channel_class = Channel
-    # Behind a long queue, new connections wait in the kernel, where they cost the loop nothing.
-    accepting, queue = server.readable, server.task_dispatcher.queue
-    server.readable = lambda: accepting() and len(queue) < THREADS
     return server
 
 
@@ -85,12 +83,15 @@ class Server:
         self.participation = Participation(study)
         app = create_app(self.participation)
         listener, self.url = listen(host, port)
-        self._channels: dict[int, Any] = {}
+        self._channels = Channels()
         self._waitress = waitress_server(app, listener, self._channels)
 
     def run(self) -> None:
         """Serve until Ctrl-C."""
-        self._waitress.run()
+        try:
+            self._channels.run()
+        except KeyboardInterrupt:
+            self._waitress.task_dispatcher.shutdown()
 
     @contextmanager
     def in_background(self) -> Iterator[str]:
