@@ -112,4 +112,5 @@ def assert_balanced(study, test_runs=False):
     per_item = counted["item"].value_counts().reindex(collected.items["name"], fill_value=0)
     assert set(per_item) == {collected.design.votes_per_item}
     assert not counted.duplicated(["worker", "image"]).any()
-    assert counted.groupby(["worker", "condition"]).size().nunique() == 1
+    seen = collected.votes[collected.votes["worker"].isin(counted["worker"])]  # with any surplus
+    assert seen.groupby(["worker", "condition"]).size().nunique() == 1
