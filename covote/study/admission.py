@@ -56,4 +56,6 @@ def find_place(connection: Connection, person: Participant, pay: Pay, now: float
 
 def _over_budget(connection: Connection, cap: int, now: float) -> bool:
     """By what those who have ended are owed, and the most that those at work can earn."""
+    if (connection.scalar(_OWED) or 0) <= cap:
+        return False  # even with the idle, which is quicker to add up
     return bool((connection.scalar(_PROMISED, {"now": now}) or 0) > cap)

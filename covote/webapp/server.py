@@ -58,7 +58,7 @@ def _connection_limit() -> int:
 def waitress_server(app: Flask, listener: socket.socket, channels: Channels) -> Any:
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a short queue is normal
     # A request gives up the interpreter many times, and the dashboard would keep it 5 ms each time.
-    sys.setswitchinterval(0.0005)
+    sys.setswitchinterval(0.002)
     server: Any = create_server(
         app,
         map=channels,
