@@ -16,6 +16,7 @@ from covote.cli.inputs import (
     VotesOrStudy,
     Wide,
     WorkerColumn,
+    named_columns,
     read_inputs,
 )
 from covote.core.errors import some
@@ -50,14 +51,9 @@ def aggregate(
     from covote.aggregation.outputs import write_tables
 
     names = ["labels.csv", "workers.csv", *([] if no_report else ["report.html"])]
-    columns = {
-        "item": item_column,
-        "worker": worker_column,
-        "label": label_column,
-        "confidence": confidence_column,
-        "condition": condition_column,
-        "truth": gold_column,
-    }
+    columns = named_columns(
+        item_column, worker_column, label_column, confidence_column, condition_column, gold_column
+    )
     inputs = read_inputs(source, scores, gold, test_runs=test_runs, columns=columns, wide=wide)
     inputs.protect_from(out / name for name in names)
     inputs.describe()

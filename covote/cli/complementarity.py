@@ -18,6 +18,7 @@ from covote.cli.inputs import (
     VotesOrStudy,
     Wide,
     WorkerColumn,
+    named_columns,
     read_inputs,
 )
 from covote.cli.options import Seed
@@ -28,7 +29,6 @@ from covote.cli.pair import (
     NoConfidence,
     Output,
     PerClass,
-    named_columns,
     read_class_prior,
 )
 from covote.core.errors import counted

@@ -73,6 +73,12 @@ class Inputs:
                 raise InputError(f"{output} is an input, and would be lost. Choose another --out.")
 
 
+def named_columns(*names: str | None) -> dict[str, str | None]:
+    """Key the values of the flags for columns by role, in the order that `--help` lists them."""
+    roles = ("item", "worker", "label", "confidence", "condition", "truth")
+    return dict(zip(roles, names, strict=True))
+
+
 def read_inputs(
     source: Path | None,
     scores: list[Path] | None,

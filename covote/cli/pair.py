@@ -23,6 +23,7 @@ from covote.cli.inputs import (
     VotesOrStudy,
     Wide,
     WorkerColumn,
+    named_columns,
     read_inputs,
 )
 from covote.cli.options import Seed
@@ -58,12 +59,6 @@ ClassPrior = Annotated[
         metavar="FILE", help="A table of label and share, if classes are not equally likely."
     ),
 ]
-
-
-def named_columns(*names: str | None) -> dict[str, str | None]:
-    """Key the values of the flags for columns by role, in the order that `--help` lists them."""
-    roles = ("item", "worker", "label", "confidence", "condition", "truth")
-    return dict(zip(roles, names, strict=True))
 
 
 def read_class_prior(path: Path | None) -> dict[str, float] | None:
