@@ -54,6 +54,22 @@ def _template(tmp_path_factory):
     return root / "study"
 
 
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """A checkpoint of a very small network, with ImageNet's outputs and random weights."""
+    import torch  # here, so that the other tests do not wait for it
+
+    from covote.ml.checkpoints import save_checkpoint
+    from covote.ml.network import Network
+
+    folder = tmp_path_factory.mktemp("models") / "tiny"
+    torch.manual_seed(0)
+    network = Network("test_resnet", pretrained=False)
+    network.name = "tiny"
+    save_checkpoint(network, folder, [], 0)
+    return folder
+
+
 def pytest_generate_tests(metafunc):
     if metafunc.definition.get_closest_marker("both_engines") and "engine" in metafunc.fixturenames:
         metafunc.parametrize("engine", ["sqlite", "postgres"])

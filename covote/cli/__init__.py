@@ -14,6 +14,7 @@ from covote.cli import (
     erase,
     exclude,
     export,
+    filter,
     finetune,
     init,
     ledger,
@@ -64,6 +65,7 @@ for command in (
 ):
     app.command()(command)
 app.add_typer(recruit.recruit, name="recruit")
+app.add_typer(filter.commands, name="filter")
 
 
 def main() -> None:

@@ -25,6 +25,9 @@ def copy(
 
     with open_study(study) as original:
         plan, barred = copy_study(original, new)
+        in_rounds = original.settings.design.kind.in_rounds
     typer.echo(f"Wrote the study {new}, closed to {counted(barred, 'earlier participant')}.")
-    typer.echo(describe(plan))
-    typer.echo(f"Next: make any changes in {new / 'study.toml'}, then `covote serve {new}`.")
+    if not in_rounds:
+        typer.echo(describe(plan))
+    step = "filter round" if in_rounds else "serve"
+    typer.echo(f"Next: make any changes in {new / 'study.toml'}, then `covote {step} {new}`.")

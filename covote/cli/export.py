@@ -26,4 +26,5 @@ def export(study: StudyFolder, out: OutFolder, test_runs: TestRuns = False) -> N
         f"participants.csv in {out}."
     )
     flag = " --test-runs" if test_runs else ""
-    typer.echo(f"Next: `covote aggregate {study}{flag} --out results` gives labels.")
+    command = "filter results" if collected.design.task == "filtering" else "aggregate"
+    typer.echo(f"Next: `covote {command} {study}{flag} --out results` gives labels.")

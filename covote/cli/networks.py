@@ -1,4 +1,4 @@
-"""What `finetune` and `score` share."""
+"""What the commands that run a network share."""
 
 from importlib.util import find_spec
 from pathlib import Path
@@ -18,6 +18,13 @@ Model = Annotated[
     typer.Option(
         metavar="NAME_OR_DIR",
         help="alexnet, densenet161, googlenet, resnet152, vgg19, any timm name, or a checkpoint.",
+    ),
+]
+BackboneName = Annotated[
+    str,
+    typer.Option(
+        metavar="NAME_OR_DIR",
+        help="resnet18, resnet50, vit_base_patch16_224, any timm name, or a checkpoint.",
     ),
 ]
 Device = Annotated[str, typer.Option(metavar="KIND", help="auto, cuda, mps or cpu.")]

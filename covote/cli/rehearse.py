@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from covote.cli.options import Dropout, Seed, StudyFolder
-from covote.core.errors import counted
+from covote.core.errors import InputError, counted
 
 
 def rehearse(
@@ -42,6 +42,11 @@ def rehearse(
 
     with open_study(study) as opened:
         settle_design(opened)
+        if not Monitor(opened, test_runs=True).status().places:
+            raise InputError(
+                f"{study} has no questions to rehearse yet. "
+                f"`covote filter round {study} --test-runs` opens a round."
+            )
         rehearsal = Rehearsal(opened, items_with_truth(opened, truth, seed), dropout, seed)
         with (
             nullcontext() if url else refitting(opened),
@@ -58,4 +63,7 @@ def rehearse(
         typer.echo(f"The votes of {counted(surplus, 'finisher')} are not counted.")
     for line in status.outlook.sentences() if status.outlook else ():
         typer.echo(line)
-    typer.echo(f"Next: `covote aggregate {study} --test-runs --out rehearsal-results`.")
+    if opened.settings.design.kind.in_rounds:
+        typer.echo(f"Next: `covote filter round {study} --test-runs`.")
+    else:
+        typer.echo(f"Next: `covote aggregate {study} --test-runs --out rehearsal-results`.")

@@ -130,6 +130,11 @@ def _study_items(folder: Path) -> _Items:
     from covote.study.folder import open_study
 
     with open_study(folder) as study:
+        if study.settings.design.task == "filtering":
+            raise InputError(
+                f"{folder} is a filtering study, which trains its own classifier. "
+                "`covote filter results` writes it, and it scores any folder of pictures."
+            )
         settle_design(study)
         with study.database.read() as connection:
             items = stored_items(connection)

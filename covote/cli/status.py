@@ -29,17 +29,19 @@ def status(study: StudyFolder) -> None:
     with open_study(study) as opened:
         changes = pending_changes(opened)
         real, rehearsed = (Monitor(opened, test_runs).status() for test_runs in (False, True))
-        currency = opened.settings.pay.currency
+        currency, task = opened.settings.pay.currency, opened.settings.design.kind
     _show_progress("Simulated participants" if real.simulated else "Real participants", real)
     _show_money(real, currency)
-    _show_quality(real)
+    _show_quality(real, task.rated)
     if rehearsed.funnel["arrived"]:
         _show_progress("\nTest runs (simulated)", rehearsed)
-        _show_quality(rehearsed)
+        _show_quality(rehearsed, task.rated)
     _show_models(real)
     if changes:
         typer.echo(f"\nThe next `covote serve` takes up a changed design: {'; '.join(changes)}.")
-    if real.complete:
+    if real.complete and task.in_rounds:
+        typer.echo(f"\nNo round is open. Next: `covote filter round {study}`.")
+    elif real.complete:
         typer.echo(f"\nThe study is complete. Next: `covote aggregate {study} --out results`.")
 
 
@@ -79,12 +81,15 @@ def _show_money(figures: "Status", currency: str) -> None:
         typer.echo("  Entry is paused on the dashboard")
 
 
-def _show_quality(figures: "Status") -> None:
+def _show_quality(figures: "Status", rated: bool) -> None:
     if figures.votes_counted:
-        typer.echo(f"  {'condition':<12}{'votes':>8}{'right on gold':>16}{'rated high':>13}")
+        heading = f"  {'condition':<12}{'votes':>8}{'right on gold':>16}"
+        typer.echo(heading + f"{'rated high':>13}" * rated)
         for one in figures.conditions:
             right, high = _percent(one.accuracy), _percent(one.confidence[-1])
-            typer.echo(f"  {one.name or 'all':<12}{one.votes:>8,}{right:>16}{high:>13}")
+            typer.echo(
+                f"  {one.name or 'all':<12}{one.votes:>8,}{right:>16}" + f"{high:>13}" * rated
+            )
     if flagged := [line for line in figures.people if line.flags and not line.excluded]:
         names = some(f"{line.pseudonym} ({', '.join(line.flags)})" for line in flagged)
         typer.echo(f"  Worth a look: {names}")

@@ -1,6 +1,11 @@
 """The quick head: logistic regression on a network's frozen features."""
 
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import nn
 from torch.nn.functional import cross_entropy
 
@@ -35,3 +40,31 @@ def fit_head(features: torch.Tensor, targets: torch.Tensor) -> nn.Linear:
         head.weight.div_(spread)
         head.bias.sub_(head.weight @ centre)
     return head
+
+
+@dataclass(frozen=True)
+class Head:
+    """A linear layer as arrays, for callers that know no torch."""
+
+    weights: NDArray[np.float32]  # (class, feature)
+    biases: NDArray[np.float32]
+
+    @classmethod
+    def fit(cls, features: NDArray[np.float32], targets: NDArray[np.float64]) -> Self:
+        """A row's sum in `targets` is its weight, and a row of zeros is left out."""
+        taught = targets.any(axis=1)
+        return cls.of(fit_head(torch.tensor(features[taught]), torch.tensor(targets[taught])))
+
+    @classmethod
+    def of(cls, layer: nn.Linear) -> Self:
+        return cls(layer.weight.detach().cpu().numpy(), layer.bias.detach().cpu().numpy())
+
+    def logits(self, features: NDArray[np.float32]) -> NDArray[np.float64]:
+        return np.asarray(features @ self.weights.T + self.biases, np.float64)
+
+    def as_layer(self) -> nn.Linear:
+        layer = nn.Linear(self.weights.shape[1], len(self.biases))
+        layer.load_state_dict(
+            {"weight": torch.tensor(self.weights), "bias": torch.tensor(self.biases)}
+        )
+        return layer

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from covote.study.schema import CONFIDENCES
+from covote.study.tasks import AGREE, DISAGREE, UNSURE
 
 # From the ratings of ImageNet-16H (Steyvers et al. 2022), at these noise levels:
 OMEGAS = (80, 95, 110, 125)
@@ -22,6 +23,8 @@ RIGHT = ((0.55, 0.47, 0.41, 0.33), (0.79, 0.83, 0.77, 0.70), (0.96, 0.95, 0.93, 
 ITEM_VARIANCE, PERSON_VARIANCE = 0.45, 0.05
 # and how often an error is the item's one tempting class.
 LURE_RATE = 0.4
+# For filtering, by the right answer: how often they agree, disagree and do not know.
+JUDGED = {AGREE: (0.8, 0.15, 0.05), DISAGREE: (0.3, 0.6, 0.1)}
 
 
 @dataclass(frozen=True)
@@ -80,3 +83,15 @@ class Person:
         lured = self._rng.random() < LURE_RATE
         rng = random.Random(f"lure {self._seed} {item.name}") if lured else self._rng
         return rng.choice([name for name in self._classes if name != item.truth])
+
+
+class Judge(Person):
+    """One who filters proposals."""
+
+    def answer(self, trial: int, item: Item) -> dict[str, Any]:
+        (label,) = self._rng.choices((AGREE, DISAGREE, UNSURE), JUDGED[item.truth])
+        taken = round(9000 * math.exp(0.35 * self._rng.gauss()))
+        return {"trial": trial, "label": label, "choice_ms": taken, "rating_ms": taken}
+
+
+PEOPLE = {"classification": Person, "filtering": Judge}

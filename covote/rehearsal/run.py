@@ -12,7 +12,7 @@ from threading import Event
 from typing import Any
 
 from covote.core.progress import progress
-from covote.rehearsal.behaviour import Item, Person
+from covote.rehearsal.behaviour import PEOPLE, Item
 from covote.rehearsal.client import Client
 from covote.study.folder import Study
 from covote.study.schema import Stage
@@ -73,14 +73,15 @@ class Rehearsal:
 
     def take_part(self, client: Client, number: int, token: str) -> bool:
         """Go on from the consent form, and return whether they finished."""
-        person = Person(self.study.settings.design.classes, self.seed, number)
+        design = self.study.settings.design
+        person = PEOPLE[design.task](design.classes, self.seed, number)
         if client.post("consent", token, agreed=True)["stage"] == Stage.CONSENTED:
             labels = self._crib(client, token)["check"]
             for position in range(len(labels)):
                 client.get(f"check/0/{position}", token)
             client.post("check", token, attempt=0, labels=labels)
         names = self._crib(client, token)["items"]
-        trials = self.study.settings.design.trials
+        trials = design.trials
         stay_for = person.trials_done(trials, self.dropout)
         done = 0
         while done < stay_for and not self._stopping.is_set():

@@ -3,32 +3,32 @@
 import logging
 import random
 from pathlib import Path
+from typing import Any
 
 from covote.core.errors import InputError, counted
 from covote.rehearsal.behaviour import Item
 from covote.study import manifest
 from covote.study.design import stored_items
 from covote.study.folder import Study
+from covote.study.rounds import read_rounds
+from covote.study.tasks import AGREE, DISAGREE
 
 log = logging.getLogger(__name__)
 
 
 def items_with_truth(study: Study, truth_file: Path | None, seed: int) -> dict[str, Item]:
     """From `truth_file`, by item, image or file name; then from gold; then made up."""
+    if study.settings.design.task == "filtering":
+        return Questions(study, truth_file, seed)
     classes = study.settings.design.classes
     with study.database.read() as connection:
         listed = stored_items(connection)
     truth = listed["name"].map(manifest.study_gold(study.folder, classes, list(listed["name"])))
     if truth_file:
-        given = manifest.read_gold(truth_file, classes)
-        by_name = {Path(name).stem: label for name, label in given.to_numpy()}
-        by_name |= dict(given.to_numpy())
+        by_name = _read_truth(truth_file, classes)
         found = listed["name"].map(by_name).astype(object).fillna(listed["image"].map(by_name))
         if found.isna().all():
-            raise InputError(
-                f"{truth_file} names no item or image of this study. "
-                f"{study.folder / manifest.ITEMS} lists them."
-            )
+            raise _names_nothing(study, truth_file)
         truth = found.fillna(truth)
     if unknown := int(truth.isna().sum()):
         log.warning(
@@ -40,3 +40,45 @@ def items_with_truth(study: Study, truth_file: Path | None, seed: int) -> dict[s
         listed["name"], listed["condition"], truth.astype(object).fillna(made_up), strict=True
     )
     return {name: Item(name, condition, label) for name, condition, label in rows}
+
+
+class Questions(dict[str, Item]):
+    """A filtering study's, each with the right answer. Rounds that open later are read then."""
+
+    def __init__(self, study: Study, truth_file: Path | None, seed: int) -> None:
+        self._study, self._seed, self._truth = study, seed, dict[str, str]()
+        if truth_file:
+            self._truth = _read_truth(truth_file, study.settings.design.classes)
+            if not manifest.read_items(study.folder)["item"].isin(self._truth).any():
+                raise _names_nothing(study, truth_file)
+        else:
+            log.warning(
+                "Each proposal is made up to be right as often as the classifier expects. "
+                "`covote rehearse --truth` gives the real classes."
+            )
+
+    def __missing__(self, name: str) -> Item:
+        found = {
+            row["item"]: Item(row["item"], "", row["gold"] or self._answer(row))
+            for test_run in (False, True)
+            for row in read_rounds(self._study, test_run).to_dict("records")
+        }
+        self.update(found)
+        return found[name]
+
+    def _answer(self, row: dict[Any, str]) -> str:
+        if row["image"] in self._truth:
+            return AGREE if self._truth[row["image"]] == row["proposal"] else DISAGREE
+        luck = random.Random(f"{self._seed} {row['image']} {row['proposal']}").random()
+        return AGREE if luck < float(row["probability"]) else DISAGREE
+
+
+def _read_truth(path: Path, classes: list[str]) -> dict[str, str]:
+    given = manifest.read_gold(path, classes).to_numpy()
+    return {Path(name).stem: label for name, label in given} | dict(given)
+
+
+def _names_nothing(study: Study, path: Path) -> InputError:
+    return InputError(
+        f"{path} names no item or image of this study. {study.folder / manifest.ITEMS} lists them."
+    )

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from covote.core.errors import InputError
 from covote.core.files import new_folder
-from covote.study.folder import JOBS, Study
+from covote.study.folder import FEATURES, JOBS, Study
 from covote.study.settings.server import copy_without_database
 from covote.study.upgrade import BACKUPS
 
-LEFT_OUT = (BACKUPS, JOBS, "study.toml", "study.db", "study.db-wal", "study.db-shm")
+LEFT_OUT = (BACKUPS, FEATURES, JOBS, "study.toml", "study.db", "study.db-wal", "study.db-shm")
 
 
 def write_backup(study: Study, target: Path) -> None:

@@ -21,7 +21,7 @@ class ComprehensionCheck:
         rules = study.settings.check
         if not rules.enabled:
             return cls(rules, [])
-        pool = manifest.read_practice(study.folder, study.settings.design.classes)
+        pool = manifest.read_practice(study.folder, list(study.settings.design.answers))
         if len(pool) < rules.pictures:
             raise InputError(
                 f"The check shows {rules.pictures} pictures, but {study.folder / manifest.PRACTICE}"

@@ -10,11 +10,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-from jinja2 import Template
+from jinja2 import ChoiceLoader, Environment, FileSystemLoader, PrefixLoader
 from sqlalchemy import select
 
 from covote.core.errors import InputError, counted, some
-from covote.core.files import new_folder, read_text
+from covote.core.files import new_folder
 from covote.study import manifest, selection, sources
 from covote.study.database import set_fact
 from covote.study.database.sqlite import SQLite
@@ -22,6 +22,7 @@ from covote.study.design import plan_for, settle_design
 from covote.study.folder import TEXTS, Study
 from covote.study.plan import Plan, default_trials
 from covote.study.recruiting.lineage import LINEAGE, lineage_of_copy
+from covote.study.rounds import ROUNDS
 from covote.study.schema import barred, participants
 from covote.study.settings.server import copy_without_database
 from covote.study.settings.task import check_classes
@@ -83,14 +84,21 @@ def create_study(folder: Path, recipe: Recipe) -> Plan:
         write_fingerprints(draft, images)
         if practice:
             write_practice(draft, practice, grey=bool(recipe.noise))
-        for name in ("study.toml", *(f"{text}.md" for text in TEXTS)):
-            starter = Template(read_text(STARTERS / name), keep_trailing_newline=True)
-            text = starter.render(
-                recipe=recipe, plan=plan, classes=json.dumps(classes, ensure_ascii=False)
-            )
-            (draft / name).write_text(text, encoding="utf-8")
-        _start_database(draft, {"worker_key": secrets.token_hex(32)}, set())
+        listed = json.dumps(classes, ensure_ascii=False)
+        write_starters(
+            draft, STARTERS, recipe=recipe, plan=plan, classes=listed, pay=recipe.pay, seconds=7
+        )
+        start_database(draft, {"worker_key": secrets.token_hex(32)}, set())
     return plan
+
+
+def write_starters(folder: Path, starters: Path, **values: object) -> None:
+    """Write the settings and texts. Another task's starters extend ours as `common/NAME`."""
+    common = PrefixLoader({"common": FileSystemLoader(STARTERS)})
+    loader = ChoiceLoader([FileSystemLoader(starters), common])
+    environment = Environment(loader=loader, keep_trailing_newline=True)
+    for name in ("study.toml", *(f"{text}.md" for text in TEXTS)):
+        (folder / name).write_text(environment.get_template(name).render(values), encoding="utf-8")
 
 
 def copy_study(study: Study, folder: Path) -> tuple[Plan, int]:
@@ -107,13 +115,14 @@ def copy_study(study: Study, folder: Path) -> tuple[Plan, int]:
         workers = set(connection.scalars(took_part.union(select(barred))))
         inherited = {"worker_key": study.worker_key, LINEAGE: lineage_of_copy(connection)}
     with new_folder(folder) as draft:
-        shutil.copytree(study.stimuli, draft / "stimuli")
+        asked = [ROUNDS] if study.settings.design.kind.in_rounds else []
+        shutil.copytree(study.stimuli, draft / "stimuli", ignore=shutil.ignore_patterns(*asked))
         copy_without_database(study.folder / "study.toml", draft / "study.toml")
         for name in (f"{text}.md" for text in TEXTS):
             shutil.copyfile(study.folder / name, draft / name)
         if (study.folder / manifest.GOLD).exists():
             shutil.copyfile(study.folder / manifest.GOLD, draft / manifest.GOLD)
-        _start_database(draft, inherited, workers)
+        start_database(draft, inherited, workers)
     return plan, len(workers)
 
 
@@ -186,7 +195,7 @@ def _split_off_practice(
     return images, practice
 
 
-def _start_database(folder: Path, facts: dict[str, str], barred_workers: set[str]) -> None:
+def start_database(folder: Path, facts: dict[str, str], barred_workers: set[str]) -> None:
     (folder / "scores").mkdir()
     # It holds secrets and recruiters' ids, so other accounts on the machine may not read it.
     (folder / "study.db").touch(mode=0o600)

@@ -27,6 +27,11 @@ class _Wanted:
     design: Design
     items: pd.DataFrame  # with the columns of the table `items`, less its id
 
+    @property
+    def deals(self) -> bool:
+        """Whether these are the trials' items, and not only the pictures that rounds draw on."""
+        return not self.design.kind.in_rounds
+
 
 def stored_design(connection: Connection) -> Design:
     return Design.model_validate(json.loads(get_fact(connection, "design")))
@@ -68,7 +73,8 @@ def settle_design(study: Study) -> Plan:
             log.warning("The design changed (%s). Dropped %s.", "; ".join(changes), dropped)
         if first or changes:
             _store_design(connection, wanted)
-        _settle_shares(connection, wanted, plan, wanted_places(study.settings, plan))
+        if wanted.deals:
+            _settle_shares(connection, wanted, plan, wanted_places(study.settings, plan))
         if wanted.design.adaptive:
             follow_target(connection, study.settings.adaptive.target)
     return plan
@@ -95,7 +101,7 @@ def _allowed_changes(connection: Connection, study: Study, wanted: _Wanted) -> l
         if old != getattr(wanted.design, key)
     ]
     rows = pd.concat([stored_items(connection), wanted.items]).drop_duplicates(keep=False)
-    if len(rows):
+    if len(rows) and wanted.deals:
         changes.append(f"the stimuli differ at {some(rows['name'].unique())}")
     real_answers = select(func.sum(participants.c.answered)).where(~participants.c.test_run)
     if changes and connection.scalar(real_answers):
@@ -119,9 +125,12 @@ def _forget_design(connection: Connection) -> int:
 
 
 def _store_design(connection: Connection, wanted: _Wanted) -> None:
-    listed = wanted.items.reset_index(names="id")
-    connection.execute(items.insert(), listed.to_dict("records"))  # type: ignore[arg-type]
-    set_fact(connection, "design", wanted.design.model_dump_json())
+    if wanted.deals:
+        listed = wanted.items.reset_index(names="id")
+        connection.execute(items.insert(), listed.to_dict("records"))  # type: ignore[arg-type]
+    # What study.toml leaves unsaid is stored, except the task: older releases know of only one.
+    unsaid = {"task"} - wanted.design.model_fields_set
+    set_fact(connection, "design", wanted.design.model_dump_json(exclude=unsaid))
     # Lets a server that is still running see that what it loaded is out of date.
     set_fact(connection, "edition", str(int(get_fact(connection, "edition") or 0) + 1))
 

@@ -27,6 +27,11 @@ class StudyEvidence:
 def study_evidence(folder: Path, test_runs: bool, needs_votes: bool = True) -> StudyEvidence:
     with open_study(folder) as study:
         collected = collect(study, test_runs)
+    if collected.design.task == "filtering":
+        raise InputError(
+            f"{folder} is a filtering study, whose answers name no class. "
+            f"`covote filter results {folder} --out results` gives its labels."
+        )
     votes = collected.votes[collected.votes["counted"] == 1]
     if votes.empty and needs_votes:
         if test_runs:

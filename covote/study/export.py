@@ -11,9 +11,10 @@ from sqlalchemy import JSON, Connection, Text, cast, select
 from covote.core.errors import InputError
 from covote.core.files import output_folder
 from covote.core.tables import read_sheet, write_table
-from covote.study import manifest
 from covote.study.design import stored_design, stored_items
 from covote.study.folder import Study
+from covote.study.gold import right_answers
+from covote.study.rounds import dealt_ids, read_rounds
 from covote.study.schema import Stage, participants, shares, trials
 from covote.study.settings.task import PARTICIPANT_COLUMNS, Design
 
@@ -43,7 +44,9 @@ def collect(study: Study, test_runs: bool) -> Collected:
         design, items = stored_design(connection), stored_items(connection)
         people = _read_people(connection, test_runs)
         answers = _read_answers(connection, test_runs)
-    gold = manifest.study_gold(study.folder, design.classes, items["name"].tolist())
+        if design.kind.in_rounds:
+            items = items.loc[dealt_ids(connection, test_runs)]
+    gold = right_answers(study, design, items["name"].tolist())
     simulated = test_runs or study.simulated
     votes = answers.join(items.rename(columns={"name": "item"}), on="item_id")
     votes = votes.join(people[["worker", "share", "reason"]], on="participant_id")
@@ -56,11 +59,17 @@ def collect(study: Study, test_runs: bool) -> Collected:
         counted=(votes["reason"] == "").astype(int),
         simulated=int(simulated),
     )
+    columns = VOTE_COLUMNS + ["asked"] * design.adaptive
+    if design.kind.in_rounds:
+        shown = (
+            read_rounds(study, test_runs).set_index("item").reindex(columns=design.kind.exported)
+        )
+        votes, columns = votes.join(shown, on="item"), [*columns, *shown]
     return Collected(
         design,
         items,
         pd.DataFrame(gold.items(), columns=["item", "label"], dtype=str),
-        votes[VOTE_COLUMNS + ["asked"] * design.adaptive],
+        votes[columns],
         _describe_people(
             people.assign(simulated=int(simulated)), votes, gold, _question_names(study)
         ),

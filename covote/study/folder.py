@@ -15,6 +15,7 @@ from covote.study.storage import open_database
 
 TEXTS = ("consent", "instructions", "debrief")
 JOBS = "dashboard"  # the folder of what the dashboard has had made
+FEATURES = "features"  # and of what a network made of the pictures
 
 
 @dataclass

@@ -10,6 +10,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, bindparam, func, select
 
 from covote.study.plan import MAX_FINISHERS
+from covote.study.refusals import StudyFullError
 from covote.study.schema import UNDER_WAY, Stage, participants, shares
 
 Participant = Row[Any]
@@ -55,7 +56,9 @@ def spare_share(connection: Connection, test_run: bool) -> int:
     """Some share's number, for one who goes on although all are held. Their votes are surplus."""
     places = select(func.count()).where(shares.c.test_run == test_run)
     arrivals = select(func.count()).where(participants.c.test_run == test_run)
-    return connection.execute(arrivals).scalar_one() % connection.execute(places).scalar_one()
+    if not (count := connection.execute(places).scalar_one()):
+        raise StudyFullError("No round is open yet.")
+    return connection.execute(arrivals).scalar_one() % count
 
 
 def holds_share(connection: Connection, person: Participant) -> bool:

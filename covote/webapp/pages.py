@@ -60,6 +60,7 @@ def participant_pages(participation: Participation, doorway: Doorway) -> Bluepri
             money=partial(money, currency=settings.pay.currency),
             turned_away=doorway.turned_away,
             config={
+                "task": settings.design.task,
                 "preview": preview,
                 "trials": settings.design.trials,
                 "check": settings.check.model_dump(),

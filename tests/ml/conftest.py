@@ -1,20 +1,6 @@
 import pytest
-import torch
 
-from covote.ml.checkpoints import save_checkpoint
-from covote.ml.network import Network
 from tests.ml.simulated import write_photos
-
-
-@pytest.fixture(scope="session")
-def tiny(tmp_path_factory):
-    """A checkpoint of a very small network, with ImageNet's outputs and random weights."""
-    folder = tmp_path_factory.mktemp("models") / "tiny"
-    torch.manual_seed(0)
-    network = Network("test_resnet", pretrained=False)
-    network.name = "tiny"
-    save_checkpoint(network, folder, [], 0)
-    return folder
 
 
 @pytest.fixture

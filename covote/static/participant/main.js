@@ -6,11 +6,11 @@ import { Outbox } from "./outbox.js";
 import { PREVIEW_TRIALS, PreviewServer } from "./preview.js";
 import { halt, openDialog, pressed, show } from "./screens.js";
 import { Server } from "./server.js";
-import { ask } from "./trial.js";
 
 const PRELOAD = 4;
 
 const config = JSON.parse(document.getElementById("config").textContent);
+const { ask } = await import(`./tasks/${config.task}.js`);
 const server = config.preview ? new PreviewServer(config) : new Server(identify(config.idParameters));
 const trials = config.preview ? PREVIEW_TRIALS : config.trials;
 let outbox;

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import Connection, select
 
-from covote.study import manifest
 from covote.study.design import stored_design
 from covote.study.folder import Study
+from covote.study.gold import right_answers
 from covote.study.payment.ledger import Account, read_accounts
 from covote.study.people import outcome
 from covote.study.recruiting.interface import Submission
@@ -106,7 +106,7 @@ def _payee(
 
 def _marks(study: Study, connection: Connection) -> Marks:
     names = list(connection.scalars(select(items.c.name)))
-    gold = manifest.study_gold(study.folder, stored_design(connection).classes, names)
+    gold = right_answers(study, stored_design(connection), names)
     answers = (
         select(trials.c.participant_id, items.c.name, trials.c.label)
         .select_from(trials.join(items).join(participants))

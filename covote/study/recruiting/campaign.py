@@ -147,6 +147,10 @@ class Campaign:
             needed = connection.execute(select(func.count()).where(~shares.c.test_run)).scalar_one()
             real = ~participants.c.test_run & participants.c.consented_at.is_not(None)
             consented = connection.execute(select(func.count()).where(real)).scalar_one()
+        if not needed:
+            raise InputError(
+                f"{self._study.folder} has no questions yet. `covote filter round` opens a round."
+            )
         if consented and not earlier and self._study.settings.recruit.pretend:
             raise InputError(
                 "Real participants have taken part, and a launch with pretend money would mark "

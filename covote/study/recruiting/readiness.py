@@ -24,7 +24,7 @@ def refuse_template_consent(study: Study) -> None:
 
 def proof_of_study(study: Study, challenge: str) -> list[str]:
     """What only this study's server can reply: first for the study, then for its settings."""
-    settings = study.settings.model_dump_json(exclude={"pay": {"budget"}})
+    settings = study.settings.model_dump_json(exclude={"pay": {"budget"}, "filter": True})
     return [study.sign(f"proof {challenge}"), study.sign(f"proof {challenge} {settings}")]
 
 

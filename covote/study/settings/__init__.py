@@ -9,6 +9,7 @@ from pydantic import Field, ValidationError, model_validator
 from covote.core.errors import InputError
 from covote.core.files import read_text
 from covote.study.settings.adaptive import Adaptive
+from covote.study.settings.filter import Filter
 from covote.study.settings.pay import Pay
 from covote.study.settings.recruit import Recruit
 from covote.study.settings.section import Section, Wording
@@ -20,6 +21,7 @@ class Settings(Section):
     title: Wording = "Picture study"
     design: Design
     adaptive: Adaptive = Adaptive()
+    filter: Filter = Filter()
     check: Check = Check()
     timing: Timing = Timing()
     pay: Pay = Pay()
@@ -31,6 +33,12 @@ class Settings(Section):
     def _questions_differ(self) -> Self:
         if len({question.name for question in self.questions}) < len(self.questions):
             raise ValueError("two questions have the same name. Rename one.")
+        return self
+
+    @model_validator(mode="after")
+    def _filter_is_for_filtering(self) -> Self:
+        if "filter" in self.model_fields_set and self.design.task != "filtering":
+            raise ValueError("[filter] is for a study from `covote filter init`. Remove it.")
         return self
 
     @model_validator(mode="after")

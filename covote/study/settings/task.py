@@ -1,6 +1,7 @@
 """The settings of what participants do."""
 
 import re
+from collections.abc import Sequence
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -8,6 +9,7 @@ from pydantic import Field, model_validator
 from covote.core.errors import InputError
 from covote.core.spelling import folded
 from covote.study.settings.section import Section, Wording
+from covote.study.tasks import TASKS, Task
 
 MAX_CLASSES = 200
 MAX_CLASS_LENGTH = 60
@@ -40,6 +42,7 @@ def check_classes(classes: list[str]) -> None:
 
 
 class Design(Section):
+    task: Literal["classification", "filtering"] = "classification"
     classes: list[str]
     trials: int = Field(ge=1)
     votes_per_item: int = Field(default=6, ge=1)
@@ -50,9 +53,20 @@ class Design(Section):
     def adaptive(self) -> bool:
         return self.allocation == "adaptive"
 
+    @property
+    def kind(self) -> Task:
+        return TASKS[self.task]
+
+    @property
+    def answers(self) -> Sequence[str]:
+        """What a participant may say."""
+        return self.kind.answers or self.classes
+
     @model_validator(mode="after")
-    def _check_classes(self) -> Self:
+    def _check_classes_and_allocation(self) -> Self:
         check_classes(self.classes)
+        if self.adaptive and self.kind.in_rounds:
+            raise ValueError(f"a {self.task} study chooses its own questions. Remove `allocation`.")
         return self
 
 

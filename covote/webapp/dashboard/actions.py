@@ -74,7 +74,8 @@ def add_actions(blueprint: Blueprint, study: Study, watch: Watch) -> None:
     @blueprint.post("/results/<any(report, export):kind>")
     def make(kind: str) -> Reply:
         job = Job(study, kind, shows_test_runs())
-        job.start("aggregate" if kind == "report" else "export", "--out", str(job.folder))
+        analysis = "filter results" if study.settings.design.task == "filtering" else "aggregate"
+        job.start(analysis if kind == "report" else "export", "--out", str(job.folder))
         return redirect(link(".results"), 303)
 
 

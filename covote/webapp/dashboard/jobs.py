@@ -57,7 +57,7 @@ class Job:
         except Timeout:
             raise InputError("That is still running. Let it end first.") from None
         flag = ["--test-runs"] if self.test_runs else []
-        arguments = [command, str(self.study.folder.resolve()), *options, *flag]
+        arguments = [*command.split(), str(self.study.folder.resolve()), *options, *flag]
         Thread(target=self._run, args=(lock, arguments), daemon=True).start()
 
     def _run(self, lock: BaseFileLock, arguments: list[str]) -> None:

@@ -19,7 +19,10 @@ from covote.webapp.dashboard.wording import shows_test_runs
 
 PAGE_ROWS = 100
 EXPORTS = ("votes.csv", "gold.csv", "participants.csv")
-RESULTS = ("labels.csv", "workers.csv")
+RESULTS = {
+    "classification": ("labels.csv", "workers.csv"),
+    "filtering": ("labels.csv", "rounds.csv"),
+}
 REPORT_POLICY = (
     "sandbox; default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'none'"
 )
@@ -49,6 +52,8 @@ def existing(study: Study, pseudonym: str) -> bool:
 
 
 def add_views(blueprint: Blueprint, study: Study, watch: Watch) -> None:
+    tables = RESULTS[study.settings.design.task]
+
     @blueprint.get("/")
     def overview() -> str:
         status = watch.status(shows_test_runs())
@@ -107,13 +112,13 @@ def add_views(blueprint: Blueprint, study: Study, watch: Watch) -> None:
             status=watch.status(shows_test_runs()),
             report=Job(study, "report", shows_test_runs()),
             export=Job(study, "export", shows_test_runs()),
-            files={"report": RESULTS, "export": EXPORTS},
+            files={"report": tables, "export": EXPORTS},
         )
 
     @blueprint.get("/results/<any(report, export):kind>/<name>")
     def result(kind: str, name: str) -> Response:
         path = Job(study, kind, shows_test_runs()).folder / name
-        if name not in ("report.html", *RESULTS, *EXPORTS) or not path.exists():
+        if name not in ("report.html", *tables, *EXPORTS) or not path.exists():
             abort(404, "That has not been made yet.")
         response = send_file(path, as_attachment=path.suffix == ".csv")
         response.headers["Content-Security-Policy"] = REPORT_POLICY

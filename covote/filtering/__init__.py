@@ -1,0 +1,1 @@
+"""Expert labels from a lay crowd: a classifier proposes labels, and workers filter them."""

@@ -1,0 +1,1 @@
+"""Arrays in, labels and questions out. Nothing here knows of a study or a file."""

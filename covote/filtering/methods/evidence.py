@@ -1,0 +1,82 @@
+"""Every answer as evidence.
+
+    P(class | answers) ∝ P(class | classifier) · Π P(answer | whether its proposal is that class)
+
+The classifier is trained on these posteriors in turn. A picture's own prior comes from a head that
+never saw it, or its answers would count twice.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import minimize
+from scipy.special import entr, log_expit, log_softmax, logsumexp, softmax
+
+from covote.filtering.methods.material import (
+    Floats,
+    Material,
+    Queue,
+    Rates,
+    answer_codes,
+    hidden_counts,
+)
+from covote.ml.heads import Head
+
+SWEEPS = 3
+# Normal priors, as (mean, sd): the log of the logits' scale, and the log odds of a foreign picture.
+LOG_SCALE, FOREIGN_ODDS = (0.0, 0.5), (-3.0, 1.5)
+
+
+@dataclass(frozen=True)
+class Posterior:
+    probabilities: Floats  # (picture, class); what a row lacks of 1 is the chance of no class
+    rates: Rates
+
+
+def infer(material: Material, answers: pd.DataFrame) -> Posterior:
+    rates = Rates.learnt(hidden_counts(material.labels, answers))
+    pool, targets = material.pool, material.targets()
+    heard = log_likelihoods(material, answers, rates)[pool]
+    logits = Head.fit(material.features, targets).logits(material.features[pool])
+    for sweep in range(1 + SWEEPS * bool(len(answers))):
+        if sweep:
+            logits = material.unseen_logits(targets, pool)
+        targets[pool] = softmax(calibrated(logits, heard) + heard, axis=1)[:, :-1]
+    return Posterior(targets, rates)
+
+
+def log_likelihoods(material: Material, answers: pd.DataFrame, rates: Rates) -> Floats:
+    """Of each picture's answers, under each class, relative to the last column: no class."""
+    heard = np.zeros((len(material.labels), material.classes + 1))
+    weights = np.log(rates.right / rates.wrong)[answer_codes(answers)]
+    np.add.at(heard, (answers["picture"].to_numpy(), answers["proposal"].to_numpy()), weights)
+    return heard
+
+
+def calibrated(logits: Floats, heard: Floats) -> Floats:
+    """Log priors, with a last column for no class, that best foretell the answers."""
+    means, spreads = np.transpose([LOG_SCALE, FOREIGN_ODDS])
+
+    def log_priors(point: Floats) -> Floats:
+        ours = log_softmax(logits * np.exp(point[0]), axis=1) + log_expit(-point[1])
+        return np.column_stack([ours, np.full(len(ours), log_expit(point[1]))])
+
+    def surprise(point: Floats) -> float:
+        foretold = logsumexp(log_priors(point) + heard, axis=1).sum()
+        return float((((point - means) / spreads) ** 2).sum() / 2 - foretold)
+
+    return log_priors(minimize(surprise, means, method="L-BFGS-B").x)
+
+
+def information(chance: Floats, rates: Rates) -> Floats:
+    """The nats that one answer is expected to give, on a proposal with this chance to be right."""
+    expected = np.outer(chance, rates.right) + np.outer(1 - chance, rates.wrong)
+    noise = chance * entr(rates.right).sum() + (1 - chance) * entr(rates.wrong).sum()
+    return np.asarray(entr(expected).sum(axis=1) - noise)
+
+
+def queue(material: Material, posterior: Posterior) -> Queue:
+    pool = material.pool
+    worth = information(posterior.probabilities[pool].max(axis=1), posterior.rates)
+    return Queue(pool[np.argsort(-worth, kind="stable")], posterior.probabilities, len(pool))

@@ -1,0 +1,39 @@
+"""Hidden questions: about expert-labelled pictures, so that the right answer is known."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from covote.filtering.methods.material import Floats, Material, Rows
+
+
+@dataclass(frozen=True)
+class HiddenQuestions:
+    labels: Rows
+    pictures: Rows  # that may be asked about
+    logits: Floats  # (picture of the material, class), as for a picture of the pool
+
+    @classmethod
+    def of(cls, material: Material, reserved: Rows | None = None) -> Self:
+        """Each class keeps a picture back as its example, and the `reserved` are never asked."""
+        known, kept = material.known, set() if reserved is None else set(reserved.tolist())
+        for label in set(material.labels[known]) - set(material.labels[list(kept)]):
+            kept.add(int(np.argmax(material.labels == label)))
+        pictures = np.setdiff1d(known, list(kept))
+        logits = np.zeros((len(material.labels), material.classes))
+        logits[pictures] = material.unseen_logits(material.targets(), pictures)
+        return cls(material.labels, pictures, logits)
+
+    def draw(self, count: int, rng: np.random.Generator) -> tuple[Rows, Rows]:
+        """Pictures and proposals: as often the true class as the most tempting wrong one.
+
+        No picture repeats before all have come, and no class before all have.
+        """
+        shuffled = rng.permutation(self.pictures)
+        turns = pd.Series(shuffled).groupby(self.labels[shuffled]).cumcount().to_numpy()
+        pictures = np.resize(shuffled[np.argsort(turns, kind="stable")], count)
+        truth, tempting = self.labels[pictures], self.logits[pictures]
+        tempting[np.arange(count), truth] = -np.inf
+        return pictures, np.where(rng.random(count) < 0.5, truth, tempting.argmax(axis=1))

@@ -1,0 +1,40 @@
+"""SSL-HF as Wang and Vasconcelos 2023 give it: an agreed proposal becomes a label."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+
+from covote.filtering.methods.material import UNKNOWN, Floats, Material, Queue, Rows
+from covote.study.settings.filter import Filter
+from covote.study.tasks import AGREE
+
+
+def accepted(known: Rows, answers: pd.DataFrame) -> pd.DataFrame:
+    """The round, picture and proposal of each question that most of its workers agreed to."""
+    asked = answers[~answers["filler"] & (known[answers["picture"].to_numpy()] == UNKNOWN)]
+    share = (asked["answer"] == AGREE).groupby(
+        [asked["round"], asked["picture"], asked["proposal"]]
+    )
+    return share.mean().rename("share").reset_index().query("share > 0.5")
+
+
+def labels(material: Material, answers: pd.DataFrame, settings: Filter) -> Rows:
+    """The experts' and the accepted ones. With `return_agreed`, one holds for a round only."""
+    agreed = accepted(material.labels, answers)
+    if settings.return_agreed:
+        agreed = agreed[agreed["round"] == answers["round"].max()]
+    agreed = agreed.drop_duplicates("picture", keep="last")
+    given = material.labels.copy()
+    given[agreed["picture"].to_numpy()] = agreed["proposal"].to_numpy()
+    return given
+
+
+def queue(
+    material: Material, given: Rows, logits: Floats, settings: Filter, rng: np.random.Generator
+) -> Queue:
+    """Those above the threshold, in a random order: the paper found the least certain worse."""
+    beliefs = softmax(logits / settings.temperature, axis=1)
+    pool = rng.permutation(material.pool)
+    waiting = (given[pool] == UNKNOWN) | settings.return_agreed
+    wanted = waiting & (beliefs[pool].max(axis=1) > settings.threshold)
+    return Queue(pool[np.lexsort((~waiting, ~wanted))], beliefs, int(wanted.sum()))

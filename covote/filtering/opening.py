@@ -1,0 +1,66 @@
+"""Draws a planned round's questions, and opens it."""
+
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from covote.core.progress import progress
+from covote.filtering.methods.material import UNKNOWN
+from covote.filtering.planning import Hand, Question
+from covote.filtering.record import Record
+from covote.filtering.sheets import TILE, write_sheet
+from covote.filtering.training import Trained
+from covote.imaging.loading import load_square
+from covote.ml import explanations
+from covote.ml.batches import ahead
+from covote.study.rounds import add_round, round_folder, round_name, write_listing
+from covote.study.settings.filter import Filter
+from covote.study.tasks import AGREE, DISAGREE
+
+KEPT_TILES = 500
+
+
+def open_round(record: Record, trained: Trained, hands: list[Hand]) -> None:
+    study, number = record.study, record.standing.rounds + 1
+    settings, classes = study.settings.filter, study.settings.design.classes
+    asked = [(share, question) for share, hand in enumerate(hands, 1) for question in hand]
+    tile = lru_cache(KEPT_TILES)(lambda picture: load_square(record.files[picture], TILE))
+
+    with round_folder(study, number, record.test_run) as draft:
+
+        def draw(at: int) -> dict[str, object]:
+            (share, question), serial = asked[at], f"{at + 1:05}"
+            query = load_square(record.files[question.picture], TILE)
+            groups = [list(map(tile, group)) for group in question.groups]
+            mask = explain(question, trained, settings)
+            write_sheet(draft / f"{serial}.jpg", query, mask, groups, settings.examples)
+            truth = record.labels[question.picture]
+            right = AGREE if truth == question.proposal else DISAGREE
+            return {
+                "item": f"{round_name(number, record.test_run)}-{serial}",
+                "image": record.names[question.picture],
+                "file": f"{serial}.jpg",
+                "share": share,
+                "gold": "" if truth == UNKNOWN else right,
+                "proposal": classes[question.proposal],
+                "probability": round(question.beliefs[question.proposal], 4),
+                "filler": int(question.filler),
+            }
+
+        drawn = progress(ahead(draw, range(len(asked))), "Drawing the questions", len(asked))
+        write_listing(pd.DataFrame(list(drawn)), draft)
+    add_round(study, number, record.test_run)
+
+
+def explain(question: Question, trained: Trained, settings: Filter) -> NDArray[np.bool_] | None:
+    if settings.explanation == "none" or trained.sight.maps is None:
+        return None
+    maps, weights = trained.sight.maps[question.picture], trained.head.weights
+    if settings.explanation == "grad-cam":
+        heat = explanations.grad_cam(maps, weights, question.proposal)
+    else:
+        beliefs = question.beliefs / question.beliefs.sum()
+        heat = explanations.deliberative(maps, weights, beliefs, question.proposal, question.rivals)
+    return explanations.strongest(heat, settings.explained_area, TILE)

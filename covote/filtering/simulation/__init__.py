@@ -1,0 +1,1 @@
+"""The methods and their baselines on a labelled folder, with simulated workers."""

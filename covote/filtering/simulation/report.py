@@ -1,0 +1,94 @@
+"""The simulation's tables, and its page with accuracy against cost."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from scipy.stats import t
+
+from covote.core.money import money
+from covote.core.plots import INK, MODELS, PEOPLE, QUIET, TOGETHER, WARNING, data_url, figure, svg
+from covote.core.tables import write_table
+from covote.filtering.page import write_page
+from covote.filtering.simulation.contest import MORE_EXPERTS
+from covote.filtering.simulation.run import Simulation
+
+BASELINE = "expert-only"
+CURVES = {"paper": PEOPLE, "evidence": TOGETHER, "active-learning": MODELS}
+FREE = {BASELINE: ("o", INK), "pseudo-labels": ("^", WARNING), "self-training": ("s", QUIET)}
+DECIMALS = 4
+
+
+def summarise(steps: pd.DataFrame) -> pd.DataFrame:
+    """Each method's last round: means over the splits, with 95% intervals."""
+    last = steps[steps["method"] != MORE_EXPERTS].drop_duplicates(["split", "method"], keep="last")
+    baseline = last[last["method"] == BASELINE].set_index("split")["accuracy"]
+    groups = last.assign(gain=last["accuracy"] - last["split"].map(baseline)).groupby(
+        "method", sort=False
+    )
+    table = groups[["accuracy", "answers", "expert_labels", "cost", "gain"]].mean()
+    for name in ("accuracy", "gain"):
+        margin = groups[name].sem() * t.ppf(0.975, len(baseline) - 1)
+        table[f"{name}_low"], table[f"{name}_high"] = table[name] - margin, table[name] + margin
+    bounds = ["accuracy_low", "accuracy_high"]
+    table[bounds] = table[bounds].clip(0, 1)
+    return table.reset_index()
+
+
+def write_report(simulation: Simulation, steps: pd.DataFrame, setup: str, folder: Path) -> None:
+    note, methods = simulation.workers.note, summarise(steps)
+    for name, table in (("methods.csv", methods), ("splits.csv", steps)):
+        write_table(table.round(DECIMALS).assign(simulated=1, note=note), folder / name)
+    write_page(
+        folder / "report.html",
+        "simulation.html",
+        simulated=[note],
+        setup=setup,
+        methods=methods.to_dict("records"),
+        answer_cost=money(simulation.answer_cost, "USD"),
+        expert_cost=money(simulation.expert_cost, "USD"),
+        settings=simulation.settings,
+        chart=data_url(_chart(steps, note)),
+    )
+
+
+def _curve(steps: pd.DataFrame, *methods: str) -> pd.DataFrame:
+    """Cost and accuracy by round, from the baseline on. A split that stopped stays where it is."""
+    points = []
+    for method in (BASELINE, *methods):
+        rows = steps[steps["method"] == method]
+        cost, accuracy = (
+            rows.pivot(index="round", columns="split", values=name).ffill()
+            for name in ("cost", "accuracy")
+        )
+        margin = accuracy.sem(axis=1) * t.ppf(0.975, accuracy.shape[1] - 1)
+        means = {"cost": cost.mean(axis=1), "accuracy": accuracy.mean(axis=1), "margin": margin}
+        points.append(pd.DataFrame(means) * [1, 100, 100])
+    return pd.concat(points)
+
+
+def _draw(axes: Axes, curve: pd.DataFrame, name: str, colour: str, style: str = "o-") -> None:
+    cost, accuracy, margin = np.transpose(curve.to_numpy())
+    axes.plot(cost, accuracy, style, color=colour, label=name, markersize=4)
+    axes.fill_between(cost, accuracy - margin, accuracy + margin, color=colour, alpha=0.1, lw=0)
+
+
+def _chart(steps: pd.DataFrame, note: str) -> bytes:
+    with figure(9.5, 4.6) as drawn:
+        near, whole = drawn.subplots(1, 2)
+        for axes in (near, whole):
+            for method, colour in CURVES.items():
+                _draw(axes, _curve(steps, method), method, colour)
+            axes.set(xlabel="Cost in dollars, with the first expert labels")
+            axes.grid(axis="y")
+        for method, (marker, colour) in FREE.items():
+            cost, accuracy, _ = _curve(steps, method).iloc[-1]
+            near.plot(cost, accuracy, marker, color=colour, label=method, markersize=6)
+        experts = _curve(steps, MORE_EXPERTS, "all-labels")
+        _draw(whole, experts, "more expert labels, up to all", QUIET, "o--")
+        near.set(title="Round by round", ylabel="Test accuracy, %")
+        whole.set(title="Against paying experts")
+        drawn.legend(handles=[*near.lines, whole.lines[-1]], loc="outside lower center", ncols=4)
+        drawn.suptitle(note, color=QUIET, fontsize=9, wrap=True)
+        return svg(drawn)

@@ -1,0 +1,43 @@
+"""Which parts of a picture a linear head rests on.
+
+The head takes the means of feature maps, so every gradient is a row of its weights, and nothing
+here needs autograd. `maps` is (feature, row, column), and `weights` is (class, feature).
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+Floats = NDArray[np.floating]
+NO_EVIDENCE = 1e-7  # in place of negative evidence, as in the authors' code
+
+
+def grad_cam(maps: Floats, weights: Floats, proposal: int) -> Floats:
+    """Evidence for the proposed class (Selvaraju et al. 2017), as (1, row, column)."""
+    return _evidence(maps, weights[[proposal]])
+
+
+def deliberative(
+    maps: Floats, weights: Floats, probabilities: Floats, proposal: int, rivals: Sequence[int]
+) -> Floats:
+    """Ambiguity between the proposal and each rival (Wang and Vasconcelos 2019).
+
+    It is the product of the evidence for both classes and for difficulty, whose score is
+    1 − p(proposal). Returns (rival, row, column).
+    """
+    difficulty = _evidence(maps, np.maximum(probabilities @ weights - weights[proposal], 0)[None])
+    return grad_cam(maps, weights, proposal) * _evidence(maps, weights[list(rivals)]) * difficulty
+
+
+def strongest(heat: Floats, area: float, side: int) -> NDArray[np.bool_]:
+    """A (side, side) mask of this share of the picture, where the maps in `heat` are highest."""
+    together = heat.sum(axis=0)
+    scaled = (together / together.max()).astype(np.float32)
+    enlarged = np.asarray(Image.fromarray(scaled).resize((side, side), Image.Resampling.BICUBIC))
+    return np.asarray(enlarged > np.quantile(enlarged, 1 - area))
+
+
+def _evidence(maps: Floats, weights: Floats) -> Floats:
+    return np.asarray(np.maximum(np.tensordot(weights, maps.astype(np.float64), 1), NO_EVIDENCE))

@@ -1,0 +1,53 @@
+// The screen that shows one picture and takes a class and a confidence.
+
+import { listenToKeys } from "../keyboard.js";
+import { showCount, timeFromPaint } from "../trial.js";
+
+const frame = document.getElementById("picture");
+const classes = document.getElementById("classes");
+const confidence = document.getElementById("confidence");
+const choices = [...classes.querySelectorAll("button")];
+
+listenToKeys(classes.querySelector(".grid"), confidence.querySelectorAll("button"));
+
+function select(chosen) {
+  for (const button of choices) {
+    button.setAttribute("aria-pressed", button === chosen);
+    button.tabIndex = button === (chosen ?? choices[0]) ? 0 : -1; // one Tab leaves the grid
+  }
+  confidence.disabled = !chosen;
+}
+
+function close() {
+  classes.disabled = true;
+  select(null);
+  if (frame.firstChild) URL.revokeObjectURL(frame.firstChild.src);
+  frame.replaceChildren();
+}
+
+/** Show a picture once it has loaded, and resolve to the answer with its times. */
+export async function ask(picture, count) {
+  showCount(count);
+  select(null);
+  frame.replaceChildren(await picture);
+  const { elapsed, away } = await timeFromPaint();
+  classes.disabled = false;
+  classes.focus({ preventScroll: true });
+
+  return new Promise((resolve) => {
+    let choice;
+    classes.onclick = ({ target }) => {
+      const button = target.closest("button:enabled");
+      if (!button) return;
+      choice = { label: button.value, choice_ms: elapsed() };
+      select(button);
+    };
+    confidence.onclick = ({ target }) => {
+      const button = target.closest("button:enabled");
+      if (!button) return;
+      const times = { rating_ms: elapsed(), away_ms: away() };
+      close();
+      resolve({ ...choice, confidence: button.value, ...times });
+    };
+  });
+}

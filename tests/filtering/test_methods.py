@@ -1,0 +1,143 @@
+"""The methods, on simulated features and workers."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from covote.filtering.methods import evidence, paper
+from covote.filtering.methods.examples import Examples, choose, rivals_of
+from covote.filtering.methods.hidden import HiddenQuestions
+from covote.filtering.methods.material import ANSWER_TYPES, UNKNOWN, Material, Rates, hidden_counts
+from covote.filtering.simulation.contest import Contest
+from covote.filtering.simulation.workers import Workers
+from covote.study.settings.filter import Filter
+
+RATES = Workers.accepting(0.8, 0.3).rates
+SMALL = Material(np.eye(5, dtype=np.float32), np.array([0, 1, UNKNOWN, UNKNOWN, UNKNOWN]), 2)
+
+
+def table(*rows):
+    """From (round, picture, proposal, answer), and True for a filler."""
+    return pd.DataFrame([(*row, False)[:5] for row in rows], columns=list(ANSWER_TYPES))
+
+
+def clouds(seed, classes=6, each=90, foreign=0):
+    rng = np.random.default_rng(seed)
+    truth = np.repeat(np.arange(classes + foreign), each)
+    features = 0.45 * rng.normal(size=(classes + foreign, 24))[truth] + rng.normal(
+        size=(len(truth), 24)
+    )
+    truth[truth >= classes] = UNKNOWN
+    return Contest.split(features.astype(np.float32), truth, 4, RATES, Filter(rounds=2), rng)
+
+
+def test_the_paper_accepts_a_majority_and_nothing_else():
+    answers = table(
+        *[(1, 2, 1, say) for say in ("agree", "agree", "disagree")],
+        *[(1, 3, 1, say) for say in ("agree", "unsure", "disagree")],
+        (1, 4, 0, "agree", True),
+        (1, 0, 1, "agree"),  # a hidden question cannot overrule the expert
+    )
+    assert paper.labels(SMALL, answers, Filter()).tolist() == [0, 1, 1, UNKNOWN, UNKNOWN]
+
+
+@pytest.mark.parametrize(("returned", "label", "asked"), [(False, 1, 1), (True, UNKNOWN, 3)])
+def test_an_agreed_picture_may_return_to_the_pool(returned, label, asked):
+    settings = Filter(return_agreed=returned)
+    given = paper.labels(SMALL, table((1, 2, 1, "agree"), (2, 3, 0, "agree")), settings)
+    assert given[2:].tolist() == [label, 0, UNKNOWN]
+    queue = paper.queue(SMALL, given, np.zeros((5, 2)), settings, np.random.default_rng(0))
+    assert queue.wanted == asked
+
+
+@pytest.mark.parametrize(("temperature", "asked"), [(1, {2, 4}), (2, {4})])
+def test_the_paper_asks_above_the_threshold(temperature, asked):
+    logits = np.log([[1, 1], [1, 1], [4, 1], [1.5, 1], [1, 9]])  # 0.8, 0.6 and 0.9 in the pool
+    settings = Filter(threshold=0.7, temperature=temperature)
+    queue = paper.queue(SMALL, SMALL.labels, logits, settings, np.random.default_rng(0))
+    assert set(queue.pictures[: queue.wanted]) == asked
+
+
+def test_answers_multiply_the_odds_of_their_proposal():
+    rates = Rates(np.array([0.8, 0.1, 0.1]), np.array([0.2, 0.7, 0.1]))
+    answers = table(
+        (1, 2, 1, "agree"), (2, 2, 1, "agree"), (1, 3, 0, "disagree"), (1, 4, 0, "unsure")
+    )
+    odds = np.exp(evidence.log_likelihoods(SMALL, answers, rates))
+    np.testing.assert_allclose(odds[2:], [[1, 16, 1], [1 / 7, 1, 1], [1, 1, 1]])
+
+
+def test_the_rates_come_from_hidden_questions_alone():
+    answers = table((1, 0, 0, "agree"), (1, 1, 0, "agree"), (1, 1, 0, "unsure"), (1, 2, 0, "agree"))
+    assert hidden_counts(SMALL.labels, answers).tolist() == [[1, 0, 0], [1, 0, 1]]
+    contest = clouds(0)
+    probes = HiddenQuestions.of(contest.material).draw(4000, contest.rng)
+    learnt = Rates.learnt(hidden_counts(contest.material.labels, contest.ask(1, *probes)))
+    np.testing.assert_allclose([learnt.right, learnt.wrong], [RATES.right, RATES.wrong], atol=0.03)
+
+
+def test_an_answer_is_worth_most_where_the_proposal_is_in_doubt():
+    perfect = Rates(np.array([1.0, 0, 0]), np.array([0, 1.0, 0]))
+    worth = evidence.information(np.array([0, 0.5, 1]), perfect)
+    np.testing.assert_allclose(worth, [0, np.log(2), 0])
+    guessers = Rates(RATES.right, RATES.right)
+    np.testing.assert_allclose(evidence.information(np.array([0.3]), guessers), 0, atol=1e-12)
+
+
+def asked_twice(contest):
+    material = contest.material
+    answers = contest.ask(0, *HiddenQuestions.of(material).draw(200, contest.rng))
+    for number in (1, 2):
+        proposals = evidence.infer(material, answers).probabilities[material.pool].argmax(axis=1)
+        answers = pd.concat([answers, contest.ask(number, material.pool, proposals)])
+    return evidence.infer(material, answers).probabilities[material.pool], contest.truth[
+        material.pool
+    ]
+
+
+def test_the_probabilities_are_honest():
+    posterior, truth = map(
+        np.concatenate, zip(*(asked_twice(clouds(n)) for n in (0, 1)), strict=True)
+    )
+    assert posterior.max(1).mean() == pytest.approx((posterior.argmax(1) == truth).mean(), abs=0.06)
+
+
+def test_foreign_pictures_weigh_less():
+    posterior, truth = asked_twice(clouds(0, foreign=4))
+    weights = posterior.sum(axis=1)
+    assert weights[truth == UNKNOWN].mean() < weights[truth != UNKNOWN].mean() - 0.1
+
+
+def test_evidence_gains_with_no_more_answers_than_the_paper():
+    steps = pd.DataFrame([step for seed in (0, 1, 2) for step in clouds(seed).run(100)])
+    last = steps[steps["round"].isin([0, 2])].groupby("method")[["accuracy", "answers"]].mean()
+    accuracy = last["accuracy"]
+    assert accuracy["expert-only"] + 0.03 < accuracy["paper"] < accuracy["evidence"]
+    assert 0 < last["answers"]["evidence"] <= last["answers"]["paper"]
+
+
+def test_a_split_keeps_its_test_pictures_apart():
+    contest = clouds(0, foreign=1)
+    taught, tested = (
+        {row.tobytes() for row in one.features} for one in (contest.material, contest.test)
+    )
+    assert (len(taught), len(tested), len(taught & tested)) == (450, 180, 0)
+    assert UNKNOWN not in contest.test.labels
+
+
+@pytest.mark.parametrize(
+    ("way", "chosen"), [("highest", [4, 0, 2]), ("lowest", [1, 3, 2]), ("diverse", [4, 2, 1])]
+)
+def test_examples_are_chosen_by_their_probability(way, chosen):
+    fit = np.array([0.8, 0.1, 0.5, 0.3, 0.9])
+    assert choose(np.arange(5), fit, way, 3, np.random.default_rng(0)).tolist() == chosen
+
+
+def test_group_b_has_the_next_classes_and_repeats_them_only_if_they_are_few():
+    assert rivals_of(1, np.array([0.1, 0.4, 0.05, 0.3, 0.15]), 3) == [3, 4, 0]
+    labels = np.repeat([0, 1, 2, 3], 3)
+    examples = Examples(labels, np.zeros(12), Filter(), np.random.default_rng(0))
+    for rivals, shown in (([3, 1, 2], [3, 1, 2]), ([2, 1], [2, 1, 2]), ([1], [1, 1, 1])):
+        group = examples.group_b(rivals)
+        assert labels[group].tolist() == shown
+        assert len(set(group)) == 3

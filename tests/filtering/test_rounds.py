@@ -1,0 +1,228 @@
+"""Filtering studies from start to end. Their pictures and participants are simulated."""
+
+import io
+from itertools import count
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from covote.filtering.opening import open_round
+from covote.filtering.planning import plan_round
+from covote.filtering.record import Record
+from covote.filtering.training import train
+from covote.ml.backbone import Backbone
+from covote.standins.prolific import ProlificStandIn
+from covote.study.export import collect
+from covote.study.participation import Answer, Participation
+from covote.study.payment.payees import gather_payees
+from covote.study.people import set_exclusion
+from covote.study.refusals import MalformedError, StudyFullError
+from covote.study.rounds import read_rounds
+from covote.study.status import Monitor
+from tests.filtering.simulated import TRIALS, class_of, dealt, judge
+from tests.recruiting.market import prepare
+from tests.studies import person, reply, set_options, start
+
+NAMES = (f"worker{number}" for number in count())
+
+
+def fill(participation, say=None):
+    status = Monitor(participation.study).status()
+    return [judge(participation, next(NAMES), say) for _ in range(status.places - status.filled)]
+
+
+@pytest.fixture
+def results(covote, folder, tmp_path):
+    def run(*options):
+        covote("filter", "results", folder, "--out", tmp_path / "results", *options)
+        return pd.read_csv(tmp_path / "results" / "labels.csv")
+
+    return run
+
+
+@pytest.mark.parametrize("method", ["paper", "evidence"])
+def test_two_rounds_through_one_server(
+    covote, folder, served, next_round, results, tmp_path, method
+):
+    set_options(folder, "filter", method=method, rounds=2)
+    names = pd.read_csv(folder / "stimuli" / "items.csv")["item"]
+    pd.DataFrame({"item": names, "label": names.map(class_of)}).to_csv(tmp_path / "truth.csv")
+    rehearse = "rehearse", folder, "--url", served().url, "--truth", tmp_path / "truth.csv"
+    assert "covote filter round" in covote(*rehearse, "--participants", 1, code=2).err
+    finishers = 0
+    for number in (1, 2):
+        said = next_round("--test-runs").out
+        needed = int(said.split("--participants ")[1].split("`")[0])
+        assert f"Round {number} is open: {needed} more" in next_round("--test-runs").out
+        covote(*rehearse, "--participants", needed, "--dropout", 0.3)
+        finishers += needed
+    assert "limit of 2 rounds" in next_round("--test-runs").out
+
+    labels = results("--test-runs")
+    rounds = pd.read_csv(tmp_path / "results" / "rounds.csv")
+    assert rounds["answers"].sum() == finishers * TRIALS
+    assert rounds["round"].tolist() == [0, 1, 2]
+    assert labels["source"].value_counts()["expert"] == 20
+    assert labels["source"].value_counts()["crowd"] == rounds["crowd"].iloc[-1] > 10
+    assert (labels["label"] == labels["item"].map(class_of)).mean() > 0.9
+    assert labels["probability"].between(0, 1).all()
+    assert labels["simulated"].all()
+    assert "Simulated data" in (tmp_path / "results" / "report.html").read_text(encoding="utf-8")
+
+    classifier, scores = tmp_path / "results" / "classifier", tmp_path / "scores.csv"
+    covote("score", folder / "stimuli" / "pictures", "--model", classifier, "--out", scores)
+    guesses = pd.read_csv(scores, index_col="item").sort_index().idxmax(axis=1)
+    assert (guesses.to_numpy() == names.map(class_of)).mean() > 0.9
+
+    real = results()
+    assert not real["answers"].any()
+    assert "simulated" not in real
+    assert "Round 1 of" in next_round().out
+
+
+@pytest.mark.both_engines
+def test_real_rounds_follow_only_counted_answers(study, next_round, results):
+    participation = Participation(study)
+    with pytest.raises(StudyFullError):
+        participation.enter("early")
+    next_round("--test-runs")
+    next_round()
+    tokens = fill(participation)
+    status = Monitor(study).status()
+    assert (status.filled, status.items_by_votes) == (3, [0, 3 * TRIALS])
+    assert [(one.name, one.accuracy) for one in status.conditions] == [("round 1", 1)]
+    votes = collect(study, False).votes
+    assert (
+        (votes["image"].map(class_of) == votes["proposal"]) == (votes["label"] == "agree")
+    ).all()
+    before = results()
+    set_exclusion(study, person(participation, tokens[0]).pseudonym, "careless")
+    assert "1 more must finish" in next_round().out
+    after = results()
+    assert before["answers"].sum() - after["answers"].sum() == TRIALS
+    assert (after["source"] == "crowd").sum() < (before["source"] == "crowd").sum()
+
+
+def test_the_cost_comes_first_and_a_no_opens_nothing(covote, folder, study, monkeypatch):
+    set_options(folder, "pay", finished=2)
+    monkeypatch.setattr("sys.stdin", io.StringIO("n\n"))
+    said = covote("filter", "round", folder, code=1).out
+    assert "24 questions, 3 of them hidden, for 3 participants" in said
+    assert "up to $6.00" in said
+    assert read_rounds(study, False).empty
+
+
+@pytest.mark.parametrize("step", ["write_listing", "add_round"])
+def test_an_interrupted_round_is_opened_again(next_round, study, monkeypatch, step):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(f"covote.filtering.opening.{step}", interrupt)
+        next_round(code=130)
+    assert Monitor(study).status().places == 0
+    assert "Round 1 of" in next_round().out
+    assert [path.name for path in (study.stimuli / "rounds").iterdir()] == ["round-1"]
+
+
+@pytest.mark.parametrize(
+    ("table", "budget"), [("filter", {"budget_answers": 2 * TRIALS + 1}), ("pay", {"budget": 2.5})]
+)
+def test_it_stops_at_the_budget(folder, opened, next_round, table, budget):
+    set_options(folder, table, **budget)
+    assert "for 2 participants" in next_round().out
+    fill(Participation(opened()))
+    assert "budget pays for no further" in next_round().out
+
+
+def test_it_stops_when_a_round_accepts_nothing(study, next_round):
+    next_round()
+    fill(Participation(study), say="unsure")
+    assert "Round 1 accepted nothing" in next_round().out
+
+
+def test_a_threshold_that_nothing_passes_is_named(folder, next_round):
+    set_options(folder, "filter", threshold=0.9, temperature=100)
+    assert "lower `threshold`" in next_round().out
+
+
+def test_three_votes_come_from_three_people(folder, opened, next_round):
+    set_options(folder, "design", votes_per_item=3)
+    set_options(folder, "filter", budget_answers=4 * TRIALS)
+    next_round()
+    fill(participation := Participation(opened()))
+    votes = collect(participation.study, False).votes
+    assert votes["counted"].all()
+    assert votes.groupby("item")["worker"].nunique().tolist() == [3] * TRIALS
+
+
+def test_a_hidden_query_is_in_no_other_picture_that_its_participant_gets(folder, opened, tiny):
+    set_options(folder, "filter", gold_share=0.5)
+    record = Record.read(opened(), test_run=False)
+    with train(record, Backbone(str(tiny)), 0) as trained:
+        hands = plan_round(record, trained, np.inf)
+        open_round(record, trained, hands[:1])
+    for hand in hands:
+        queries = {one.picture for one in hand}
+        examples = {picture for one in hand for group in one.groups for picture in group}
+        assert len(queries) == TRIALS
+        assert (record.labels[list(queries)] >= 0).sum() == TRIALS / 2
+        assert not queries & (examples | set(record.in_check))
+        for one in hand:
+            assert record.labels[one.groups[0]].tolist() == [one.proposal] * 3
+            assert record.labels[one.groups[1]].tolist() == one.rivals
+
+
+def test_the_bonus_rests_on_hidden_questions(folder, opened, next_round):
+    set_options(folder, "pay", accuracy_bonus=2)
+    next_round()
+    participation = Participation(opened())
+    judge(participation, "careful")
+    judge(participation, "lost", say="unsure")
+    assert [payee.earned for payee in gather_payees(participation.study, [], 0)] == [300, 100]
+
+
+def test_only_a_verdict_is_an_answer_and_the_first_one_stands(study, next_round):
+    next_round()
+    token = start(participation := Participation(study), "ann")
+    for wrong in (reply(0, "agree"), reply(0, "red") | {"confidence": None}):
+        with pytest.raises(MalformedError):
+            participation.answer(token, [Answer(**wrong)])
+    for label in ("unsure", "agree"):
+        assert (
+            participation.answer(token, [Answer(trial=0, label=label, choice_ms=1, rating_ms=1)])
+            == 1
+        )
+    votes = collect(study, False).votes
+    assert votes[["item", "label"]].to_numpy().tolist() == [
+        [dealt(study, token).index[0], "unsure"]
+    ]
+
+
+def test_a_recruiter_gets_each_round_as_more_places(covote, folder, opened, served, next_round):
+    with (service := ProlificStandIn()).running() as url:
+        prepare(folder, "prolific", url)
+        set_options(folder, "filter", method="evidence")
+        set_options(folder, "recruit", public_url=served().url)
+        server = served()
+        set_options(folder, "recruit", public_url=server.url)
+        assert service
+
+
+def test_fine_tuning_and_the_other_choices_reach_the_round(folder, study, next_round, results):
+    choices = {"choose_examples": "diverse", "choose_rivals": "lowest", "explanation": "grad-cam"}
+    set_options(folder, "filter", fine_tune_epochs=1, examples=2, **choices)
+    assert "Fine-tuning" in next_round().err
+    assert len(results()) == 40
+
+
+def test_other_commands_know_a_filtering_study(covote, folder, next_round, tmp_path):
+    assert "covote filter round" in covote("status", folder).out
+    next_round()
+    for command in (["aggregate", "--out", tmp_path / "out"], ["score"]):
+        assert "covote filter results" in covote(*command, folder, code=2).err
+    covote("copy", folder, tmp_path / "copy")
+    assert not (tmp_path / "copy" / "stimuli" / "rounds").exists()
+    covote("backup", folder, "--out", tmp_path / "backup")
+    assert "Round 1 is open" in covote("filter", "round", tmp_path / "backup").out

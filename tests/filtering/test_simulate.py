@@ -1,0 +1,67 @@
+import pandas as pd
+import pytest
+
+from covote.study.participation import Participation
+from tests.filtering.simulated import judge, tinted
+from tests.studies import set_options
+
+METHODS = "expert-only pseudo-labels self-training active-learning paper evidence all-labels"
+
+
+@pytest.fixture
+def simulate(covote, tiny, tmp_path):
+    images = tinted(tmp_path / "images", 9, classes=["red", "green", "blue"])
+    usual = "--images", images, "--model", tiny, "--per-class", 3, "--splits", 2, "--rounds", 1
+
+    def run(*options, code=0):
+        return covote("filter", "simulate", *usual, "--out", tmp_path / "out", *options, code=code)
+
+    return run
+
+
+def test_it_compares_the_methods_and_says_what_it_assumed(simulate, tmp_path):
+    foreign = tinted(tmp_path / "foreign", 2, classes=["grey"])
+    options = "--foreign", foreign, "--accept-wrong", 0.1, "--answer-cost", 0.5
+    run = simulate(*options)
+    assert "a pool of 11 (2 of no class), and 9 test pictures" in run.out
+    written = {path.name: path.read_text(encoding="utf-8") for path in (tmp_path / "out").iterdir()}
+    assert set(written) == {"methods.csv", "splits.csv", "report.html"}
+    for text in (run.out, *written.values()):
+        assert "simulated, and their rates assumed: they accept 80% of right and 10%" in text
+    methods = pd.read_csv(tmp_path / "out" / "methods.csv", index_col="method")
+    assert methods.index.tolist() == METHODS.split()
+    assert methods["accuracy"].between(methods["accuracy_low"], methods["accuracy_high"]).all()
+    assert methods["answers"].tolist() == [0, 0, 0, 0, 11, 11, 0]
+    assert methods["cost"].tolist() == [9, 9, 9, 14, 14.5, 14.5, 20]
+    simulate(*options)
+    assert (tmp_path / "out" / "splits.csv").read_text(encoding="utf-8") == written["splits.csv"]
+
+
+def test_a_pilot_gives_the_rates(simulate, folder, opened, next_round):
+    set_options(folder, "filter", gold_share=0.5)
+    next_round()
+    assert "lacks counted answers" in simulate("--pilot", folder, code=2).err
+    participation = Participation(opened())
+    for who in "abc":
+        judge(participation, who)
+    run = simulate("--pilot", folder)
+    gold = pd.read_csv(folder / "stimuli/rounds/round-1/questions.csv").query("share <= 3")["gold"]
+    right, wrong = (gold == "agree").sum(), (gold == "disagree").sum()
+    rates = f"{(right + 3) / (right + 5):.0%} of right and {1.5 / (wrong + 5):.0%} of wrong"
+    assert f"{rates} proposals, as in 12 answers" in run.out
+    assert "The paper needed 500" in run.err
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--per-class", 8], "Each class needs 10 pictures"),
+        (["--accept-right", 80], "share from 0 to 1"),
+        (["--threshold", "nan"], "probability below 1"),
+        (["--answer-cost", 0], "at least 0.01"),
+        (["--pilot", "study", "--accept-right", 0.7], "Drop --accept-right"),
+    ],
+)
+def test_bad_options_are_named(simulate, tmp_path, options, message):
+    assert message in simulate(*options, code=2).err
+    assert not (tmp_path / "out").exists()

@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+import torch
+
+from covote.ml import explanations
+from covote.ml.backbone import Backbone
+from covote.ml.heads import Head
+
+
+def test_the_explanations_are_those_that_autograd_gives():
+    torch.manual_seed(0)
+    maps, weights = torch.rand(8, 5, 5).double().requires_grad_(), torch.randn(4, 8).double()
+    logits = weights @ maps.mean(dim=(1, 2))
+    probabilities = logits.softmax(dim=0)
+
+    def slope(of):
+        return torch.autograd.grad(of, maps, retain_graph=True)[0]
+
+    classes = [(maps * slope(logit)).sum(dim=0).clamp_min(0).detach() for logit in logits]
+    difficulty = (maps * slope(1 - probabilities[2]).clamp_min(0)).sum(dim=0).detach()
+    wanted = torch.stack([classes[2] * classes[rival] * difficulty for rival in (0, 3)]).numpy()
+    arrays = maps.detach().numpy(), weights.numpy()
+    found = explanations.deliberative(*arrays, probabilities.detach().numpy(), 2, [0, 3])
+    np.testing.assert_allclose(found / found.max(), wanted / wanted.max(), atol=1e-5)
+    np.testing.assert_allclose(explanations.grad_cam(*arrays, 2)[0], 25 * classes[2], atol=1e-5)
+
+
+def test_the_mask_has_its_share_of_the_area_around_the_peak():
+    heat = np.random.default_rng(0).random((3, 7, 7))
+    heat[:, 1, 5] = 9
+    mask = explanations.strongest(heat, 0.05, 210)
+    assert mask.mean() == pytest.approx(0.05, abs=0.001)
+    assert mask[45, 165]
+
+
+def test_features_are_the_means_of_the_maps_and_are_worked_out_once(tiny, photos, tmp_path):
+    backbone, files = Backbone(str(tiny)), sorted(photos.rglob("*.png"))[:3]
+    first = backbone.look_once(files, tmp_path / "cache")
+    np.testing.assert_allclose(first.maps.mean(axis=(2, 3)), first.features, rtol=0.01, atol=1e-4)
+    look, backbone.look = backbone.look, None
+    assert (backbone.look_once(files, tmp_path / "cache").features == first.features).all()
+    backbone.look = look
+    files[0].write_bytes(files[1].read_bytes())
+    changed = backbone.look_once(files, tmp_path / "cache").features
+    np.testing.assert_allclose(changed[0], first.features[1], atol=1e-5)
+
+
+def test_fine_tuning_changes_the_features_and_keeps_the_labels(tiny, photos):
+    backbone, files = Backbone(str(tiny)), sorted(photos.rglob("*.png"))
+    before, targets = backbone.look(files).features, np.repeat(np.eye(2), 7, axis=0)
+    head = backbone.fine_tune(Head.fit(before, targets), files, targets, 2, seed=0)
+    after = backbone.look(files).features
+    assert not np.allclose(before, after)
+    assert (head.logits(after).argmax(axis=1) == targets.argmax(axis=1)).all()
