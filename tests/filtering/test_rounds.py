@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from covote.core.errors import InputError
 from covote.filtering.opening import open_round
 from covote.filtering.planning import plan_round
 from covote.filtering.record import Record
@@ -21,7 +22,7 @@ from covote.study.refusals import MalformedError, StudyFullError
 from covote.study.rounds import read_rounds
 from covote.study.status import Monitor
 from tests.filtering.simulated import TRIALS, class_of, dealt, judge
-from tests.recruiting.market import prepare
+from tests.recruiting.market import Market, prepare
 from tests.studies import person, reply, set_options, start
 
 NAMES = (f"worker{number}" for number in count())
@@ -200,14 +201,25 @@ def test_only_a_verdict_is_an_answer_and_the_first_one_stands(study, next_round)
     ]
 
 
-def test_a_recruiter_gets_each_round_as_more_places(covote, folder, opened, served, next_round):
-    with (service := ProlificStandIn()).running() as url:
+def test_a_recruiter_gets_each_round_as_more_places(folder, opened, clock, next_round):
+    with (service := ProlificStandIn(clock=clock)).running() as url:
         prepare(folder, "prolific", url)
         set_options(folder, "filter", method="evidence")
-        set_options(folder, "recruit", public_url=served().url)
-        server = served()
-        set_options(folder, "recruit", public_url=server.url)
-        assert service
+        market = Market(opened(), service, clock)
+        with pytest.raises(InputError, match="covote filter round"):
+            market.launch()
+        for places, step in ((2, "recruit launch"), (4, f"recruit extend {folder} --places 4")):
+            said = next_round().out
+            assert "up to $2.66 with list-price fees" in said
+            assert step in said
+            assert market.launch(places).new_places == 2
+            for _ in range(2):
+                worker, query = market.arrive()
+                market.tokens[worker] = judge(market.participation, worker)
+                market.leave(worker, query)
+            assert not market.arrive()
+            market.pay()
+        assert Monitor(market.study).status().money.paid == 400
 
 
 def test_fine_tuning_and_the_other_choices_reach_the_round(folder, study, next_round, results):
