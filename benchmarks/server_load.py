@@ -98,11 +98,11 @@ def main():
         with ServerProcess(study.folder, "--workers", options.workers) as server:
             crowd = Crowd(server.url, study.settings.design.classes, options.seconds)
             asyncio.run(crowd.run(options.participants))
-            memory = sum(map(peak_megabytes, server.family()))
+            memory = " + ".join(f"{peak_megabytes(one):.0f}" for one in server.family())
     median, p99, most = 1000 * np.percentile(crowd.waits, [50, 99, 100])
     print(f"{len(crowd.waits):,} requests, {crowd.errors.total()} errors {dict(crowd.errors)}")
     print(f"median {median:.0f} ms, 99th percentile {p99:.0f} ms, longest {most:.0f} ms")
-    print(f"dashboard: median {1000 * np.median(crowd.looks):.0f} ms; peak memory {memory:.0f} MB")
+    print(f"dashboard: median {1000 * np.median(crowd.looks):.0f} ms; peak memory {memory} MB")
 
 
 if __name__ == "__main__":

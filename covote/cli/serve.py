@@ -1,5 +1,6 @@
 """`covote serve`: the study's web server."""
 
+import os
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
@@ -26,6 +27,8 @@ def serve(
     Example:
       covote serve my-study --port 8000
     """
+    # Arrow's own allocator keeps back 20 MB in each process, for speed that a server does not need.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     from covote.adaptive.supervisor import refitting
     from covote.study.folder import open_study
     from covote.study.participation import Participation

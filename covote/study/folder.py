@@ -26,7 +26,7 @@ class Study:
     def settings(self) -> Settings:
         return load_settings(self.folder / "study.toml")
 
-    @property
+    @cached_property
     def stimuli(self) -> Path:
         return self.folder / "stimuli"
 

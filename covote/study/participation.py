@@ -4,18 +4,20 @@ import math
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, bindparam, select, text
 
 from covote.study import shares
 from covote.study.admission import find_place
 from covote.study.check import ComprehensionCheck
 from covote.study.database import get_fact
 from covote.study.database.batches import Batches
+from covote.study.database.prepared import Prepared
 from covote.study.design import settle_design
 from covote.study.folder import Study
 from covote.study.launch import refuse_changed_terms
@@ -26,12 +28,14 @@ from covote.study.refusals import (
     MalformedError,
     OutOfTurnError,
     StaleServerError,
+    UnknownTokenError,
 )
-from covote.study.schema import UNDER_WAY, Stage, barred, items, participants, trials
+from covote.study.schema import UNDER_WAY, Stage, barred, participants, trials
 from covote.study.schema import shares as shares_table
 from covote.study.shares import Participant
 from covote.study.steering.dealing import Dealer
 from covote.study.terms import Terms
+from covote.study.upcoming import Upcoming
 
 # Before the trials a place is kept only briefly, so that a script cannot sit on many.
 HOLD_SECONDS = {Stage.ARRIVED: 300, Stage.CONSENTED: 600}
@@ -39,18 +43,26 @@ MAX_MILLISECONDS = 2**31 - 1
 
 Milliseconds = Annotated[int, Field(ge=0, le=MAX_MILLISECONDS)]
 
-_TRIAL_FILE = (
-    select(items.c.file)
-    .select_from(participants.join(trials).join(items))
-    .where(participants.c.token == bindparam("token"), trials.c.position == bindparam("position"))
-)
 _KNOWN = select(participants).where(participants.c.worker_hash == bindparam("hash"))
 _BARRED = select(barred).where(barred.c.worker_hash == bindparam("hash"))
 _HAND = select(shares_table.c.item_ids).filter_by(
     test_run=bindparam("pool"), number=bindparam("share")
 )
-_STORE_ANSWER = trials.update().where(
-    trials.c.participant_id == bindparam("person"), trials.c.position == bindparam("trial")
+_ANSWERED = ("label", "confidence", "choice_ms", "rating_ms", "away_ms", "answered_at")
+_STANDING = Prepared(
+    select(*participants.c["id", "stage", "started_at", "answered"]).where(
+        participants.c.token == bindparam("token")
+    )
+)
+_STORE_ANSWER = Prepared(
+    trials.update()
+    .where(trials.c.participant_id == bindparam("person"), trials.c.position == bindparam("trial"))
+    .values({name: bindparam(name) for name in _ANSWERED})
+)
+_ADVANCE = Prepared(
+    participants.update()
+    .where(participants.c.id == bindparam("person"))
+    .values(answered=bindparam("stored"), holds_until=bindparam("until"), seen_at=bindparam("now"))
 )
 
 
@@ -94,6 +106,7 @@ class Participation:
         self._idle_seconds = 60 * study.settings.timing.idle_minutes
         self._database = study.database
         self._batches = Batches(study.database)
+        self._pictures = Upcoming(study.database)
         self._clock = clock
         self._secret = study.secret
         with self._database.read() as connection:
@@ -165,17 +178,17 @@ class Participation:
             return _progress(connection, person)
 
     def trial_picture(self, token: str, position: int) -> Path:
-        file = self._database.look_up(_TRIAL_FILE, token=token, position=position)
+        file = self._pictures.file(token, position)
         if file is None and self._dealer and position < self.plan.trials:
             # On a poor connection, a browser's pictures can run ahead of its answers.
             with self._database.write() as connection:
                 person = by_token(connection, token)
                 if person.stage == Stage.WORKING and person.started_at is not None:
                     self._dealer.deal(connection, person, position + 1)
-                file = connection.scalar(_TRIAL_FILE, {"token": token, "position": position})
+            file = self._pictures.file(token, position)
         if file is None:
             raise OutOfTurnError("There is no such trial.")
-        return self.study.stimuli / str(file)
+        return self.study.stimuli / file
 
     def answer(self, token: str, answers: list[Answer]) -> int:
         """Store those that are new, and return how many are stored. A trial's first one stands."""
@@ -185,9 +198,9 @@ class Participation:
     def close(self, token: str, replies: dict[str, str]) -> Progress:
         """Store the replies to the closing questions, of which any may be left out."""
         questions = {question.name: question for question in self.study.settings.questions}
-        replies = {name: text.strip() for name, text in replies.items() if text.strip()}
-        for name, text in replies.items():
-            if name not in questions or not questions[name].accepts(text):
+        replies = {name: reply.strip() for name, reply in replies.items() if reply.strip()}
+        for name, reply in replies.items():
+            if name not in questions or not questions[name].accepts(reply):
                 raise MalformedError("A reply does not fit its question.")
         with self._database.write() as connection:
             person = by_token(connection, token)
@@ -229,31 +242,39 @@ class Participation:
         return bool(at_check and attempt == person.check_attempts)
 
     def _store(self, connection: Connection, token: str, answers: list[Answer]) -> int:
-        person, now = by_token(connection, token), self._clock()
-        if person.stage not in (Stage.WORKING, Stage.FINISHED) or person.started_at is None:
+        if not (found := _STANDING.run(connection, token=token).fetchall()):
+            raise UnknownTokenError
+        [(person_id, stage, started_at, before)], now = found, self._clock()
+        if stage not in (Stage.WORKING, Stage.FINISHED) or started_at is None:
             raise OutOfTurnError("The trials are not open.")
-        stored: int = person.answered
-        if stored == 0:
+        if before == 0:
             self._refuse_if_stale(connection)
-        rows = []
+        new = self._new_answers(answers, before)
+        stored: int = before + len(new)
+        if not new:
+            return stored
+        if self._dealer and self._dealer.due(stored) > self._dealer.due(before):
+            self._dealer.deal(connection, by_token(connection, token), self._dealer.due(stored))
+        for answer in new:
+            _STORE_ANSWER.run(connection, person=person_id, answered_at=now, **vars(answer))
+        until = now + self._idle_seconds
+        _ADVANCE.run(connection, person=person_id, stored=stored, until=until, now=now)
+        if stored == self.plan.trials:
+            person = by_token(connection, token)
+            update_person(connection, person, finished_at=now)
+            self._move(connection, person, Stage.FINISHED)
+        return stored
+
+    def _new_answers(self, answers: list[Answer], stored: int) -> list[Answer]:
+        new: list[Answer] = []
         for answer in answers:
             if answer.trial >= self.plan.trials:
                 raise MalformedError("There is no such trial.")
-            if answer.trial > stored:
-                raise OutOfTurnError(f"Trial {stored} has no answer yet.")
-            if answer.trial == stored:
-                rows.append({"person": person.id, "answered_at": now, **dict(answer)})
-                stored += 1
-        if self._dealer and self._dealer.due(stored) > self._dealer.due(person.answered):
-            self._dealer.deal(connection, person, self._dealer.due(stored))
-        if rows:
-            connection.execute(_STORE_ANSWER, rows)
-            until = now + self._idle_seconds
-            update_person(connection, person, answered=stored, holds_until=until, seen_at=now)
-            if stored == self.plan.trials:
-                update_person(connection, person, finished_at=now)
-                self._move(connection, person, Stage.FINISHED)
-        return stored
+            if answer.trial > (due := stored + len(new)):
+                raise OutOfTurnError(f"Trial {due} has no answer yet.")
+            if answer.trial == due:
+                new.append(answer)
+        return new
 
     def _move(self, connection: Connection, person: Participant, stage: Stage) -> None:
         """Put a participant at a stage, with the share and the trials that it calls for."""
@@ -263,10 +284,9 @@ class Participation:
         until = now + min(self._idle_seconds, HOLD_SECONDS.get(stage, math.inf))
         if stage == person.stage and person.answered == 0:
             until = person.holds_until or until  # reloading alone does not keep a place
-        update_person(connection, person, stage=stage, holds_until=until, seen_at=now)
-        if person.finished_at is None:
-            terms = Terms(**person.terms) if person.terms else self._terms
-            update_person(connection, person, most_owed=terms.at_most(stage))
+        terms = Terms(**person.terms) if person.terms else self._terms
+        owed = {"most_owed": terms.at_most(stage)} if person.finished_at is None else {}
+        update_person(connection, person, stage=stage, holds_until=until, seen_at=now, **owed)
         if stage in UNDER_WAY and person.started_at is None:
             find_place(connection, person, self.study.settings.pay, now)
             if stage == Stage.WORKING:
@@ -282,14 +302,9 @@ class Participation:
             return
         share = {"pool": person.test_run, "share": person.share}
         hand = connection.execute(_HAND, share).scalar_one()
-        order = np.random.default_rng([self._design.seed, person.id]).permutation(hand)
-        connection.execute(
-            trials.insert(),
-            [
-                {"participant_id": person.id, "position": position, "item_id": item_id}
-                for position, item_id in enumerate(order.tolist())
-            ],
-        )
+        order = np.random.default_rng([self._design.seed, person.id]).permutation(hand).tolist()
+        cards = {f"item{position}": item for position, item in enumerate(order)}
+        _deal(len(cards)).run(connection, person=person.id, **cards)
 
     def _refuse_unknown(self, labels: list[str]) -> None:
         if any(label not in self._design.classes for label in labels):
@@ -298,6 +313,13 @@ class Participation:
     def _refuse_if_stale(self, connection: Connection) -> None:
         if get_fact(connection, "edition") != self._edition:
             raise StaleServerError("The design has changed. Restart `covote serve`.")
+
+
+@cache
+def _deal(count: int) -> Prepared:
+    """One statement, since the driver would yield to other threads at each row, lock in hand."""
+    rows = ", ".join(f"(:person, {position}, :item{position})" for position in range(count))
+    return Prepared(text(f"INSERT INTO trials (participant_id, position, item_id) VALUES {rows}"))
 
 
 def _progress(connection: Connection, person: Participant) -> Progress:

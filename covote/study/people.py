@@ -3,6 +3,7 @@
 import math
 import secrets
 import time
+from collections import namedtuple
 from statistics import median
 from typing import Any
 
@@ -11,13 +12,23 @@ from sqlalchemy import Connection, bindparam, select
 from covote.core.errors import InputError, suggestion
 from covote.study.folder import Study
 from covote.study.refusals import UnknownTokenError
-from covote.study.schema import Stage, participants
+from covote.study.schema import Stage, participants, shares
 from covote.study.shares import Participant, settle_holder
 
 # No 0, O, 1, I or L, since people copy codes by hand.
 CODE_LETTERS = "23456789ABCDEFGHJKMNPQRSTUVWXYZ"
 
 _BY_TOKEN = select(participants).where(participants.c.token == bindparam("token"))
+_EVERYONE = (
+    select(
+        *(column for column in participants.c if column.name != "closing_answers"),
+        shares.c.number.is_not(None).label("holds_share"),
+    )
+    .outerjoin(shares, shares.c.holder_id == participants.c.id)
+    .order_by(participants.c.id)
+)
+# Its fields are several times quicker to read than a Row's.
+_Person = namedtuple("_Person", _EVERYONE.selected_columns.keys())  # type: ignore[misc]
 _INSERT = participants.insert().returning(participants)
 _UPDATE = participants.update().where(participants.c.id == bindparam("person"))
 
@@ -42,8 +53,14 @@ def add_person(
 def by_token(connection: Connection, token: str) -> Participant:
     person = connection.execute(_BY_TOKEN, {"token": token}).first()
     if person is None:
-        raise UnknownTokenError("This study does not know that participant.")
+        raise UnknownTokenError
     return person
+
+
+def everyone(connection: Connection, test_runs: bool) -> list[Any]:
+    """In order of arrival, with `holds_share` and without their closing answers."""
+    rows = connection.execute(_EVERYONE.where(participants.c.test_run == test_runs))
+    return list(map(_Person._make, rows.all()))
 
 
 def by_pseudonym(connection: Connection, pseudonym: str) -> Participant:

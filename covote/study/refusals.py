@@ -12,6 +12,9 @@ class MalformedError(RefusalError):
 class UnknownTokenError(RefusalError):
     code = "unknown"
 
+    def __init__(self) -> None:
+        super().__init__("This study does not know that participant.")
+
 
 class OutOfTurnError(RefusalError):
     """The request does not fit the participant's stage; another tab may have moved on."""

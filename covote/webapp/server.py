@@ -1,5 +1,6 @@
 """Runs the application under Waitress."""
 
+import gc
 import logging
 import socket
 import sys
@@ -88,6 +89,7 @@ class Server:
 
     def run(self) -> None:
         """Serve until Ctrl-C."""
+        gc.freeze()  # or each full collection stops every request to walk the loaded libraries
         try:
             self._channels.run()
         except KeyboardInterrupt:

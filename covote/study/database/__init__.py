@@ -4,18 +4,17 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Any
 
-from sqlalchemy import Connection, Engine, Executable, bindparam, select
-from sqlalchemy.exc import InterfaceError, InternalError, OperationalError
+from sqlalchemy import Connection, Engine, bindparam, exc, select
 
 from covote.core.errors import InputError
+from covote.study.database.prepared import Prepared
 from covote.study.schema import facts
 
 LOCK_WAIT_SECONDS = 10
 KEPT_CONNECTIONS = 8  # one for each of the server's threads
 
-_FACT = select(facts.c.value).where(facts.c.name == bindparam("name"))
+_FACT = Prepared(select(facts.c.value).where(facts.c.name == bindparam("name")))
 
 
 class StorageError(InputError):
@@ -26,6 +25,12 @@ class Database(ABC):
     def __init__(self, engine: Engine, name: str) -> None:
         self._engine = engine
         self.name = name
+        # A prepared statement raises the driver's own errors.
+        self._passing_faults = tuple(
+            getattr(library, fault)
+            for library in (exc, engine.dialect.loaded_dbapi)
+            for fault in ("OperationalError", "InterfaceError", "InternalError")
+        )
 
     @abstractmethod
     def read(self) -> AbstractContextManager[Connection]:
@@ -47,11 +52,6 @@ class Database(ABC):
     def scrub(self) -> None:
         """Remove what deleted rows have left in the files, as far as the engine allows."""
 
-    def look_up(self, query: Executable, **parameters: Any) -> Any:
-        """One value. A single statement is consistent by itself, and cheaper than `read`."""
-        with self._connection() as connection:
-            return connection.scalar(query, parameters)
-
     def close(self) -> None:
         self._engine.dispose()
 
@@ -60,8 +60,8 @@ class Database(ABC):
         try:
             with self._engine.connect() as connection:
                 yield connection
-        except (OperationalError, InterfaceError, InternalError) as error:
-            raise self._unavailable(str(error.orig).partition("\n")[0]) from None
+        except self._passing_faults as error:
+            raise self._unavailable(str(getattr(error, "orig", error)).partition("\n")[0]) from None
 
     def _unavailable(self, cause: str) -> StorageError:
         return StorageError(f"{self.name} cannot be used just now: {cause}.")
@@ -73,7 +73,7 @@ class Database(ABC):
 
 def get_fact(connection: Connection, name: str) -> str:
     """The stored value, or an empty text."""
-    return connection.scalar(_FACT, {"name": name}) or ""
+    return str(next(iter(_FACT.run(connection, name=name).fetchall()), ("",))[0])
 
 
 def set_fact(connection: Connection, name: str, value: str) -> None:

@@ -8,10 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
-from sqlalchemy import URL, Connection, create_engine, event
+from sqlalchemy import URL, Connection, create_engine, event, text
 
 from covote.core.files import whole_file
 from covote.study import database
+from covote.study.database.prepared import Prepared
+
+_BEGIN, _BEGIN_WRITING = Prepared(text("BEGIN")), Prepared(text("BEGIN IMMEDIATE"))
 
 
 class SQLite(database.Database):
@@ -23,6 +26,8 @@ class SQLite(database.Database):
             connect_args={"timeout": self._wait, "isolation_level": None},
             pool_size=database.KEPT_CONNECTIONS,
             max_overflow=-1,
+            paramstyle="named",
+            pool_use_lifo=True,  # a connection keeps its page cache until another one writes
             hide_parameters=True,
         )
         event.listen(engine, "connect", _configure)
@@ -33,7 +38,7 @@ class SQLite(database.Database):
     @contextmanager
     def read(self) -> Iterator[Connection]:
         with self._connection() as connection, connection.begin():
-            connection.exec_driver_sql("BEGIN")
+            _BEGIN.run(connection)
             yield connection
 
     @contextmanager
@@ -42,7 +47,7 @@ class SQLite(database.Database):
             raise self._unavailable("database is locked")
         try:
             with self._connection() as connection, connection.begin():
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+                _BEGIN_WRITING.run(connection)
                 yield connection
         finally:
             self._writer.release()

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from typing import Any
 
 from sqlalchemy import Connection, select
 
@@ -9,14 +10,14 @@ from covote.study import manifest
 from covote.study.design import stored_design
 from covote.study.folder import Study
 from covote.study.payment.ledger import Account, read_accounts
-from covote.study.people import outcome
+from covote.study.people import everyone, outcome
 from covote.study.recruiting.interface import Submission
-from covote.study.schema import UNDER_WAY, Stage, items, participants, shares, trials
+from covote.study.schema import UNDER_WAY, Stage, items, participants, trials
 from covote.study.shares import Participant
 from covote.study.terms import Terms
 
 # Right and wrong answers on gold, by participant's id.
-Marks = defaultdict[int, Counter[bool]]
+Marks = dict[int, Counter[bool]]
 
 WHY = {
     Stage.DECLINED: "did not consent",
@@ -51,27 +52,34 @@ class Payee:
         return entry.cents if entry.reference == self.stage else max(entry.cents, self.earned)
 
 
-def gather_payees(
-    study: Study, submissions: list[Submission], now: float, marks: Marks | None = None
-) -> list[Payee]:
-    """Test runs are not among them. `marks` saves reading every answer."""
+@dataclass(frozen=True)
+class Records:
+    """What pay follows from. Test runs are not among the people."""
+
+    people: list[Any]
+    accounts: defaultdict[str, Account]
+    marks: Marks
+
+
+def read_records(study: Study) -> Records:
     with study.database.read() as connection:
-        accounts = read_accounts(connection)
-        people = connection.execute(
-            select(participants, shares.c.number.is_not(None).label("holds_share"))
-            .outerjoin(shares, shares.c.holder_id == participants.c.id)
-            .where(~participants.c.test_run)
-            .order_by(participants.c.id)
-        ).all()
-        if marks is None:
-            has_bonus = any(person.terms and person.terms["accuracy_bonus"] for person in people)
-            marks = _marks(study, connection) if has_bonus else defaultdict(Counter)
+        people = everyone(connection, test_runs=False)
+        has_bonus = any(person.terms and person.terms["accuracy_bonus"] for person in people)
+        marks = _marks(study, connection) if has_bonus else {}
+        return Records(people, read_accounts(connection), marks)
+
+
+def gather_payees(
+    study: Study, submissions: list[Submission], now: float, records: Records | None = None
+) -> list[Payee]:
+    records = records or read_records(study)
+    accounts = records.accounts
     offered = Terms.offered(study.settings.pay)
     payees = {
         person.worker_hash: _payee(
-            person, accounts[person.worker_hash], offered, marks[person.id], now
+            person, accounts[person.worker_hash], offered, records.marks.get(person.id), now
         )
-        for person in people
+        for person in records.people
     }
     for submission in sorted(submissions, key=lambda one: one.id):
         key = study.hash_worker(submission.worker_id)
@@ -81,12 +89,13 @@ def gather_payees(
 
 
 def _payee(
-    person: Participant, account: Account, offered: Terms, marks: Counter[bool], now: float
+    person: Participant, account: Account, offered: Terms, marks: Counter[bool] | None, now: float
 ) -> Payee:
     terms, stage = Terms(**person.terms) if person.terms else offered, outcome(person)
+    right, graded = (marks[True], marks.total()) if marks else (0, 0)
     why = WHY.get(stage, f"stopped after {person.answered:,} answers")
-    if stage == Stage.FINISHED and terms.accuracy_bonus and marks:
-        why += f", with {marks[True]:,} of {marks.total():,} right"
+    if stage == Stage.FINISHED and terms.accuracy_bonus and graded:
+        why += f", with {right:,} of {graded:,} right"
     return Payee(
         person.worker_hash,
         person.pseudonym,
@@ -95,7 +104,7 @@ def _payee(
         terms.currency,
         stage=stage,
         why=why,
-        earned=terms.earned(stage, marks[True], marks.total()),
+        earned=terms.earned(stage, right, graded),
         completion_code=person.completion_code,
         consented=person.consented_at is not None,
         at_work=stage in UNDER_WAY and bool(person.holds_share) and person.holds_until > now,

@@ -14,8 +14,8 @@ from covote.core.errors import InputError
 from covote.core.tables import read_table, write_table
 from covote.core.times import iso
 from covote.study.folder import Study
-from covote.study.payment.ledger import Account, Entry, Event, read_accounts
-from covote.study.payment.payees import Marks, gather_payees
+from covote.study.payment.ledger import Account, Entry, Event
+from covote.study.payment.payees import Records, gather_payees, read_records
 from covote.study.schema import Stage, ledger
 
 COLUMNS = [
@@ -35,16 +35,16 @@ class Totals:
     median_pay: float  # of a finisher; NaN until there is one
 
 
-def totals(study: Study, marks: Marks | None = None) -> Totals:
-    payees = gather_payees(study, [], time.time(), marks)
+def totals(study: Study, records: Records | None = None) -> Totals:
+    records = records or read_records(study)
+    accounts = list(records.accounts.values())
+    payees = gather_payees(study, [], time.time(), records)
     earnings = [payee.owed for payee in payees if payee.stage == Stage.FINISHED]
-    with study.database.read() as connection:
-        accounts = read_accounts(connection).values()
     return Totals(
         paid=sum(account.paid for account in accounts),
         fees=sum(account.fees for account in accounts),
         unknown=sum(one.first.cents for each in accounts for one in each.at_state(Event.SENDING)),
-        owed=sum(max(payee.owed - payee.account.paid, 0) for payee in payees),
+        owed=sum(max(payee.owed - payee.account.paid, 0) for payee in payees if payee.owed),
         median_pay=median(earnings) if earnings else math.nan,
     )
 

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import median
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sqlalchemy import JSON, Row, func, select
+from sqlalchemy import Row, func, select
 
 from covote.core.errors import InputError
 from covote.study import manifest
@@ -20,9 +20,11 @@ from covote.study.database import get_fact
 from covote.study.design import stored_design, stored_items
 from covote.study.folder import Study
 from covote.study.launch import read_launch
-from covote.study.payment.payees import Marks
+from covote.study.payment.ledger import read_accounts
+from covote.study.payment.payees import Marks, Records
 from covote.study.payment.statement import totals
-from covote.study.schema import CONFIDENCES, Stage, participants, shares
+from covote.study.people import everyone
+from covote.study.schema import CONFIDENCES, Stage, shares
 from covote.study.status.answers import NONE, Answers
 from covote.study.status.figures import Condition, Status
 from covote.study.status.models import ModelLine, model_lines, score_files
@@ -30,15 +32,6 @@ from covote.study.status.outlook import read_outlook
 from covote.study.status.roster import Line, roster
 
 PACE_SECONDS = 3600  # the time left follows from the finishers of this long
-
-_PEOPLE = (
-    select(
-        *(column for column in participants.c if not isinstance(column.type, JSON)),
-        shares.c.number.is_not(None).label("holds_share"),
-    )
-    .outerjoin(shares, shares.c.holder_id == participants.c.id)
-    .order_by(participants.c.id)
-)
 
 
 class Monitor:
@@ -58,8 +51,7 @@ class Monitor:
                 self._answers = Answers(self._design)
                 self._files: dict[Path, float] | None = None
                 self._edition = edition
-            ours = _PEOPLE.where(participants.c.test_run == self._test_runs)
-            people: Sequence[Any] = connection.execute(ours).all()
+            people, accounts = everyone(connection, self._test_runs), read_accounts(connection)
             answers = self._answers.of(connection, people).copy()
             places = select(func.count()).where(shares.c.test_run == self._test_runs)
             wanted: int = connection.execute(places).scalar_one()
@@ -74,7 +66,8 @@ class Monitor:
         self._follow_files()
         now = self._clock()
         truth = np.append(self._items["truth"], NONE)[answers["item"]]
-        marks = _marks(people, answers["label"], truth)  # pay outlasts a withdrawal
+        # Taken first, since pay outlasts a withdrawal.
+        records = Records(people, accounts, _marks(people, answers["label"], truth))
         withdrew = np.array([person.stage == Stage.WITHDRAWN for person in people], bool)
         answers[withdrew], truth[withdrew] = NONE, NONE
         lines = roster(people, answers, truth, len(self._design.classes), now)
@@ -101,7 +94,7 @@ class Monitor:
             conditions=self._by_condition(votes),
             models=self._models,
             people=lines,
-            money=None if self._test_runs else totals(self._study, marks),
+            money=None if self._test_runs else totals(self._study, records),
             launch=launch,
             entry_paused=paused,
             troubles=self._troubles,
@@ -156,7 +149,7 @@ def _marks(
     people: Sequence[Row[Any]], labels: NDArray[np.int32], truth: NDArray[np.int32]
 ) -> Marks:
     right, graded = ((labels == truth) & (truth != NONE)).sum(1), (truth != NONE).sum(1)
-    marks: Marks = defaultdict(Counter)
+    marks: Marks = {}
     for person, hits, tries in zip(people, right.tolist(), graded.tolist(), strict=True):
         if person.finished_at and tries:
             marks[person.id] = Counter({True: hits, False: tries - hits})

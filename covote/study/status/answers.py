@@ -32,7 +32,8 @@ class Answers:
             if person.answered < known:  # erased
                 del self._rows[person.id], self._known[person.id]
             elif person.answered > known:
-                self._rows.setdefault(person.id, blank.copy())
+                if not known:
+                    self._rows[person.id] = blank.copy()
                 lacking[person.id] = person.answered - known
         ids = sorted(lacking, key=lacking.__getitem__)
         for start in range(0, len(ids), IDS_A_QUERY):

@@ -1,8 +1,7 @@
 """A line for each participant, with flags that advise a look. They decide nothing."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,8 +25,7 @@ STANDINGS = {
 }
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(NamedTuple):
     id: int
     pseudonym: str
     standing: str
@@ -70,21 +68,20 @@ def roster(
         "long run": (runs >= ENOUGH) & (counts * float(classes) ** (1 - runs) < RUN_CHANCE),
         "often away": away > np.maximum(AWAY_MS, AWAY_SHARE * answers["ms"].sum(1, where=given)),
     }
+    flags: list[list[str]] = [[] for _ in people]
+    for flag, where in raised.items():
+        for row in np.flatnonzero(enough & where):
+            flags[row].append(flag)
+    figures = (column.tolist() for column in (counts, right, graded, median_ms, runs, away))
     return [
         Line(
             person.id,
             person.pseudonym,
             standing(person, now),
-            excluded=person.excluded_for is not None,
-            answers=int(counts[row]),
-            right=int(right[row]),
-            graded=int(graded[row]),
-            median_ms=float(median_ms[row]),
-            longest_run=int(runs[row]),
-            away_ms=int(away[row]),
-            flags=[flag for flag, where in raised.items() if enough[row] and where[row]],
+            person.excluded_for is not None,
+            *rest,
         )
-        for row, person in enumerate(people)
+        for person, *rest in zip(people, *figures, flags, strict=True)
     ]
 
 
