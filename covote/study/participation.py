@@ -4,13 +4,12 @@ import math
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
-from functools import cache
 from pathlib import Path
 from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
-from sqlalchemy import Connection, bindparam, select, text
+from sqlalchemy import Connection, bindparam, select
 
 from covote.study import shares
 from covote.study.admission import find_place
@@ -20,6 +19,7 @@ from covote.study.database.batches import Batches
 from covote.study.database.prepared import Prepared
 from covote.study.design import settle_design
 from covote.study.folder import Study
+from covote.study.hands import Upcoming, add_trials
 from covote.study.launch import refuse_changed_terms
 from covote.study.people import add_person, by_token, outcome, update_person
 from covote.study.recruiting.doorway import Leaver
@@ -35,7 +35,6 @@ from covote.study.schema import shares as shares_table
 from covote.study.shares import Participant
 from covote.study.steering.dealing import Dealer
 from covote.study.terms import Terms
-from covote.study.upcoming import Upcoming
 
 # Before the trials a place is kept only briefly, so that a script cannot sit on many.
 HOLD_SECONDS = {Stage.ARRIVED: 300, Stage.CONSENTED: 600}
@@ -303,8 +302,7 @@ class Participation:
         share = {"pool": person.test_run, "share": person.share}
         hand = connection.execute(_HAND, share).scalar_one()
         order = np.random.default_rng([self._design.seed, person.id]).permutation(hand).tolist()
-        cards = {f"item{position}": item for position, item in enumerate(order)}
-        _deal(len(cards)).run(connection, person=person.id, **cards)
+        add_trials(connection, person, 0, [(item, None) for item in order])
 
     def _refuse_unknown(self, labels: list[str]) -> None:
         if any(label not in self._design.classes for label in labels):
@@ -313,13 +311,6 @@ class Participation:
     def _refuse_if_stale(self, connection: Connection) -> None:
         if get_fact(connection, "edition") != self._edition:
             raise StaleServerError("The design has changed. Restart `covote serve`.")
-
-
-@cache
-def _deal(count: int) -> Prepared:
-    """One statement, since the driver would yield to other threads at each row, lock in hand."""
-    rows = ", ".join(f"(:person, {position}, :item{position})" for position in range(count))
-    return Prepared(text(f"INSERT INTO trials (participant_id, position, item_id) VALUES {rows}"))
 
 
 def _progress(connection: Connection, person: Participant) -> Progress:

@@ -23,7 +23,6 @@ Reply = dict[str, Any]
 # Also refuses a placeholder that a recruiter left unfilled, which everyone would share.
 Identifier = Annotated[str, Field(pattern=r"^[\w.@+-]{1,128}$")]
 SMALL = f"int(max={MAX_TRIALS})"
-REQUESTS_A_TOKEN = (200, 10)  # so many in so many seconds
 CROWDED = (
     "Newcomers from one address are being turned away. Under [server] in study.toml, set `proxies` "
     "if a proxy stands before this server, or raise `entries_per_hour` for a large classroom."
@@ -66,11 +65,10 @@ class Departure(Body):
     query: dict[str, Annotated[str, Field(max_length=2_000, pattern=r"^[^\x00]*$")]]
 
 
-def participant_api(participation: Participation, doorway: Doorway) -> Blueprint:
+def participant_api(participation: Participation, doorway: Doorway, requests: Rate) -> Blueprint:
     api = Blueprint("api", __name__, url_prefix="/api")
     study = participation.study
-    entries, requests = Rate(study.settings.server.entries_per_hour, 3600), Rate(*REQUESTS_A_TOKEN)
-    warnings = Rate(1, 600)
+    entries, warnings = Rate(study.settings.server.entries_per_hour, 3600), Rate(1, 600)
 
     @api.before_request
     def limit_requests() -> None:

@@ -20,10 +20,13 @@ from covote.webapp.api import participant_api, rehearsal_api
 from covote.webapp.dashboard import dashboard
 from covote.webapp.dashboard.access import use_sessions
 from covote.webapp.pages import participant_pages
-from covote.webapp.policy import content_policy
+from covote.webapp.policy import PLAIN_HEADERS, content_policy
+from covote.webapp.rates import Rate
+from covote.webapp.shortcut import Shortcut
 
 PACKAGE = Path(__file__).parent.parent
 MAX_BODY_BYTES = 512 * 1024
+REQUESTS_A_TOKEN = (200, 10)  # so many in so many seconds
 NO_FORMS, OWN_FORMS = content_policy(), content_policy(posts_to=["'self'"])
 STATUS = {
     refusals.MalformedError: 400,
@@ -50,11 +53,13 @@ def create_app(participation: Participation) -> Flask:
     study = participation.study
     if proxies := study.settings.server.proxies:
         app.wsgi_app = ProxyFix(app.wsgi_app, x_for=proxies, x_prefix=1)  # type: ignore[method-assign]
+    requests = Rate(*REQUESTS_A_TOKEN)
+    app.wsgi_app = Shortcut(app.wsgi_app, participation, requests)  # type: ignore[method-assign]
     use_sessions(app, study)
     doorway = doorway_of(study)
     app.register_blueprint(dashboard(study))
     app.register_blueprint(participant_pages(participation, doorway))
-    app.register_blueprint(participant_api(participation, doorway))
+    app.register_blueprint(participant_api(participation, doorway, requests))
     app.register_blueprint(rehearsal_api(participation))
 
     @app.get("/healthz")
@@ -69,8 +74,7 @@ def create_app(participation: Participation) -> Flask:
         response.headers.setdefault("Content-Security-Policy", OWN_FORMS if private else NO_FORMS)
         if request.endpoint != "static":
             response.headers["Cache-Control"] = "no-store"
-        response.headers["X-Content-Type-Options"] = "nosniff"
-        response.headers["Referrer-Policy"] = "no-referrer"  # the address holds the worker's id
+        response.headers.update(PLAIN_HEADERS)
         return response
 
     @app.errorhandler(refusals.RefusalError)

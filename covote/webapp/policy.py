@@ -11,3 +11,14 @@ def content_policy(framed_by: Sequence[str] = (), posts_to: Sequence[str] = ()) 
         f"connect-src 'self'; base-uri 'none'; form-action {' '.join(posts_to or NOWHERE)}; "
         f"frame-ancestors {' '.join(framed_by or NOWHERE)}"
     )
+
+
+PLAIN_HEADERS = {
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",  # the address holds the worker's id
+}
+API_HEADERS = {
+    **PLAIN_HEADERS,
+    "Content-Security-Policy": content_policy(),
+    "Cache-Control": "no-store",
+}

@@ -105,7 +105,7 @@ def test_forwarded_addresses_count_only_behind_a_proxy(folder, served, proxies, 
 
 
 def test_one_token_cannot_flood(monkeypatch, served):
-    monkeypatch.setattr("covote.webapp.api.REQUESTS_A_TOKEN", (3, 600))
+    monkeypatch.setattr("covote.webapp.app.REQUESTS_A_TOKEN", (3, 600))
     server = served()
     ann, bob = (start(server.participation, who) for who in ("ann", "bob"))
     with visitor(server) as client:

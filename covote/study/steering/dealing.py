@@ -1,19 +1,22 @@
 """Deals a participant's next few trials. Every function here runs inside a write transaction."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from sqlalchemy import Connection, bindparam, select
 
+from covote.study.database.prepared import Prepared
+from covote.study.hands import add_trials
 from covote.study.schema import Asked, items, priorities, shares, trials
 from covote.study.shares import Participant
 
 HAND = 8
 AHEAD = 6  # of the last answer, since the browser loads pictures early
 
-_SEEN = (
+_IMAGES_SEEN = (
     select(items.c.image)
     .select_from(trials.join(items))
     .where(trials.c.participant_id == bindparam("person"))
@@ -21,14 +24,15 @@ _SEEN = (
 _IN_QUEUE = (priorities.c.test_run == bindparam("pool")) & (
     priorities.c.probe == bindparam("probing")
 )
-_BEST = (
-    select(priorities.c.item_id, priorities.c.asked, items.c.image)
+_SEEN = Prepared(_IMAGES_SEEN)
+_BEST = Prepared(
+    select(priorities.c.item_id, items.c.image, priorities.c.asked)
     .join(items)
-    .where(_IN_QUEUE, priorities.c.room > 0, items.c.image.not_in(_SEEN.correlate(None)))
+    .where(_IN_QUEUE, priorities.c.room > 0, items.c.image.not_in(_IMAGES_SEEN.correlate(None)))
     .order_by(priorities.c.gain.desc())
     .limit(bindparam("most"))
 )
-_TAKE = (
+_TAKE = Prepared(
     priorities.update()
     .where(_IN_QUEUE, priorities.c.item_id == bindparam("item"))
     .values(gain=priorities.c.gain * priorities.c.decay, room=priorities.c.room - 1)
@@ -48,7 +52,7 @@ class Dealer:
 
     def deal(self, connection: Connection, person: Participant, count: int) -> None:
         """Deal hands until there are so many trials. What has been dealt never changes."""
-        seen = set(connection.scalars(_SEEN, {"person": person.id}))
+        seen = {image for (image,) in _SEEN.run(connection, person=person.id)}
         while (first := len(seen)) < count:
             size = min(HAND, self.trials - first)
             probes = int((first + size) * self.gold_share) - int(first * self.gold_share)
@@ -56,13 +60,7 @@ class Dealer:
             hand += self._take(connection, person, seen, size - len(hand), probing=False)
             hand += _from_share(connection, person, seen, size - len(hand), self.seed)
             np.random.default_rng([self.seed, person.id, first]).shuffle(hand)
-            connection.execute(
-                trials.insert(),
-                [
-                    {"participant_id": person.id, "position": at, "item_id": item, "asked": why}
-                    for at, (item, why) in enumerate(hand, first)
-                ],
-            )
+            add_trials(connection, person, first, hand)
 
     def _take(
         self, connection: Connection, person: Participant, seen: set[str], count: int, probing: bool
@@ -71,11 +69,12 @@ class Dealer:
         if not count:
             return []
         queue = {"pool": person.test_run, "probing": probing}
-        best = connection.execute(_BEST, {**queue, "person": person.id, "most": HAND * self.levels})
-        taken = _of_new_images(best.all(), seen, count)
-        if taken:
-            connection.execute(_TAKE, [{**queue, "item": row.item_id} for row in taken])
-        return [(row.item_id, row.asked) for row in taken]
+        best = _BEST.run(connection, **queue, person=person.id, most=HAND * self.levels)
+        with closing(best):
+            taken = _of_new_images(best, seen, count)
+        for item, _ in taken:
+            _TAKE.run(connection, **queue, item=item)
+        return taken
 
 
 def _from_share(
@@ -85,19 +84,20 @@ def _from_share(
     if not count:
         return []
     share = select(shares.c.item_ids).filter_by(test_run=person.test_run, number=person.share)
-    listed = select(items.c.id.label("item_id"), items.c.image).order_by(items.c.id)
+    listed = select(items.c.id, items.c.image).order_by(items.c.id)
     ids = connection.execute(share).scalar_one()
     rows = connection.execute(listed.where(items.c.id.in_(ids))).all()
     order = np.random.default_rng([seed, person.id]).permutation(len(rows))
-    taken = _of_new_images([rows[at] for at in order], seen, count)
-    return [(row.item_id, Asked.BALANCED) for row in taken]
+    return _of_new_images(((*rows[at], Asked.BALANCED.value) for at in order), seen, count)
 
 
-def _of_new_images(rows: Sequence[Any], seen: set[str], count: int) -> list[Any]:
-    """The first rows whose images are not in `seen`, to which they are added."""
-    taken: list[Any] = []
-    for row in rows:
-        if len(taken) < count and row.image not in seen:
-            seen.add(row.image)
-            taken.append(row)
+def _of_new_images(rows: Iterable[Any], seen: set[str], count: int) -> list[tuple[int, str]]:
+    """The first items whose images are not in `seen`, to which they are added, and why each."""
+    taken = []
+    for item, image, asked in rows:
+        if image not in seen:
+            seen.add(image)
+            taken.append((item, asked))
+            if len(taken) == count:
+                break
     return taken

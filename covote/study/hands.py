@@ -1,13 +1,16 @@
-"""The files of each participant's next trials, kept in memory. A dealt trial never changes."""
+"""The trials that a participant has been dealt. They never change, so they can be remembered."""
 
 import threading
+from collections.abc import Sequence
+from functools import cache
 
 from cachetools import TTLCache
-from sqlalchemy import bindparam, select
+from sqlalchemy import Connection, bindparam, select, text
 
 from covote.study.database import Database
 from covote.study.database.prepared import Prepared
 from covote.study.schema import items, participants, trials
+from covote.study.shares import Participant
 
 AHEAD, PEOPLE, KEPT_SECONDS = 16, 4_000, 300
 
@@ -19,7 +22,28 @@ _FILES = Prepared(
 )
 
 
+def add_trials(
+    connection: Connection, person: Participant, first: int, hand: Sequence[tuple[int, str | None]]
+) -> None:
+    """`hand` holds each trial's item, and why an adaptive study asks about it."""
+    values: dict[str, object] = {}
+    for at, (item, asked) in enumerate(hand):
+        values[f"item{at}"], values[f"asked{at}"] = item, asked
+    _insert(len(hand)).run(connection, person=person.id, first=first, **values)
+
+
+@cache
+def _insert(count: int) -> Prepared:
+    """One statement, since the driver would yield to other threads at each row, lock in hand."""
+    rows = ", ".join(f"(:person, :first + {at}, :item{at}, :asked{at})" for at in range(count))
+    return Prepared(
+        text(f"INSERT INTO trials (participant_id, position, item_id, asked) VALUES {rows}")
+    )
+
+
 class Upcoming:
+    """The files of each participant's next trials."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
         self._files: TTLCache[str, dict[int, str]] = TTLCache(PEOPLE, KEPT_SECONDS)
