@@ -165,7 +165,7 @@ def _open_next(record: "Record", yes: bool, device: str) -> int:
             'choose a model such as "resnet18".'
         )
     # `evidence` proposes from several heads at once, so only its final classifier is fine-tuned.
-    epochs = settings.fine_tune_epochs if settings.method == Method.PAPER else 0
+    epochs = settings.fine_tune_epochs if settings.method == "paper" else 0
     with train(record, backbone, epochs) as trained:
         hands = plan_round(record, trained, affordable)
         questions = [question for hand in hands for question in hand]

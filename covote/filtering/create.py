@@ -111,8 +111,9 @@ def _write_pictures(folder: Path, gathered: Gathered, recipe: Recipe) -> None:
         written = threads.map(write, [source.path for source in sources], files)
         list(progress(written, "Making stimuli", len(files)))
     rng = np.random.default_rng(recipe.seed)
-    in_check = write_check(folder, files, gathered.labels, rng) if recipe.check else []
-    table[IN_CHECK] = table.index.isin(in_check).astype(int)
+    table[IN_CHECK] = 0
+    if recipe.check:
+        table.loc[write_check(folder, files, gathered.labels, rng), IN_CHECK] = 1
     write_table(table, folder / manifest.ITEMS)
     gold = pd.DataFrame([(one.name, one.label) for one in sources if one.label])
     write_table(gold.set_axis(["item", "label"], axis=1), folder / manifest.GOLD)

@@ -72,7 +72,7 @@ class Answer(BaseModel):
 
     trial: int = Field(ge=0)
     label: str
-    confidence: Literal["low", "medium", "high"]
+    confidence: Literal["low", "medium", "high"] | None = None
     choice_ms: Milliseconds
     rating_ms: Milliseconds
     away_ms: Milliseconds = 0
@@ -98,6 +98,7 @@ class Participation:
         self.check = ComprehensionCheck.load(study)
         self.plan = settle_design(study)
         self._design = study.settings.design
+        self._answers, self._rated = frozenset(self._design.answers), self._design.kind.rated
         self._dealer = None
         if self._design.adaptive:
             gold_share = study.settings.adaptive.gold_share
@@ -192,6 +193,8 @@ class Participation:
     def answer(self, token: str, answers: list[Answer]) -> int:
         """Store those that are new, and return how many are stored. A trial's first one stands."""
         self._refuse_unknown([answer.label for answer in answers])
+        if any((answer.confidence is None) == self._rated for answer in answers):
+            raise MalformedError(f"An answer takes {'a' if self._rated else 'no'} confidence.")
         return self._batches.write(lambda connection: self._store(connection, token, answers))
 
     def close(self, token: str, replies: dict[str, str]) -> Progress:
@@ -305,8 +308,8 @@ class Participation:
         add_trials(connection, person, 0, [(item, None) for item in order])
 
     def _refuse_unknown(self, labels: list[str]) -> None:
-        if any(label not in self._design.classes for label in labels):
-            raise MalformedError("A label is not one of the study's classes.")
+        if not self._answers.issuperset(labels):
+            raise MalformedError("A label is not one of the study's answers.")
 
     def _refuse_if_stale(self, connection: Connection) -> None:
         if get_fact(connection, "edition") != self._edition:

@@ -20,7 +20,7 @@ def choose(pictures: Rows, fit: Floats, way: str, count: int, rng: np.random.Gen
     falling = pictures[np.argsort(-fit[pictures], kind="stable")]
     if way == "diverse":
         steps = np.linspace(0, len(falling) - 1, min(count, len(falling)))
-        return falling[steps.round().astype(int)]
+        return np.asarray(falling[steps.round().astype(int)])
     if way == "random":
         return rng.permutation(pictures)[:count]
     return (falling if way == "highest" else falling[::-1])[:count]

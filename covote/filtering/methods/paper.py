@@ -15,7 +15,7 @@ def accepted(known: Rows, answers: pd.DataFrame) -> pd.DataFrame:
     share = (asked["answer"] == AGREE).groupby(
         [asked["round"], asked["picture"], asked["proposal"]]
     )
-    return share.mean().rename("share").reset_index().query("share > 0.5")
+    return pd.DataFrame({"share": share.mean()}).reset_index().query("share > 0.5")
 
 
 def labels(material: Material, answers: pd.DataFrame, settings: Filter) -> Rows:

@@ -19,11 +19,13 @@ from covote.study.admission import entry_is_paused
 from covote.study.database import get_fact
 from covote.study.design import stored_design, stored_items
 from covote.study.folder import Study
+from covote.study.gold import right_answers
 from covote.study.launch import read_launch
 from covote.study.payment.ledger import read_accounts
 from covote.study.payment.payees import Marks, Records
 from covote.study.payment.statement import totals
 from covote.study.people import everyone
+from covote.study.rounds import dealt_ids
 from covote.study.schema import CONFIDENCES, Stage, shares
 from covote.study.status.answers import NONE, Answers
 from covote.study.status.figures import Condition, Status
@@ -41,20 +43,23 @@ class Monitor:
         self, study: Study, test_runs: bool = False, clock: Callable[[], float] = time.time
     ) -> None:
         self._study, self._test_runs, self._clock = study, test_runs, clock
-        self._edition = ""
+        self._version = "", 0
 
     def status(self) -> Status:
         with self._study.database.read() as connection:
-            if (edition := get_fact(connection, "edition")) != self._edition:
-                self._design = stored_design(connection)
-                self._items = stored_items(connection)[["name", "condition"]]
-                self._answers = Answers(self._design)
-                self._files: dict[Path, float] | None = None
-                self._edition = edition
-            people, accounts = everyone(connection, self._test_runs), read_accounts(connection)
-            answers = self._answers.of(connection, people).copy()
             places = select(func.count()).where(shares.c.test_run == self._test_runs)
             wanted: int = connection.execute(places).scalar_one()
+            if (version := (get_fact(connection, "edition"), wanted)) != self._version:
+                self._design = stored_design(connection)
+                self._items = stored_items(connection)[["name", "condition"]]
+                self._ours = self._items.index.tolist()
+                if self._design.kind.in_rounds:
+                    self._ours = dealt_ids(connection, self._test_runs)
+                self._answers = Answers(self._design)
+                self._files: dict[Path, float] | None = None
+                self._version = version
+            people, accounts = everyone(connection, self._test_runs), read_accounts(connection)
+            answers = self._answers.of(connection, people).copy()
             launch = None if self._test_runs else read_launch(connection)
             paused = entry_is_paused(connection)
             outlook = None
@@ -70,11 +75,12 @@ class Monitor:
         records = Records(people, accounts, _marks(people, answers["label"], truth))
         withdrew = np.array([person.stage == Stage.WITHDRAWN for person in people], bool)
         answers[withdrew], truth[withdrew] = NONE, NONE
-        lines = roster(people, answers, truth, len(self._design.classes), now)
+        choices = self._design.kind.choices or len(self._design.classes)
+        lines = roster(people, answers, truth, choices, now)
         counted = [row for row, one in enumerate(people) if one.holds_share and one.finished_at]
         counted.sort(key=lambda row: people[row].share)
         votes = self._within_quota(answers[counted].ravel())
-        per_item = np.bincount(votes["item"], minlength=len(self._items))
+        per_item = np.bincount(votes["item"], minlength=len(self._items))[self._ours]
         taken = [one.finished_at - one.consented_at for one in people if one.finished_at]
         left = (launch.places if launch else wanted) - len(counted)
         if outlook and outlook.stopped:
@@ -103,12 +109,12 @@ class Monitor:
 
     def _follow_files(self) -> None:
         """The researcher may add gold and scores while the study runs."""
-        folder, classes = self._study.folder, self._design.classes
+        folder, classes = self._study.folder, list(self._design.answers)
         scores = score_files(self._study.scores)
         files = {path: path.stat().st_mtime for path in (*folder.glob(str(manifest.GOLD)), *scores)}
         if files == self._files:
             return
-        gold = manifest.study_gold(folder, classes, self._items["name"].tolist())
+        gold = right_answers(self._study, self._design, self._items["name"].tolist())
         self._items["truth"] = pd.Index(classes).get_indexer(
             pd.Index(self._items["name"].map(gold))
         )
@@ -132,12 +138,14 @@ class Monitor:
     def _by_condition(self, votes: NDArray[np.void]) -> list[Condition]:
         codes, names = pd.factorize(self._items["condition"])
         conditions = []
-        for code, name in enumerate(names):
+        for code in np.unique(codes[self._ours]):
             cast = votes[codes[votes["item"]] == code]
             truth = self._items["truth"].to_numpy()[cast["item"]]
             right = (cast["label"] == truth)[truth != NONE]
             ratings = [cast["confidence"] == level for level in range(len(CONFIDENCES))]
-            conditions.append(Condition(name, len(cast), _share(right), list(map(_share, ratings))))
+            conditions.append(
+                Condition(names[code], len(cast), _share(right), list(map(_share, ratings)))
+            )
         return sorted(conditions, key=lambda one: (len(one.name), one.name))
 
 

@@ -18,7 +18,7 @@ IDS_A_QUERY = 500
 class Answers:
     def __init__(self, design: Design) -> None:
         self._trials = design.trials
-        self._labels = {label: number for number, label in enumerate(design.classes)}
+        self._labels = {label: number for number, label in enumerate(design.answers)}
         self._confidences = {word: number for number, word in enumerate(CONFIDENCES)}
         self._rows: dict[int, NDArray[np.void]] = {}
         self._known: dict[int, int] = {}

@@ -6,9 +6,9 @@ from typing import Any
 
 from sqlalchemy import Row, select
 
-from covote.study import manifest
 from covote.study.design import stored_design
 from covote.study.folder import Study
+from covote.study.gold import right_answers
 from covote.study.people import by_pseudonym
 from covote.study.schema import Stage, items, trials
 from covote.study.shares import Participant
@@ -34,6 +34,6 @@ def trail(study: Study, pseudonym: str) -> Trail:
             .where(trials.c.participant_id == person.id, trials.c.label.is_not(None))
             .order_by(trials.c.position)
         ).all()
-        classes, names = stored_design(connection).classes, connection.scalars(select(items.c.name))
-        gold = manifest.study_gold(study.folder, classes, list(names))
+        design, names = stored_design(connection), list(connection.scalars(select(items.c.name)))
+    gold = right_answers(study, design, names)
     return Trail(person, answered, person.closing_answers or {}, gold)
