@@ -29,11 +29,12 @@ def write_check(folder: Path, files: list[Path], labels: Rows, rng: np.random.Ge
         shown[own[: min(settings.examples, (len(own) + 1) // 2)]] = label
     examples = Examples(shown, np.zeros(len(labels)), settings, rng)
     (folder / "stimuli" / "practice").mkdir()
+    tiles = {int(row): load_square(files[row], TILE) for row in np.flatnonzero(shown != UNKNOWN)}
     listed = []
     for number in range(QUESTIONS):
         proposal, *rivals = rng.permutation(classes).tolist()
         groups = [
-            [load_square(files[row], TILE) for row in group]
+            [tiles[row] for row in group]
             for group in (examples.group_a(proposal), examples.group_b(rivals))
         ]
         source = groups[number % 2]
@@ -43,4 +44,4 @@ def write_check(folder: Path, files: list[Path], labels: Rows, rng: np.random.Ge
         write_sheet(folder / "stimuli" / file, query, None, groups, settings.examples)
         listed.append({"file": file, "label": (AGREE, DISAGREE)[number % 2]})
     write_table(pd.DataFrame(listed), folder / manifest.PRACTICE)
-    return np.flatnonzero(shown != UNKNOWN)
+    return np.array(list(tiles))

@@ -12,13 +12,13 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
-from scipy.ndimage import binary_dilation, generate_binary_structure
+from scipy.ndimage import maximum_filter
 
 from covote.imaging.loading import Pixels
 
 TILE = 384  # a multiple of JPEG's blocks, so that no tile bleeds into the next
 # A bright line inside a dark one shows on any ground: (width, colour).
-OUTLINE = ((6, (20, 20, 20)), (4, (255, 214, 0)))
+OUTLINE = ((4, (20, 20, 20)), (3, (255, 214, 0)))
 
 
 def write_sheet(
@@ -42,7 +42,7 @@ def write_sheet(
 
 def outlined(picture: Pixels, mask: NDArray[np.bool_]) -> Pixels:
     """The line lies outside the mask, and hides none of it."""
-    drawn, neighbours = picture.copy(), generate_binary_structure(2, 1)
+    drawn = picture.copy()
     for width, colour in OUTLINE:
-        drawn[binary_dilation(mask, neighbours, iterations=width) & ~mask] = colour
+        drawn[maximum_filter(mask, 2 * width + 1) & ~mask] = colour
     return drawn

@@ -2,8 +2,8 @@
 
     P(class | answers) ∝ P(class | classifier) · Π P(answer | whether its proposal is that class)
 
-The classifier is trained on these posteriors in turn. A picture's own prior comes from a head that
-never saw it, or its answers would count twice.
+The classifier is trained on these posteriors in turn. A picture's own prior comes from a fold
+that never saw it, not even through other pictures' labels, or its answers would count twice.
 """
 
 from dataclasses import dataclass
@@ -14,6 +14,7 @@ from scipy.optimize import minimize
 from scipy.special import entr, log_expit, log_softmax, logsumexp, softmax
 
 from covote.filtering.methods.material import (
+    FOLDS,
     Floats,
     Material,
     Queue,
@@ -23,7 +24,7 @@ from covote.filtering.methods.material import (
 )
 from covote.ml.heads import Head
 
-SWEEPS = 3
+SWEEPS = 2
 # Normal priors, as (mean, sd): the log of the logits' scale, and the log odds of a foreign picture.
 LOG_SCALE, FOREIGN_ODDS = (0.0, 0.5), (-3.0, 1.5)
 
@@ -33,17 +34,40 @@ class Posterior:
     probabilities: Floats  # (picture, class); what a row lacks of 1 is the chance of no class
     rates: Rates
 
+    @property
+    def targets(self) -> Floats:
+        return soft_labels(self.probabilities)
+
+
+def soft_labels(probabilities: Floats) -> Floats:
+    """Squared, so that a picture in doubt weighs less and does not blur the classifier."""
+    return probabilities**2
+
 
 def infer(material: Material, answers: pd.DataFrame) -> Posterior:
     rates = Rates.learnt(hidden_counts(material.labels, answers))
-    pool, targets = material.pool, material.targets()
+    pool, probabilities = material.pool, material.targets()
     heard = log_likelihoods(material, answers, rates)[pool]
-    logits = Head.fit(material.features, targets).logits(material.features[pool])
-    for sweep in range(1 + SWEEPS * bool(len(answers))):
-        if sweep:
-            logits = material.unseen_logits(targets, pool)
-        targets[pool] = softmax(calibrated(logits, heard) + heard, axis=1)[:, :-1]
-    return Posterior(targets, rates)
+
+    def logits_after(taught: Floats) -> Floats:
+        return Head.fit(material.features, soft_labels(taught)).logits(material.features[pool])
+
+    def posterior(logits: Floats) -> Floats:
+        return np.asarray(softmax(calibrated(logits, heard) + heard, axis=1)[:, :-1])
+
+    logits = logits_after(probabilities)
+    probabilities[pool] = posterior(logits)
+    if answers.empty:
+        return Posterior(probabilities, rates)
+    for fold in range(min(FOLDS, len(pool))):
+        held, taught = np.arange(len(pool)) % FOLDS == fold, probabilities.copy()
+        taught[pool[held]] = 0
+        for _ in range(SWEEPS):
+            latest = logits_after(taught)
+            taught[pool[~held]] = softmax(latest + heard[:, :-1], axis=1)[~held]
+        logits[held] = latest[held]
+    probabilities[pool] = posterior(logits)
+    return Posterior(probabilities, rates)
 
 
 def log_likelihoods(material: Material, answers: pd.DataFrame, rates: Rates) -> Floats:
