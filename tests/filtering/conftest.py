@@ -1,18 +1,40 @@
+import math
 import shutil
 
 import pytest
 
 from covote.filtering.create import Recipe, create_study
+from covote.filtering.opening import open_round
+from covote.filtering.planning import plan_round
+from covote.filtering.record import Record
+from covote.filtering.training import train
+from covote.ml.backbone import Backbone
+from covote.study.folder import open_study
 from tests.filtering.simulated import TRIALS, tinted
 
 
 @pytest.fixture(scope="session")
-def _template(tmp_path_factory, tiny):
+def _templates(tmp_path_factory, tiny):
     """In place of the standard study: four classes, five labels each, and a pool of 20."""
     root = tmp_path_factory.mktemp("filtering")
     pictures = tinted(root / "labelled", 5), tinted(root / "pool", 5, seed=1)
     create_study(root / "study", Recipe(*pictures, model=str(tiny), trials=TRIALS))
-    return root / "study"
+    with open_study(shutil.copytree(root / "study", root / "started")) as study:
+        record = Record.read(study, test_run=False)
+        with train(record, Backbone(str(tiny)), 0) as trained:
+            open_round(record, trained, plan_round(record, trained, math.inf))
+    shutil.copytree(root / "started" / "features", root / "study" / "features")
+    return root
+
+
+@pytest.fixture
+def started():
+    """Makes it a study whose first round is open, with three places."""
+
+
+@pytest.fixture
+def _template(_templates, request):
+    return _templates / ("started" if "started" in request.fixturenames else "study")
 
 
 @pytest.fixture

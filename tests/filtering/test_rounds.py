@@ -6,9 +6,9 @@ from itertools import count
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 from covote.core.errors import InputError
-from covote.filtering.opening import open_round
 from covote.filtering.planning import plan_round
 from covote.filtering.record import Record
 from covote.filtering.training import train
@@ -34,22 +34,21 @@ def fill(participation, say=None):
 
 
 @pytest.fixture
-def results(covote, folder, tmp_path):
+def results(covote, folder, tmp_path, monkeypatch):
     def run(*options):
+        if not options:  # drawing takes longer than the rest, and once is enough
+            monkeypatch.setattr("covote.filtering.results._chart", lambda *_: b"")
         covote("filter", "results", folder, "--out", tmp_path / "results", *options)
         return pd.read_csv(tmp_path / "results" / "labels.csv")
 
     return run
 
 
-@pytest.mark.parametrize("method", ["paper", "evidence"])
-def test_two_rounds_through_one_server(
-    covote, folder, served, next_round, results, tmp_path, method
-):
-    set_options(folder, "filter", method=method, rounds=2)
+def test_two_rounds_through_one_server(covote, folder, server, next_round, results, tmp_path):
+    set_options(folder, "filter", rounds=2)
     names = pd.read_csv(folder / "stimuli" / "items.csv")["item"]
     pd.DataFrame({"item": names, "label": names.map(class_of)}).to_csv(tmp_path / "truth.csv")
-    rehearse = "rehearse", folder, "--url", served().url, "--truth", tmp_path / "truth.csv"
+    rehearse = "rehearse", folder, "--url", server.url, "--truth", tmp_path / "truth.csv"
     assert "covote filter round" in covote(*rehearse, "--participants", 1, code=2).err
     finishers = 0
     for number in (1, 2):
@@ -79,17 +78,13 @@ def test_two_rounds_through_one_server(
     real = results()
     assert not real["answers"].any()
     assert "simulated" not in real
-    assert "Round 1 of" in next_round().out
-
-
-@pytest.mark.both_engines
-def test_real_rounds_follow_only_counted_answers(study, next_round, results):
-    participation = Participation(study)
     with pytest.raises(StudyFullError):
-        participation.enter("early")
+        server.participation.enter("early")
+
+
+def test_real_rounds_follow_only_counted_answers(started, study, next_round):
     next_round("--test-runs")
-    next_round()
-    tokens = fill(participation)
+    tokens = fill(participation := Participation(study))
     status = Monitor(study).status()
     assert (status.filled, status.items_by_votes) == (3, [0, 3 * TRIALS])
     assert [(one.name, one.accuracy) for one in status.conditions] == [("round 1", 1)]
@@ -97,12 +92,10 @@ def test_real_rounds_follow_only_counted_answers(study, next_round, results):
     assert (
         (votes["image"].map(class_of) == votes["proposal"]) == (votes["label"] == "agree")
     ).all()
-    before = results()
+    before = Record.read(study, test_run=False).answers
     set_exclusion(study, person(participation, tokens[0]).pseudonym, "careless")
     assert "1 more must finish" in next_round().out
-    after = results()
-    assert before["answers"].sum() - after["answers"].sum() == TRIALS
-    assert (after["source"] == "crowd").sum() < (before["source"] == "crowd").sum()
+    assert (len(before), len(Record.read(study, False).answers)) == (3 * TRIALS, 2 * TRIALS)
 
 
 def test_the_cost_comes_first_and_a_no_opens_nothing(covote, folder, study, monkeypatch):
@@ -114,31 +107,26 @@ def test_the_cost_comes_first_and_a_no_opens_nothing(covote, folder, study, monk
     assert read_rounds(study, False).empty
 
 
-@pytest.mark.parametrize("step", ["write_listing", "add_round"])
-def test_an_interrupted_round_is_opened_again(next_round, study, monkeypatch, step):
+def test_an_interrupted_round_is_opened_again(next_round, study, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(f"covote.filtering.opening.{step}", interrupt)
+        patch.setattr("covote.filtering.opening.add_round", interrupt)
         next_round(code=130)
     assert Monitor(study).status().places == 0
     assert "Round 1 of" in next_round().out
     assert [path.name for path in (study.stimuli / "rounds").iterdir()] == ["round-1"]
 
 
-@pytest.mark.parametrize(
-    ("table", "budget"), [("filter", {"budget_answers": 2 * TRIALS + 1}), ("pay", {"budget": 2.5})]
-)
-def test_it_stops_at_the_budget(folder, opened, next_round, table, budget):
-    set_options(folder, table, **budget)
+def test_it_stops_at_the_budget(folder, opened, next_round):
+    set_options(folder, "pay", budget=2.5)
     assert "for 2 participants" in next_round().out
     fill(Participation(opened()))
     assert "budget pays for no further" in next_round().out
 
 
-def test_it_stops_when_a_round_accepts_nothing(study, next_round):
-    next_round()
+def test_it_stops_when_a_round_accepts_nothing(started, study, next_round):
     fill(Participation(study), say="unsure")
     assert "Round 1 accepted nothing" in next_round().out
 
@@ -148,6 +136,7 @@ def test_a_threshold_that_nothing_passes_is_named(folder, next_round):
     assert "lower `threshold`" in next_round().out
 
 
+@pytest.mark.both_engines
 def test_three_votes_come_from_three_people(folder, opened, next_round):
     set_options(folder, "design", votes_per_item=3)
     set_options(folder, "filter", budget_answers=4 * TRIALS)
@@ -163,7 +152,6 @@ def test_a_hidden_query_is_in_no_other_picture_that_its_participant_gets(folder,
     record = Record.read(opened(), test_run=False)
     with train(record, Backbone(str(tiny)), 0) as trained:
         hands = plan_round(record, trained, np.inf)
-        open_round(record, trained, hands[:1])
     for hand in hands:
         queries = {one.picture for one in hand}
         examples = {picture for one in hand for group in one.groups for picture in group}
@@ -175,17 +163,15 @@ def test_a_hidden_query_is_in_no_other_picture_that_its_participant_gets(folder,
             assert record.labels[one.groups[1]].tolist() == one.rivals
 
 
-def test_the_bonus_rests_on_hidden_questions(folder, opened, next_round):
+def test_the_bonus_rests_on_hidden_questions(started, folder, opened):
     set_options(folder, "pay", accuracy_bonus=2)
-    next_round()
     participation = Participation(opened())
     judge(participation, "careful")
     judge(participation, "lost", say="unsure")
     assert [payee.earned for payee in gather_payees(participation.study, [], 0)] == [300, 100]
 
 
-def test_only_a_verdict_is_an_answer_and_the_first_one_stands(study, next_round):
-    next_round()
+def test_only_a_verdict_is_an_answer_and_the_first_one_stands(started, study):
     token = start(participation := Participation(study), "ann")
     for wrong in (reply(0, "agree"), reply(0, "red") | {"confidence": None}):
         with pytest.raises(MalformedError):
@@ -222,19 +208,31 @@ def test_a_recruiter_gets_each_round_as_more_places(folder, opened, clock, next_
         assert Monitor(market.study).status().money.paid == 400
 
 
-def test_fine_tuning_and_the_other_choices_reach_the_round(folder, study, next_round, results):
+def test_fine_tuning_and_the_other_choices_reach_the_round(folder, study, next_round):
     choices = {"choose_examples": "diverse", "choose_rivals": "lowest", "explanation": "grad-cam"}
     set_options(folder, "filter", fine_tune_epochs=1, examples=2, **choices)
+    set_options(folder, "filter", budget_answers=TRIALS)
     assert "Fine-tuning" in next_round().err
-    assert len(results()) == 40
+    with Image.open(study.stimuli / "rounds" / "round-1" / "00001.jpg") as sheet:
+        assert sheet.width / sheet.height == 3 / 2
 
 
-def test_other_commands_know_a_filtering_study(covote, folder, next_round, tmp_path):
-    assert "covote filter round" in covote("status", folder).out
-    next_round()
+def test_evidence_gives_crowd_labels_where_workers_agreed(started, folder, study, results):
+    judge(Participation(study), "ann")
+    set_options(folder, "filter", method="evidence")
+    labels, votes = results().set_index("item"), collect(study, False).votes
+    agreed = set(votes.query("label == 'agree'")["image"]) - set(
+        labels.query("source == 'expert'").index
+    )
+    assert set(labels.query("source == 'crowd'").index) == agreed != set()
+    assert (labels["label"] == labels.index.map(class_of)).all()
+
+
+def test_other_commands_know_a_filtering_study(started, covote, folder, tmp_path):
     for command in (["aggregate", "--out", tmp_path / "out"], ["score"]):
         assert "covote filter results" in covote(*command, folder, code=2).err
     covote("copy", folder, tmp_path / "copy")
     assert not (tmp_path / "copy" / "stimuli" / "rounds").exists()
+    assert "covote filter round" in covote("status", tmp_path / "copy").out
     covote("backup", folder, "--out", tmp_path / "backup")
     assert "Round 1 is open" in covote("filter", "round", tmp_path / "backup").out

@@ -18,8 +18,7 @@ def at_question(page, number):
     expect(page.locator("#verdict button").first).to_be_enabled()
 
 
-def test_from_consent_to_code(next_round, server, page):
-    next_round()
+def test_from_consent_to_code(started, server, page):
     study, replies = server.participation.study, []
     page.on("response", lambda reply: replies.append(reply))
     page.goto(f"{server.url}/?worker=ann")
@@ -63,8 +62,7 @@ def test_from_consent_to_code(next_round, server, page):
     assert not any(f'"{word}' in told + page.content() for word in (*TINTS, "round-1", "gold"))
 
 
-def test_it_fits_a_phone_either_way(next_round, server, new_page):
-    next_round()
+def test_it_fits_a_phone_either_way(started, server, new_page):
     start(server.participation, "ann")
     for width, height in ((360, 640), (740, 360)):
         page = new_page(width, height)

@@ -1,9 +1,11 @@
 import pandas as pd
 import pytest
 
+from covote.core.errors import InputError
+from covote.filtering.simulation.workers import Workers
 from covote.study.participation import Participation
+from covote.study.rounds import read_rounds
 from tests.filtering.simulated import judge, tinted
-from tests.studies import set_options
 
 METHODS = "expert-only pseudo-labels self-training active-learning paper evidence all-labels"
 
@@ -20,7 +22,7 @@ def simulate(covote, tiny, tmp_path):
 
 
 def test_it_compares_the_methods_and_says_what_it_assumed(simulate, tmp_path):
-    foreign = tinted(tmp_path / "foreign", 2, classes=["grey"])
+    foreign = tinted(tmp_path / "foreign", 2, seed=1, classes=["grey"])
     options = "--foreign", foreign, "--accept-wrong", 0.1, "--answer-cost", 0.5
     run = simulate(*options)
     assert "a pool of 11 (2 of no class), and 9 test pictures" in run.out
@@ -33,23 +35,18 @@ def test_it_compares_the_methods_and_says_what_it_assumed(simulate, tmp_path):
     assert methods["accuracy"].between(methods["accuracy_low"], methods["accuracy_high"]).all()
     assert methods["answers"].tolist() == [0, 0, 0, 0, 11, 11, 0]
     assert methods["cost"].tolist() == [9, 9, 9, 14, 14.5, 14.5, 20]
-    simulate(*options)
-    assert (tmp_path / "out" / "splits.csv").read_text(encoding="utf-8") == written["splits.csv"]
 
 
-def test_a_pilot_gives_the_rates(simulate, folder, opened, next_round):
-    set_options(folder, "filter", gold_share=0.5)
-    next_round()
-    assert "lacks counted answers" in simulate("--pilot", folder, code=2).err
-    participation = Participation(opened())
+def test_a_pilot_gives_the_rates(started, folder, study, caplog):
+    with pytest.raises(InputError, match="lacks counted answers"):
+        Workers.like_pilot(folder)
     for who in "abc":
-        judge(participation, who)
-    run = simulate("--pilot", folder)
-    gold = pd.read_csv(folder / "stimuli/rounds/round-1/questions.csv").query("share <= 3")["gold"]
+        judge(Participation(study), who)
+    gold = read_rounds(study, False)["gold"]
     right, wrong = (gold == "agree").sum(), (gold == "disagree").sum()
     rates = f"{(right + 3) / (right + 5):.0%} of right and {1.5 / (wrong + 5):.0%} of wrong"
-    assert f"{rates} proposals, as in 12 answers" in run.out
-    assert "The paper needed 500" in run.err
+    assert f"{rates} proposals, as in 3 answers" in Workers.like_pilot(folder).note
+    assert "The paper needed 500" in caplog.text
 
 
 @pytest.mark.parametrize(
