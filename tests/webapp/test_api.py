@@ -87,3 +87,18 @@ def test_the_rehearsal_routes_need_the_secret_and_a_test_run(server, http, token
 def test_a_port_in_use_is_named(covote, folder, server):
     port = server.url.rsplit(":", 1)[1]
     assert f"port {port}" in covote("serve", folder, "--port", port, code=2).err
+
+
+def test_the_shortcut_replies_as_the_routes_do(server, http, token, monkeypatch):
+    def replies(trial):
+        answers = {"answers": [reply(0), reply(trial)]}
+        both = http.get("/api/trials/1"), http.post("/api/answers", json=answers)
+        varying = ("date", "content-length")
+        headers = [{k: v for k, v in one.headers.items() if k not in varying} for one in both]
+        return headers, both[0].content, both[1].json()["answered"] - trial
+
+    with monkeypatch.context() as patch:
+        patch.setattr("flask.Flask.full_dispatch_request", None)
+        short = replies(1)
+    monkeypatch.setattr("covote.webapp.shortcut.Shortcut._reply", lambda *_: None)
+    assert replies(2) == short
