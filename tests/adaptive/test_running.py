@@ -4,11 +4,15 @@ from collections import Counter
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
+from playwright.sync_api import expect
 from sqlalchemy import select
+from tenacity import Retrying, stop_after_delay, wait_fixed
 
 from covote.adaptive.loop import Loop
 from covote.adaptive.refit import Refitter
+from covote.adaptive.supervisor import refitting
 from covote.core.errors import InputError
 from covote.study.create import Recipe, create_study
 from covote.study.participation import Answer, Participation
@@ -20,6 +24,8 @@ from covote.study.status import Monitor
 from covote.webapp.app import create_app
 from covote.webapp.dashboard.curve import BOTTOM, LEFT, RIGHT, TOP, draw_curve
 from covote.webapp.dashboard.passwords import set_password
+from tests.browsing import press, rate
+from tests.recruiting.market import SERVICES, STAND_INS, Market, prepare
 from tests.studies import (
     CLASSES,
     PASSWORD,
@@ -267,3 +273,51 @@ def test_comparisons_warn_of_adaptive_votes(covote, tmp_path, command):
     (tmp_path / "votes.csv").write_text("item,worker,label,asked\na,x,dog,gold\nb,x,cat,priority\n")
     run = covote(*command, tmp_path / "votes.csv", "--out", tmp_path / "out", code=2)
     assert "Warning: These votes were collected adaptively" in run.err
+
+
+def test_a_person_in_a_browser_gets_hand_after_hand(served, folder, page):
+    study = (server := served()).participation.study
+    Refitter(study).refit(False)
+    page.goto(server.url)
+    press(page, "consent", "agree")
+    press(page, "instructions")
+    for number in range(1, TRIALS + 1):
+        expect(page.locator("#count")).to_have_text(f"Picture {number} of {TRIALS}")
+        rate(page)
+    press(page, "questions")
+    expect(page.locator("#finished")).to_be_visible()
+    cast = votes(study)
+    assert cast["image"].nunique() == TRIALS
+    assert Counter(cast["asked"])["gold"] == 2
+
+
+def test_a_dead_refitter_is_started_again_and_ends_with_the_server(study, monkeypatch):
+    def refitter(other_than=None):
+        for attempt in Retrying(stop=stop_after_delay(60), wait=wait_fixed(0.05)):
+            with attempt:
+                children = psutil.Process().children()
+                [found] = (one for one in children if "covote.adaptive" in one.cmdline())
+                assert found != other_than
+        return found
+
+    monkeypatch.setattr("covote.adaptive.supervisor.RESTART_SECONDS", 0)
+    with refitting(study):
+        (first := refitter()).kill()
+        second = refitter(other_than=first)
+    assert not second.is_running()
+
+
+@pytest.mark.parametrize("name", SERVICES)
+def test_meeting_the_target_closes_the_service(opened, folder, truth, clock, name, monkeypatch):
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "dummy-key")
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "dummy-secret")
+    set_options(folder, "adaptive", target=0.6)
+    with (service := STAND_INS[name](clock=clock)).running() as endpoint:
+        prepare(folder, name, endpoint, budget=1000)
+        market = Market(opened(), service, clock)
+        market.launch()
+        assert market.arrive()
+        score(folder, truth)
+        assert Loop(market.study, clock).turn()
+        assert market.study.launch().state == "closed"
+        assert not market.arrive()
