@@ -2,68 +2,34 @@
 
 import logging
 import sys
+from importlib import import_module
 
 import typer
 
-from covote.cli import (
-    aggregate,
-    backup,
-    complementarity,
-    copy,
-    demo,
-    erase,
-    exclude,
-    export,
-    finetune,
-    init,
-    ledger,
-    pair,
-    password,
-    pay,
-    plan,
-    recruit,
-    rehearse,
-    score,
-    serve,
-    settle,
-    stand_in,
-    status,
-)
+from covote.cli.overview import COMMANDS, overview
 from covote.core.errors import InputError
 
-app = typer.Typer(
-    help="Image labels from people and neural networks together.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
 
-for command in (
-    demo.demo,
-    init.init,
-    plan.plan,
-    copy.copy,
-    serve.serve,
-    password.password,
-    rehearse.rehearse,
-    status.status,
-    exclude.exclude,
-    erase.erase,
-    backup.backup,
-    stand_in.stand_in,
-    pay.pay,
-    settle.settle,
-    ledger.ledger,
-    finetune.finetune,
-    score.score,
-    export.export,
-    aggregate.aggregate,
-    pair.pair,
-    complementarity.complementarity,
-):
-    app.command()(command)
-app.add_typer(recruit.recruit, name="recruit")
+def application(wanted: str) -> typer.Typer:
+    """Only the wanted command is loaded. The others are named, so that a typo gets a hint."""
+    app = typer.Typer(
+        help=overview(),
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    for name in COMMANDS:
+        if name != wanted:
+            app.command(name, hidden=True)(lambda: None)
+            continue
+        identifier = name.replace("-", "_")
+        command = getattr(import_module(f"covote.cli.{identifier}"), identifier)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name, hidden=True)
+        else:
+            app.command(name, hidden=True)(command)
+    return app
 
 
 def main() -> None:
@@ -71,8 +37,9 @@ def main() -> None:
     # It looks up sys.stderr for each message, and so prints above a progress bar, not into it.
     notices = logging.lastResort or logging.StreamHandler()
     logging.getLogger("covote").addHandler(notices)
+    wanted = next((word for word in sys.argv[1:] if word in COMMANDS), "")
     try:
-        app(prog_name="covote")
+        application(wanted)(prog_name="covote")
     except InputError as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(2)

@@ -41,7 +41,7 @@ def plan(
     out: OutFolder,
     source: Annotated[
         Path | None,
-        typer.Argument(metavar="[VOTES_OR_STUDY]", help="A pilot's votes, or a study folder."),
+        typer.Argument(metavar="VOTES_OR_STUDY", help="A pilot's votes, or a study folder."),
     ] = None,
     scores: ScoreFiles = None,
     gold: GoldFile = None,
@@ -126,4 +126,6 @@ def plan(
         outlook = Outlook(pilot, points, prices, adaptive.target)
         write_plan(outlook, draft, inputs.simulated)
     typer.echo("\n".join([*outlook.grounds(), *outlook.verdicts()]))
-    typer.echo(f"Next: open {out / 'plan.html'} in a browser. plan.csv has the figures.")
+    typer.echo(
+        f"Wrote {' and '.join(NAMES)} in {out}.\nNext: open {out / 'plan.html'} in a browser."
+    )

@@ -15,7 +15,9 @@ from covote.aggregation.evidence import Evidence, Floats, Ints
 from covote.aggregation.panel.validation import deal_folds
 
 PEOPLE, BALANCED, ADAPTIVE = "people alone", "balanced with the model", "adaptive"
-FOLDS, REPEATS, GROWTH = 4, 3, 0.3
+FOLDS, GROWTH = 4, 0.3
+# A small pilot is tried more often, or chance alone would put its curves in the wrong order.
+LEAST_REPEATS, MOST_REPEATS, TRIED_ITEMS = 3, 10, 1_000
 TAILS = (0.05, 0.95)
 
 
@@ -41,7 +43,8 @@ def forecast(
     if pilot.sample.scores:
         wanted[BALANCED] = counts
     rights: dict[str, list[Floats]] = {method: [] for method in wanted}
-    for _ in watch(range(REPEATS)):
+    repeats = min(max(TRIED_ITEMS // len(pilot.sample.items), LEAST_REPEATS), MOST_REPEATS)
+    for _ in watch(range(repeats)):
         trial = Trial(pilot, most_votes, rng)
         rights[PEOPLE].append(trial.balanced(counts[1:], with_scores=False))
         rights[ADAPTIVE].append(trial.adaptive(steps))

@@ -72,7 +72,7 @@ class Habits:
             )
             total[items] = to_items @ ratio
             at_label = ratio[rows, ballot.label[votes]]
-            others = (ratio @ np.ones(classes, np.float32) - at_label) / (classes - 1)
+            others = (np.einsum("vk->v", ratio) - at_label) / (classes - 1)
             own[votes] = heeded[worker] * (at_label - others)
         return total.T, own
 

@@ -1,0 +1,71 @@
+"""What `covote --help` lists. It loads no command, and so answers at once."""
+
+from typing import NamedTuple
+
+
+class Listing(NamedTuple):
+    does: str
+    example: str
+
+
+SECTIONS = {
+    "Make a study": {
+        "demo": Listing("Run a small simulated study, up to its report.", ""),
+        "init": Listing("Make a study from pictures.", "my-study --images photos"),
+        "plan": Listing(
+            "Plot accuracy against cost, before anyone is paid.",
+            "my-study --worker-accuracy 0.8 --out plan",
+        ),
+        "rehearse": Listing("Send simulated people through it.", "my-study --participants 10"),
+        "copy": Listing("Make the same study anew, for other people.", "pilot my-study"),
+    },
+    "Run it": {
+        "serve": Listing("Serve the study and its dashboard.", "my-study"),
+        "password": Listing("Set the dashboard's password.", "my-study"),
+        "status": Listing("Show progress, quality and money.", "my-study"),
+        "exclude": Listing(
+            "Stop counting someone's votes.", 'my-study p-0a1b2c3d4e --reason "too fast"'
+        ),
+        "erase": Listing("Delete someone's data for good.", "my-study p-0a1b2c3d4e"),
+        "backup": Listing("Copy a study with its data.", "my-study --out safe"),
+        "export": Listing("Write votes, gold and participants as CSV.", "my-study --out data"),
+    },
+    "Recruit and pay": {
+        "recruit": Listing("Open and close places.", "launch my-study --places 5"),
+        "pay": Listing("Pay everyone who is owed.", "my-study"),
+        "settle": Listing("Decide a case that `pay` flagged.", "my-study p-0a1b2c3d4e --paid"),
+        "ledger": Listing("Write the record of money.", "my-study --out ledger.csv"),
+        "stand-in": Listing("Imitate a recruiter, with pretend money.", "my-study"),
+    },
+    "Networks (need the extra `ml`)": {
+        "score": Listing("Score the pictures with a network.", "my-study --model resnet18"),
+        "finetune": Listing("Fine-tune a network under noise.", "--images photos --out tuned"),
+    },
+    "Analyse": {
+        "aggregate": Listing(
+            "Combine votes and scores into labels.", "votes.csv --scores resnet.csv --out results"
+        ),
+        "pair": Listing(
+            "Fit the paper's model to one pair.", "my-study --members human,resnet18 --out pair"
+        ),
+        "complementarity": Listing(
+            "Find out if a person and a model beat two of either.", "my-study --out analysis"
+        ),
+    },
+}
+COMMANDS = {name: one for section in SECTIONS.values() for name, one in section.items()}
+
+
+def overview() -> str:
+    """A paragraph that starts with a backspace is not wrapped again."""
+    width = max(map(len, COMMANDS)) + 1
+    paragraphs = ["Image labels from people and neural networks together."]
+    for title, section in SECTIONS.items():
+        lines = ["\b", f"{title}:"]
+        for name, (does, example) in section.items():
+            lines += [
+                f"  {name:{width}}{does}",
+                f"  {'':{width}}$ covote {name} {example}".rstrip(),
+            ]
+        paragraphs.append("\n".join(lines))
+    return "\n\n".join([*paragraphs, "`covote COMMAND --help` lists a command's options."])
