@@ -7,7 +7,7 @@ demo: .venv-demo/installed
 
 test: lint
 	.venv/bin/python -m tests.chromium
-	.venv/bin/pytest
+	.venv/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/installed
 	.venv/bin/ruff check .

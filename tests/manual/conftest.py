@@ -1,0 +1,1 @@
+from tests.ml.conftest import tiny  # noqa

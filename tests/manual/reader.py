@@ -1,0 +1,100 @@
+"""A reader who types what a page of the manual shows, on generated pictures."""
+
+import re
+import shlex
+import signal
+import subprocess
+import sys
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import tomlkit
+
+from covote.rehearsal.client import Client
+from covote.rehearsal.run import Rehearsal
+from covote.rehearsal.truth import items_with_truth
+from covote.study.folder import open_study
+from covote.study.recruiting.links import LinkDoorway
+from covote.study.status import Monitor
+from tests.postgres import free_port
+from tests.studies import set_options
+
+ROOT = Path(__file__).parents[2]
+# Added to what the page shows, to keep the tests short.
+QUICKER = {"init": ["--votes-per-item", "2"], "complementarity": ["--no-class-table"]}
+
+
+def blocks(text):
+    return re.findall(r"(?ms)^```(\w*)\n(.*?)^```", text)
+
+
+def commands(text):
+    """The words after `covote` on each line that starts with it, and the line's comment."""
+    lines = re.findall(r"(?m)^\s*(?:\$ )?covote (.*?)(?: +# (.*))?$", text.replace("\\\n", ""))
+    return [(shlex.split(words), comment) for words, comment in lines]
+
+
+class Reader(ExitStack):
+    """Their network is a tiny one, their server is on loopback, and their people are simulated."""
+
+    def __init__(self, covote, network):
+        super().__init__()
+        self._covote, self._network, self._people = covote, network, 0
+
+    def follow(self, section):
+        for kind, block in blocks(section):
+            if kind == "toml" and (named := re.match(r"# (.*)/study.toml", block)):
+                self._edit(Path(named[1]), tomlkit.parse(block).unwrap())
+            elif kind == "console":
+                for words, comment in commands(block):
+                    self._type(words, comment)
+
+    def _edit(self, study, tables, within=""):
+        for name, table in tables.items():
+            inner = {key: value for key, value in table.items() if isinstance(value, dict)}
+            set_options(study, within + name, **{k: v for k, v in table.items() if k not in inner})
+            self._edit(study, inner, f"{within}{name}.")
+
+    def _type(self, words, comment):
+        words = [str(self._network) if word == "resnet18" else word for word in words]
+        if words[0] == "serve":
+            words += ["--port", str(self._keep_on_this_machine(Path(words[1])))]
+        if "another terminal" in comment:
+            return self._start(words)
+        said = self._covote(*words, *QUICKER.get(words[0], ())).out
+        assert said.strip(), words
+        if words[0] == "recruit" and words[1] in ("launch", "extend"):
+            self._send_people(Path(words[2]))
+
+    def _keep_on_this_machine(self, study):
+        (study / "consent.md").write_text("# Consent\n\nYou will name pictures.", encoding="utf-8")
+        port, here = free_port(), "http://127.0.0.1"
+        set_options(study, "recruit", stand_in=True, public_url=f"{here}:{port}")
+        set_options(study, "recruit", endpoint=f"{here}:{free_port()}")
+        return port
+
+    def _start(self, words):
+        command = [sys.executable, "-u", "-m", "covote", *words]
+        process = self.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
+        self.callback(self._press_ctrl_c, process)
+        assert "http://" in process.stdout.readline()
+
+    @staticmethod
+    def _press_ctrl_c(process):
+        process.send_signal(signal.SIGINT)
+        try:
+            assert process.wait(60) == 0
+        finally:
+            process.kill()
+
+    def _send_people(self, folder):
+        """Where no stand-in does so: by link."""
+        with open_study(folder) as study:
+            if study.settings.recruit.service != "links":
+                return
+            crowd = Rehearsal(study, items_with_truth(study, None, 0))
+            with closing(Client(study.settings.recruit.address, study.secret)) as client:
+                for _ in range(study.launch().places - Monitor(study).status().filled):
+                    self._people += 1
+                    ticket = LinkDoorway(study).ticket(str(self._people))
+                    crowd.take_part(client, self._people, client.post("enter", id=ticket)["token"])

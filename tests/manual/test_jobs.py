@@ -1,0 +1,45 @@
+"""Each job's page, followed from its first command to its last."""
+
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from tests.manual.reader import ROOT, Reader
+from tests.studies import photos, picture
+
+
+@pytest.fixture
+def follow(covote, tiny, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("typer.confirm", lambda *_, **__: True)
+    monkeypatch.setattr("covote.cli.recruit.WATCH_SECONDS", 0.3)
+    monkeypatch.setattr("covote.adaptive.planning.curves.MOST_REPEATS", 1)
+
+    def follow(page):
+        with Reader(covote, tiny) as reader:
+            reader.follow((ROOT / "docs" / page).read_text(encoding="utf-8"))
+
+    return follow
+
+
+def test_replicate_the_paper(follow):
+    photos(Path("photos"), per_class=6)
+    photos(Path("other-photos"), per_class=4, seed=1)
+    follow("replicate.md")
+    votes = pd.read_csv("data/votes.csv").query("counted == 1")
+    assert votes["item"].value_counts().tolist() == [2] * 72
+    assert pd.read_csv("ledger.csv")["paid_cents"].sum() == 600 * votes["worker"].nunique()
+    assert "simulated" in Path("analysis/report.html").read_text(encoding="utf-8").lower()
+
+
+def test_label_your_own_pictures(follow):
+    Path("photos").mkdir()
+    for number in range(60):
+        picture(number).save(f"photos/IMG_{number}.jpg")
+    known = {"item": [f"IMG_{number}.jpg" for number in range(45)]}
+    classes = ["oak", "ash", "birch", "beech", "pine"]
+    pd.DataFrame(known).assign(label=classes * 9).to_csv("known.csv", index=False)
+    follow("label.md")
+    assert pd.read_csv("results/labels.csv")["votes"].sum() == 5 * 20
+    assert len(pd.read_csv("trees/payouts.csv")) == 5
