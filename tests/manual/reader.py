@@ -9,7 +9,9 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 import tomlkit
+from typer.main import get_command
 
+from covote.cli import application
 from covote.rehearsal.client import Client
 from covote.rehearsal.run import Rehearsal
 from covote.rehearsal.truth import items_with_truth
@@ -32,6 +34,13 @@ def commands(text):
     """The words after `covote` on each line that starts with it, and the line's comment."""
     lines = re.findall(r"(?m)^\s*(?:\$ )?covote (.*?)(?: +# (.*))?$", text.replace("\\\n", ""))
     return [(shlex.split(words), comment) for words, comment in lines]
+
+
+def leaves(name):
+    """The command, or its subcommands, by their words."""
+    command = get_command(application(name)).commands[name]
+    inner = getattr(command, "commands", None)
+    return {(name, key): one for key, one in inner.items()} if inner else {(name,): command}
 
 
 class Reader(ExitStack):

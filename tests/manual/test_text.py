@@ -3,22 +3,13 @@
 import re
 
 import pytest
-from typer.main import get_command
 
-from covote.cli import application
 from covote.cli.overview import COMMANDS, overview
-from tests.manual.reader import ROOT, blocks, commands
+from tests.manual.reader import ROOT, blocks, commands, leaves
 
 PAGES = {
     path: path.read_text(encoding="utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
 }
-
-
-def leaves(name):
-    """The command, or its subcommands, by their words."""
-    command = get_command(application(name)).commands[name]
-    inner = getattr(command, "commands", None)
-    return {(name, key): one for key, one in inner.items()} if inner else {(name,): command}
 
 
 def parse(words):
