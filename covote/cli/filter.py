@@ -23,14 +23,14 @@ class Method(StrEnum):
     EVIDENCE = "evidence"
 
 
-commands = typer.Typer(
+filter = typer.Typer(
     help="Get expert labels from a lay crowd that agrees or disagrees with a classifier.",
     no_args_is_help=True,
     rich_markup_mode=None,
 )
 
 
-@commands.command()
+@filter.command()
 def init(
     study: StudyFolder,
     images: Annotated[
@@ -74,7 +74,7 @@ def init(
     )
 
 
-@commands.command("round")
+@filter.command("round")
 def next_round(
     study: StudyFolder, test_runs: TestRuns = False, yes: Yes = False, device: Device = "auto"
 ) -> None:
@@ -108,7 +108,7 @@ def next_round(
             )
 
 
-@commands.command()
+@filter.command()
 def results(
     study: StudyFolder, out: OutFolder, test_runs: TestRuns = False, device: Device = "auto"
 ) -> None:
@@ -142,7 +142,7 @@ def results(
     )
 
 
-commands.command()(simulate)
+filter.command()(simulate)
 
 
 def _open_next(record: "Record", yes: bool, device: str) -> int:

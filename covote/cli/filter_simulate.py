@@ -90,7 +90,7 @@ def simulate(
             ACCEPT_RIGHT if accept_right is None else accept_right,
             ACCEPT_WRONG if accept_wrong is None else accept_wrong,
         )
-    settings = Filter(model=model or "?", rounds=rounds, threshold=threshold)
+    settings = Filter(model=model, rounds=rounds, threshold=threshold)
     simulation = Simulation(
         images, foreign, per_class, splits, workers, settings, costs[0], costs[1], seed
     )

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from covote.study.settings.adaptive import GOLD_SHARE
-from covote.study.settings.section import Section, Wording
+from covote.study.settings.section import Section
 
 MAX_ROUNDS = 20
 
@@ -15,7 +15,7 @@ class Filter(Section):
     rounds: int = Field(default=4, ge=1, le=MAX_ROUNDS)
     budget_answers: int | None = Field(default=None, ge=1)
     gold_share: float = Field(default=GOLD_SHARE, ge=0, le=0.5)
-    model: Wording = "resnet18"
+    model: str = "resnet18"
     fine_tune_epochs: int = Field(default=0, ge=0, le=1_000)
     threshold: float = Field(default=0.25, ge=0, lt=1)
     temperature: float = Field(default=1, ge=0.01, le=100)
