@@ -36,7 +36,7 @@ def train(record: Record, backbone: Backbone, epochs: int) -> Iterator[Trained]:
     posterior = None
     if settings.filter.method == "evidence":
         posterior = evidence.infer(material, record.answers)
-        targets = posterior.targets
+        targets = evidence.targets(material, record.answers, posterior)
     else:
         targets = material.targets(paper.labels(material, record.answers, settings.filter))
     head = Head.fit(material.features, targets)

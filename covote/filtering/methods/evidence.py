@@ -34,14 +34,15 @@ class Posterior:
     probabilities: Floats  # (picture, class); what a row lacks of 1 is the chance of no class
     rates: Rates
 
-    @property
-    def targets(self) -> Floats:
-        return soft_labels(self.probabilities)
-
 
 def soft_labels(probabilities: Floats) -> Floats:
-    """Squared, so that a picture in doubt weighs less and does not blur the classifier."""
-    return probabilities**2
+    """Squared, so that a picture in doubt weighs less.
+
+    Each class gets the same weight in all, or one that is ahead would take over its look-alikes.
+    """
+    squared = probabilities**2
+    totals = squared.sum(axis=0)
+    return np.asarray(squared * totals.mean() / totals)
 
 
 def infer(material: Material, answers: pd.DataFrame) -> Posterior:
@@ -52,11 +53,8 @@ def infer(material: Material, answers: pd.DataFrame) -> Posterior:
     def logits_after(taught: Floats) -> Floats:
         return Head.fit(material.features, soft_labels(taught)).logits(material.features[pool])
 
-    def posterior(logits: Floats) -> Floats:
-        return np.asarray(softmax(calibrated(logits, heard) + heard, axis=1)[:, :-1])
-
     logits = logits_after(probabilities)
-    probabilities[pool] = posterior(logits)
+    probabilities[pool] = _updated(logits, heard)
     if answers.empty:
         return Posterior(probabilities, rates)
     for fold in range(min(FOLDS, len(pool))):
@@ -66,8 +64,22 @@ def infer(material: Material, answers: pd.DataFrame) -> Posterior:
             latest = logits_after(taught)
             taught[pool[~held]] = softmax(latest + heard[:, :-1], axis=1)[~held]
         logits[held] = latest[held]
-    probabilities[pool] = posterior(logits)
+    probabilities[pool] = _updated(logits, heard)
     return Posterior(probabilities, rates)
+
+
+def targets(material: Material, answers: pd.DataFrame, posterior: Posterior) -> Floats:
+    """What to train on. Here the folds teach each other, which labels better but too surely."""
+    pool, probabilities = material.pool, posterior.probabilities.copy()
+    heard = log_likelihoods(material, answers, posterior.rates)[pool]
+    for _ in range(0 if answers.empty else SWEEPS):
+        logits = material.unseen_logits(soft_labels(probabilities), pool)
+        probabilities[pool] = _updated(logits, heard)
+    return soft_labels(probabilities)
+
+
+def _updated(logits: Floats, heard: Floats) -> Floats:
+    return np.asarray(softmax(calibrated(logits, heard) + heard, axis=1)[:, :-1])
 
 
 def log_likelihoods(material: Material, answers: pd.DataFrame, rates: Rates) -> Floats:

@@ -134,7 +134,8 @@ class Contest:
             new = self.ask(number, asked, queue.beliefs[asked].argmax(axis=1))
             answers = pd.concat([answers, new, self.ask(number, *probes)], ignore_index=True)
             posterior = evidence.infer(self.material, answers)
-            yield self._step("evidence", number, posterior.targets, len(answers))
+            targets = evidence.targets(self.material, answers, posterior)
+            yield self._step("evidence", number, targets, len(answers))
 
     def _pseudo_labels(self) -> Iterator[Step]:
         """Confident predictions become labels, afresh in each round (Lee 2013)."""
