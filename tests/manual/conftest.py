@@ -1,1 +1,0 @@
-from tests.ml.conftest import tiny  # noqa
