@@ -111,9 +111,10 @@ def _write_pictures(folder: Path, gathered: Gathered, recipe: Recipe) -> None:
         written = threads.map(write, [source.path for source in sources], files)
         list(progress(written, "Making stimuli", len(files)))
     rng = np.random.default_rng(recipe.seed)
-    table[IN_CHECK] = 0
+    in_check = np.zeros(len(files), int)
     if recipe.check:
-        table.loc[write_check(folder, files, gathered.labels, rng), IN_CHECK] = 1
+        in_check[write_check(folder, files, gathered.labels, rng)] = 1
+    table[IN_CHECK] = in_check
     write_table(table, folder / manifest.ITEMS)
     gold = pd.DataFrame([(one.name, one.label) for one in sources if one.label])
     write_table(gold.set_axis(["item", "label"], axis=1), folder / manifest.GOLD)
