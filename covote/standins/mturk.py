@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
-from flask import Response, redirect, render_template, request
+from flask import Response, redirect, request
 from pydantic import BaseModel
 from pydantic.alias_generators import to_snake
 
@@ -65,7 +65,6 @@ class MTurkStandIn(StandIn[MTurkBooks]):
     def __init__(self, file: Path | None = None, clock: Callable[[], float] = time.time) -> None:
         super().__init__(MTurkBooks, file, clock)
         self.app.post("/")(self._api)
-        self.app.get("/")(self._home)
         self.app.get("/projects/<group>/tasks", endpoint="project")(lambda group: redirect("/"))
         self.app.get("/accept")(self._task_page)
         self.app.post("/mturk/externalSubmit")(self._submit_page)
@@ -124,24 +123,21 @@ class MTurkStandIn(StandIn[MTurkBooks]):
 
         return all(map(meets, hit.requirements))
 
-    def _home(self) -> str:
-        return render_template("stand_in.html", service=self, worker=self.new_worker())
-
     def _task_page(self) -> str:
         worker = request.args.get("worker", "")
         if (url := self.accept(worker)) is None:
-            return render_template("stand_in.html", service=self, said="No HIT is open to you.")
+            return self.page(said="No HIT is open to you.")
         held = self._held_by(worker)
         form = held.id if held and url.startswith("?") else None
-        return render_template("stand_in.html", service=self, frame=url, form=form)
+        return self.page(frame=url, form=form)
 
     def _submit_page(self) -> tuple[str, int]:
         held = self.books.assignments.get(request.form.get("assignmentId", ""))
         try:
             self.hand_in(held.worker if held else "", request.form)
         except RefusalError as error:
-            return render_template("stand_in.html", service=self, said=str(error)), 400
-        return render_template("stand_in.html", service=self, said="The HIT is submitted."), 200
+            return self.page(said=str(error)), 400
+        return self.page(said="The HIT is submitted."), 200
 
     # The requester's side
 

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from flask import Response, jsonify, redirect, render_template, request
+from flask import Response, jsonify, redirect, request
 from pydantic import BaseModel, Field, model_validator
 
 from covote.standins.service import Books, RefusalError, StandIn
@@ -93,7 +93,6 @@ class ProlificStandIn(StandIn[ProlificBooks]):
 
     def __init__(self, file: Path | None = None, clock: Callable[[], float] = time.time) -> None:
         super().__init__(ProlificBooks, file, clock)
-        self.app.get("/")(self._home)
         self.app.get("/accept")(self._start_page)
         self.app.get("/submissions/complete")(self._completion_page)
         routes: dict[str, Callable[..., tuple[Any, int]]] = {
@@ -173,13 +172,10 @@ class ProlificStandIn(StandIn[ProlificBooks]):
         submissions = self.books.submissions.values()
         return sum(one.study == study.id and one.status in statuses for one in submissions)
 
-    def _home(self) -> str:
-        return render_template("stand_in.html", service=self, worker=self.new_worker())
-
     def _start_page(self) -> Any:
         worker = request.args.get("worker", "")
         if (url := self.accept(worker)) is None:
-            return render_template("stand_in.html", service=self, said="No study is open to you.")
+            return self.page(said="No study is open to you.")
         onward = redirect(url)
         onward.set_cookie("stand_in_worker", worker, samesite="Lax")
         return onward
@@ -188,8 +184,8 @@ class ProlificStandIn(StandIn[ProlificBooks]):
         try:
             self.hand_in(request.cookies.get("stand_in_worker", ""), request.args)
         except RefusalError as error:
-            return render_template("stand_in.html", service=self, said=str(error)), 400
-        return render_template("stand_in.html", service=self, said="Your submission is in."), 200
+            return self.page(said=str(error)), 400
+        return self.page(said="Your submission is in."), 200
 
     # The researcher's side
 

@@ -12,12 +12,14 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 from urllib.parse import urlsplit
 
-from flask import Flask, Response, request
+from flask import Flask, Response, render_template, request
 from pydantic import BaseModel, ValidationError
 from werkzeug.serving import make_server
 
-from covote.core.errors import InputError
+from covote.core.errors import InputError, counted
 from covote.core.files import whole_file
+from covote.core.listening import listen
+from covote.core.money import money
 
 
 class Fault(Enum):
@@ -69,6 +71,7 @@ class StandIn(ABC, Generic[State]):
         self.fault_for: Callable[[str], Fault | None] = lambda call: None
         self._file, self._saved, self._lock = file, saved, threading.RLock()
         self.app = Flask("covote", root_path=str(Path(__file__).parent.parent))
+        self.app.get("/", endpoint="home")(lambda: self.page(worker=self.new_worker()))
 
     @abstractmethod
     def accept(self, worker: str) -> str | None:
@@ -86,6 +89,16 @@ class StandIn(ABC, Generic[State]):
 
     @abstractmethod
     def error_reply(self, error: RefusalError) -> Response: ...
+
+    def page(self, **shown: str | None) -> str:
+        """A page of the workers' site."""
+        return render_template(
+            "stand_in.html",
+            service=self.name,
+            balance=money(self.books.balance, self.books.currency),
+            payments=counted(len(self.books.transfers), "payment"),
+            **shown,
+        )
 
     def received(self, worker: str) -> int:
         return sum(one.cents for one in self.books.transfers if one.worker == worker)
@@ -142,18 +155,12 @@ class StandIn(ABC, Generic[State]):
     def running(self, url: str = "http://127.0.0.1:0") -> Iterator[str]:
         address = urlsplit(url)
         host, port = str(address.hostname), 80 if address.port is None else address.port
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        try:
-            listener = socket.create_server((host, port), family=family)
-        except OSError as error:
-            raise InputError(
-                f"Cannot listen at {url}: {error.strerror}. Set another `endpoint` under [recruit]."
-            ) from None
+        listener, bound = listen(host, port, "Set another `endpoint` under [recruit].")
         logging.getLogger("werkzeug").setLevel(logging.ERROR)
         with listener:
             listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             server: Any = make_server(host, port, self.app, threaded=True, fd=listener.fileno())
-        self.url = url if port else f"http://{host}:{server.port}"
+        self.url = url if port else bound
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         try:
             yield self.url

@@ -23,12 +23,18 @@ def read(tmp_path, text, name="table.csv"):
         ("item\tlabel\r007\tdog\r\rNA\t", [2, 4]),
         ("Labels, by item\n\nitem,label,\n007,dog,\n   \nNA,,\n", [4, 6]),
         ('\nsep=;\n"item";"label"\n"007";"dog"\n"NA";""\n', [4, 5]),
+        ("item,label\n007,dog\nitem,label\nNA,\n", [2, 4]),
+        ('\ufeff"item","label"\n007,dog\n\ufeff"item","label"\nNA,\n', [2, 4]),
     ],
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, text, rows):
     table = read(tmp_path, text)
     assert table.to_dict("list") == CLEAN
     assert table.index.tolist() == rows
+
+
+def test_a_row_that_only_resembles_the_header_is_kept(tmp_path):
+    assert len(read(tmp_path, ",item,label\n0,item,label\n")) == 1
 
 
 def test_excel_and_parquet_read_like_csv(tmp_path):
@@ -53,6 +59,9 @@ def test_excel_and_parquet_read_like_csv(tmp_path):
         ("item,label\n" + "a,b\n" * 40 + "a,b,c\n", "t.csv", "line 42"),
         ('item,label\na,"b\n', "t.csv", "quotation mark"),
         ("item,label\né,b\n".encode("cp1252"), "t.csv", "not UTF-8"),
+        ("item,label\na,b\nlabel,item\nb,a\n", "t.csv", "row 3: the header comes again"),
+        (b"\x1f\x8b", "t.csv.gz", "is compressed"),
+        ("[]", "t.json", "Save it as .xlsx or CSV"),
         ("item,label\n", "t.xlsx", "not an Excel workbook"),
         ("item,label\n", "t.parquet", "not a Parquet file"),
     ],

@@ -49,8 +49,10 @@ def read_sheet(path: Path, expected: Iterable[str]) -> pd.DataFrame:
             names, cells = _parquet(path)
         case ".xlsx" | ".xlsm":
             names, cells = _excel(path, keys)
-        case ".xls" | ".ods" | ".numbers":
+        case ".xls" | ".ods" | ".numbers" | ".json" | ".jsonl" | ".npy" | ".npz" | ".pkl":
             raise InputError(f"{path} is in a format that is not read. Save it as .xlsx or CSV.")
+        case ".gz" | ".bz2" | ".xz" | ".zst" | ".zip":
+            raise InputError(f"{path} is compressed. Unpack it first.")
         case _:
             names, cells = _delimited(path, keys)
     return _tidy(path, names, cells)
@@ -163,7 +165,7 @@ def _tidy(path: Path, names: list[str], cells: pd.DataFrame) -> pd.DataFrame:
     names = as_typed(pd.Series(names, dtype=str).str.strip()).tolist()
     if twice := [name for name, times in Counter(names).items() if name and times > 1]:
         raise InputError(f"{path} has the column {twice[0]!r} twice. Remove or rename one.")
-    columns = {}
+    columns, header = {}, []
     used = pd.Series(False, cells.index)
     for at, (_, raw) in enumerate(cells.items()):
         column = raw.str.strip()
@@ -177,6 +179,29 @@ def _tidy(path: Path, names: list[str], cells: pd.DataFrame) -> pd.DataFrame:
             )
         if at < len(names) and (names[at] or filled.any()):
             columns[names[at] or f"column {at + 1}"] = column
+            header.append(names[at])
             used |= filled
     table = pd.DataFrame(columns, index=cells.index)
+    used[_repeated_headers(path, table, header)] = False
     return table if used.all() else table[used]
+
+
+def _repeated_headers(path: Path, table: pd.DataFrame, header: list[str]) -> list[int]:
+    """Return the rows where the header comes again, as it does in files joined end to end."""
+    if len(header) < 2:
+        return []
+    for name in table.columns[:0:-1]:
+        if (table := table[table[name].isin(header)]).empty:
+            return []
+    rows = []
+    for row, first, *rest in table.itertuples():
+        # A joined file brings its byte-order mark, after which quotation marks are plain text.
+        cells = [first.strip('\ufeff"'), *rest]
+        if cells == header:
+            rows.append(row)
+        elif sorted(cells) == sorted(header):
+            raise InputError(
+                f"{path}, row {row}: the header comes again, in another order. Give the joined "
+                "files the same columns."
+            )
+    return rows
