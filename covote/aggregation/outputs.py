@@ -1,19 +1,27 @@
-"""The tables that `covote aggregate` writes."""
+"""The tables that the analysis commands write."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from covote.aggregation.panel import Panel
 from covote.core.tables import write_large_table, write_table
+
+if TYPE_CHECKING:
+    from covote.aggregation import Pair, Panel
 
 DECIMALS = 8
 PRIORITY_DECIMALS = 15  # Nearly settled items still need an order.
 CELLS_AT_ONCE = 2_000_000
 
 
-def write_tables(panel: Panel, folder: Path, simulated: bool) -> None:
-    """Write labels.csv and workers.csv. Results from simulated input say so on every row."""
+def write_marked(table: pd.DataFrame, path: Path, simulated: bool) -> None:
+    """Write a CSV. Results from simulated input say so on every row."""
+    write_table((table.assign(simulated=1) if simulated else table).round(DECIMALS), path)
+
+
+def write_tables(panel: "Panel", folder: Path, simulated: bool) -> None:
+    """Write labels.csv and workers.csv."""
     mark = {"simulated": 1} if simulated else {}
 
     def labels(rows: slice) -> pd.DataFrame:
@@ -30,5 +38,19 @@ def write_tables(panel: Panel, folder: Path, simulated: bool) -> None:
     else:
         parts = (labels(slice(start, start + step)) for start in range(0, items, step))
         write_large_table(parts, folder / "labels.csv")
-    workers = panel.workers_.astype({"guessing": int}).round(DECIMALS)
-    write_table(workers.assign(**mark).reset_index(), folder / "workers.csv")
+    workers = panel.workers_.astype({"guessing": int})
+    write_marked(workers.reset_index(), folder / "workers.csv", simulated)
+
+
+def write_pair(pair: "Pair", folder: Path, simulated: bool) -> None:
+    """Write labels.csv, parameters.csv and draws.nc."""
+    # A pair has no room for one more vote, so the priority is blank.
+    labels = pair.items_.assign(priority=float("nan")).join(pair.probas_.add_prefix("p_"))
+    write_marked(labels.reset_index(), folder / "labels.csv", simulated)
+    write_marked(pair.parameters_.reset_index(), folder / "parameters.csv", simulated)
+    pair.save_draws(
+        folder / "draws.nc",
+        members=",".join(pair.members),
+        variant=str(pair.variant_),
+        data="simulated" if simulated else "as given",
+    )

@@ -18,8 +18,8 @@ from covote.cli.inputs import (
     WorkerColumn,
     named_columns,
     read_inputs,
+    say_written,
 )
-from covote.core.errors import some
 from covote.core.files import output_folder
 
 
@@ -67,8 +67,4 @@ def aggregate(
                 draft / "report.html", inputs.evidence, panel, inputs.pictures, inputs.simulated
             )
             typer.echo(verdict)
-    typer.echo(f"Wrote {some(names)} in {out}.")
-    if no_report:
-        typer.echo("Next: more votes help most on the items of highest priority in labels.csv.")
-    else:
-        typer.echo(f"Next: open {out / 'report.html'} in a browser.")
+    say_written(out, names, "more votes help most on the items of highest priority in labels.csv.")

@@ -5,32 +5,31 @@ from typing import Annotated
 import typer
 
 from covote.cli.inputs import (
+    ClassPrior,
     ConditionColumn,
     ConfidenceColumn,
     GoldColumn,
     GoldFile,
     ItemColumn,
     LabelColumn,
+    Logits,
+    Machine,
+    NoConfidence,
     NoReport,
     OutFolder,
+    Output,
+    PerClass,
     ScoreFiles,
     TestRuns,
     VotesOrStudy,
     Wide,
     WorkerColumn,
     named_columns,
+    read_class_prior,
     read_inputs,
+    say_written,
 )
 from covote.cli.options import Seed
-from covote.cli.pair import (
-    ClassPrior,
-    Logits,
-    Machine,
-    NoConfidence,
-    Output,
-    PerClass,
-    read_class_prior,
-)
 from covote.core.errors import counted
 from covote.core.files import output_folder
 
@@ -98,7 +97,7 @@ def complementarity(
     from covote.aggregation.complementarity.results import Results
     from covote.aggregation.complementarity.verdict import doubts, verdicts
     from covote.aggregation.complementarity.workers import run_fits, saved_fits, workers
-    from covote.aggregation.pair.outputs import write_marked
+    from covote.aggregation.outputs import write_marked
     from covote.aggregation.pair.variant import Variant, listed_variants
 
     chosen = [Variant(per_class, not no_confidence, machine.value), *listed_variants(variants)]
@@ -147,8 +146,5 @@ def complementarity(
         typer.echo("\n  ".join([level + verdict.headline, *verdict.details]))
     for doubt in doubts(results):
         typer.echo(f"Warning: {doubt}", err=True)
-    typer.echo(f"Wrote {', '.join(names)}{'' if no_report else ' and figures/'} in {out}.")
-    if no_report:
-        typer.echo(f"Next: {out / 'comparisons.csv'} has the lead of each model in each condition.")
-    else:
-        typer.echo(f"Next: open {out / 'report.html'} in a browser.")
+    written = names if no_report else [*names, "figures/"]
+    say_written(out, written, "comparisons.csv has the lead of each model in each condition.")

@@ -1,7 +1,8 @@
-"""The arguments that the analysis commands share, and the reading of what they name."""
+"""What the analysis commands share: their arguments, the reading of these, and their ending."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,6 +12,12 @@ from covote.core.errors import InputError
 
 if TYPE_CHECKING:
     from covote.aggregation.evidence import Evidence
+
+
+class Output(StrEnum):
+    scores = "scores"
+    label = "label"
+    bins = "bins"
 
 
 def _column(role: str, holding: str) -> Any:
@@ -44,6 +51,23 @@ ConditionColumn = Annotated[str | None, _column("condition", "the items' conditi
 GoldColumn = Annotated[str | None, _column("gold", "true labels in the gold file")]
 Wide = Annotated[bool, typer.Option("--wide", help="The votes have a column for each worker.")]
 NoReport = Annotated[bool, typer.Option("--no-report", help="Skip report.html.")]
+Logits = Annotated[
+    bool, typer.Option("--logits", help="The scores are logits, to be used as they are.")
+]
+PerClass = Annotated[bool, typer.Option("--per-class", help="Give each class its own errors.")]
+NoConfidence = Annotated[
+    bool, typer.Option("--no-confidence", help="Leave out people's confidence ratings.")
+]
+Machine = Annotated[
+    Output,
+    typer.Option(help="Use a model's scores, only its label, or that and its top score in 3 bins."),
+]
+ClassPrior = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE", help="A table of label and share, if classes are not equally likely."
+    ),
+]
 
 
 @dataclass(frozen=True)
@@ -77,6 +101,24 @@ def named_columns(*names: str | None) -> dict[str, str | None]:
     """Key the values of the flags for columns by role, in the order that `--help` lists them."""
     roles = ("item", "worker", "label", "confidence", "condition", "truth")
     return dict(zip(roles, names, strict=True))
+
+
+def read_class_prior(path: Path | None) -> dict[str, float] | None:
+    if path is None:
+        return None
+    from covote.core.tables import read_table
+
+    shares: dict[str, float] = {}
+    for row, label, share in read_table(path, ["label", "share"])[["label", "share"]].itertuples():
+        if label in shares:
+            raise InputError(f"{path}, row {row}: {label!r} is listed twice. Remove one row.")
+        try:
+            shares[label] = float(share)
+        except ValueError:
+            raise InputError(
+                f"{path}, row {row}: the share is {share!r}. Make it a number, such as 0.25."
+            ) from None
+    return shares
 
 
 def read_inputs(
@@ -138,3 +180,15 @@ def read_inputs(
         needs_votes=needs_votes,
     )
     return Inputs(evidence, study.pictures, study.simulated, score_files + gold_files)
+
+
+def say_written(out: Path, names: list[str], otherwise: str) -> None:
+    """End a command. What comes next is its report, or `otherwise` if it wrote none."""
+    report = out / "report.html"
+    typer.echo(f"Wrote {', '.join(names)} in {out}.")
+    if report.name in names:
+        typer.echo(f"Next: open {report} in a browser.")
+        return
+    if report.exists():
+        typer.echo(f"Warning: {report} is from an earlier run.", err=True)
+    typer.echo(f"Next: {otherwise}")

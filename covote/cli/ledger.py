@@ -28,3 +28,4 @@ def ledger(
     paid, fees = (money(int(table[name].sum()), currency) for name in ("paid_cents", "fee_cents"))
     entries = counted(len(table), "entry", "entries")
     typer.echo(f"Wrote {out}: {entries}, with {paid} paid and {fees} in fees{pretend}.")
+    typer.echo(f"Next: `covote pay {study} --dry-run` shows whether anyone is still owed.")

@@ -1,82 +1,45 @@
-"""`covote pair`: the paper's model for two classifiers, and the flags that choose its variant."""
+"""`covote pair`: the paper's model for two classifiers."""
 
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import StrEnum
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from covote.cli.inputs import (
+    ClassPrior,
     ConditionColumn,
     ConfidenceColumn,
     GoldColumn,
     GoldFile,
     ItemColumn,
     LabelColumn,
+    Logits,
+    Machine,
+    NoConfidence,
     NoReport,
     OutFolder,
+    Output,
+    PerClass,
     ScoreFiles,
     TestRuns,
     VotesOrStudy,
     Wide,
     WorkerColumn,
     named_columns,
+    read_class_prior,
     read_inputs,
+    say_written,
 )
 from covote.cli.options import Seed
-from covote.core.errors import InputError, some
 from covote.core.files import output_folder
 
 
 class Sampler(StrEnum):
     fast = "fast"
     nuts = "nuts"
-
-
-class Output(StrEnum):
-    scores = "scores"
-    label = "label"
-    bins = "bins"
-
-
-Logits = Annotated[
-    bool, typer.Option("--logits", help="The scores are logits, to be used as they are.")
-]
-PerClass = Annotated[bool, typer.Option("--per-class", help="Give each class its own errors.")]
-NoConfidence = Annotated[
-    bool, typer.Option("--no-confidence", help="Leave out people's confidence ratings.")
-]
-Machine = Annotated[
-    Output,
-    typer.Option(help="Use a model's scores, only its label, or that and its top score in 3 bins."),
-]
-ClassPrior = Annotated[
-    Path | None,
-    typer.Option(
-        metavar="FILE", help="A table of label and share, if classes are not equally likely."
-    ),
-]
-
-
-def read_class_prior(path: Path | None) -> dict[str, float] | None:
-    if path is None:
-        return None
-    from covote.core.tables import read_table
-
-    shares: dict[str, float] = {}
-    for row, label, share in read_table(path, ["label", "share"])[["label", "share"]].itertuples():
-        if label in shares:
-            raise InputError(f"{path}, row {row}: {label!r} is listed twice. Remove one row.")
-        try:
-            shares[label] = float(share)
-        except ValueError:
-            raise InputError(
-                f"{path}, row {row}: the share is {share!r}. Make it a number, such as 0.25."
-            ) from None
-    return shares
 
 
 @contextmanager
@@ -129,12 +92,12 @@ def pair(
 
     \b
     Examples:
-      covote pair my-study --condition 110 --members human,vgg19 --out results
-      covote pair votes.csv --gold gold.csv --members human,human --out results
+      covote pair my-study --condition 110 --members human,vgg19 --out pair
+      covote pair votes.csv --gold gold.csv --members human,human --out pair
     """
     with _long_lived():
         from covote.aggregation import Pair
-        from covote.aggregation.pair.outputs import write_results
+        from covote.aggregation.outputs import write_pair
 
     model = Pair(
         [name.strip() for name in members.split(",")],
@@ -161,7 +124,7 @@ def pair(
     with output_folder(out) as draft:
         typer.echo("Fitting...", err=True)
         model.fit_evidence(inputs.evidence, logits=logits)
-        write_results(model, draft, bool(inputs.simulated))
+        write_pair(model, draft, bool(inputs.simulated))
         if not no_report:
             from covote.aggregation.pair.report import write_report
 
@@ -178,8 +141,4 @@ def pair(
     typer.echo(f"Drawn by {model.diagnostics_['method']}: {', '.join(figures)}.")
     for warning in model.warnings_:
         typer.echo(f"Warning: {warning}", err=True)
-    typer.echo(f"Wrote {some(names)} in {out}.")
-    if no_report:
-        typer.echo("Next: covote complementarity compares every pair on held-out items.")
-    else:
-        typer.echo(f"Next: open {out / 'report.html'} in a browser.")
+    say_written(out, names, "covote complementarity compares every pair on held-out items.")

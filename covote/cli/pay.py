@@ -34,12 +34,14 @@ def pay(
     from covote.study.folder import open_study
     from covote.study.payment import wording
     from covote.study.payment.payroll import Payroll
+    from covote.study.payment.reconcile import Outcome
     from covote.study.payment.sheet import SHEET, with_marks, write_sheet
     from covote.study.settings.pay import pay_cents
 
+    least, most = pay_cents(at_least), None if at_most is None else to_cents(at_most)
     with open_study(study) as opened, opened.database.sole("paying"):
         payroll = Payroll(opened, recruiter_of(opened))
-        verdicts, own_sheet = payroll.review(pay_cents(at_least)), study / SHEET
+        verdicts, own_sheet = payroll.review(least), study / SHEET
         if not payroll.recruiter.pays:
             paths = [own_sheet] if own_sheet.exists() else []
             verdicts = with_marks(payroll, verdicts, [*paths, sheet] if sheet else paths)
@@ -48,13 +50,22 @@ def pay(
         typer.echo(wording.review(payroll, verdicts))
         if dry_run:
             typer.echo(wording.tally(payroll, verdicts, done=False))
+            typer.echo("Nothing was changed. Next: `covote pay` without --dry-run does this.")
             return
         total = sum(verdict.moves for verdict in verdicts) + payroll.fees(verdicts)
-        if at_most is not None and total > to_cents(at_most):
+        if most is not None and total > most:
             raise InputError(f"The total with fees is above {at_most}, so nobody was paid.")
         if not yes and any(verdict.commits_money for verdict in verdicts):
             typer.confirm("Go ahead?", abort=True)
-        typer.echo(wording.tally(payroll, payroll.pay(verdicts), done=True))
+        verdicts = payroll.pay(verdicts)
+        typer.echo(wording.tally(payroll, verdicts, done=True))
         if not payroll.recruiter.pays:
             write_sheet(payroll, own_sheet)
-            typer.echo(f"Wrote {own_sheet}. Pay its open rows, mark them yes, and run this again.")
+            typer.echo(f"Wrote {own_sheet}.")
+    due = any(verdict.left > 0 for verdict in verdicts)
+    if due and not payroll.recruiter.pays:
+        typer.echo("Next: pay its open rows, mark them yes, and run this again.")
+    elif due or {verdict.outcome for verdict in verdicts} - {Outcome.PAID, Outcome.SKIPPED}:
+        typer.echo(f"Recorded in the ledger. Next: `covote pay {study}` again, for the rest.")
+    else:
+        typer.echo(f"Nobody is owed anything. Next: `covote ledger {study} --out ledger.csv`.")

@@ -70,7 +70,7 @@ def pause(study: StudyFolder) -> None:
       covote recruit pause my-study
     """
     _stop(study, for_good=False)
-    typer.echo(f"Recruiting is paused. `covote recruit extend {study}` resumes it.")
+    typer.echo(f"Recruiting is paused. Next: `covote recruit extend {study}` resumes it.")
 
 
 @recruit.command()
@@ -110,6 +110,7 @@ def notify(
     for worker_id, why in failures.items():
         typer.echo(f"Not sent to {names[worker_id]}: {why}")
     typer.echo(f"Wrote to {counted(len(names) - len(failures), 'worker')}.")
+    typer.echo(f"Next: `covote pay {study} --dry-run` shows where each of them stands.")
 
 
 def _campaign(study: "Study") -> "Campaign":

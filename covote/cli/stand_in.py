@@ -64,3 +64,5 @@ def stand_in(
                     typer.echo(f"A simulated worker {fate}.")
                 else:
                     time.sleep(POLL_SECONDS)
+    typer.echo(f"Stopped. Its pretend account is kept in {study / BOOKS}.")
+    typer.echo(f"Next: `covote status {study}`. `pay` and `recruit` need the stand-in running.")

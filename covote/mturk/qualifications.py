@@ -37,7 +37,10 @@ class Qualifications:
             return
         kind = self._took_part()
         holders = self._client.pages(
-            "list_workers_with_qualification_type", "Qualifications", QualificationTypeId=kind
+            "list_workers_with_qualification_type",
+            "Qualifications",
+            QualificationTypeId=kind,
+            Status="Granted",
         )
         for worker_id in sorted(set(worker_ids) - {holder["WorkerId"] for holder in holders}):
             self._grant(kind, worker_id)

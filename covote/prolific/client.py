@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator
 from functools import partial
 from itertools import count
-from typing import Any, TypeVar
+from typing import Any
 
 import httpx
-from pydantic import BaseModel, ValidationError
 
 from covote.core.errors import InputError
+from covote.prolific.replies import Page, read
 from covote.study.recruiting.failures import (
     BusyError,
     RefusedError,
@@ -22,8 +22,6 @@ from covote.study.settings.recruit import Recruit
 API = "https://api.prolific.com"
 TOKEN_VARIABLE = "PROLIFIC_TOKEN"
 PAGE_SIZE = 100
-
-Shape = TypeVar("Shape", bound=BaseModel)
 
 
 class MissingError(RefusedError):
@@ -51,6 +49,7 @@ class Client:
 
     def pages(self, path: str, **query: str) -> Iterator[Any]:
         """We count the pages, since following a link would send the token wherever it points."""
+        previous: list[Any] = []
         for page in count(1):
             try:
                 reply = self.call(
@@ -61,9 +60,14 @@ class Client:
                     raise
                 return  # a page past the end
             listed = read(Page, reply).results
-            yield from listed
-            if not listed or not ((reply.get("_links") or {}).get("next") or {}).get("href"):
+            if not listed or listed == previous:  # a list that is not paged comes again
                 return
+            yield from listed
+            # The API's schema promises no link, so a full page may have a next one without it.
+            linked = ((reply.get("_links") or {}).get("next") or {}).get("href")
+            if not linked and len(listed) < PAGE_SIZE:
+                return
+            previous = listed
 
     def send(self, method: str, path: str, **options: Any) -> Any:
         """Exactly one request. Return its JSON, if it has any."""
@@ -91,15 +95,3 @@ class Client:
             raise RefusedError(f"Prolific does not accept the token in {TOKEN_VARIABLE}.")
         refusal = MissingError if status == 404 else RefusedError
         raise refusal(f"Prolific refused {method} {path} ({status}): {said}.")
-
-
-class Page(BaseModel):
-    results: list[Any]
-
-
-def read(shape: type[Shape], reply: Any) -> Shape:
-    try:
-        return shape.model_validate(reply)
-    except ValidationError as error:
-        place = ".".join(map(str, error.errors()[0]["loc"])) or "body"
-        raise UnconfirmedError(f"Prolific's reply has an unexpected {place}.") from None

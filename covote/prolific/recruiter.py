@@ -1,18 +1,20 @@
 """A study's one posting as a Prolific study."""
 
 import math
+import time
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from html import escape
 
 from covote.core.errors import InputError
 from covote.core.money import in_units
 from covote.prolific import replies
-from covote.prolific.client import Client, read
+from covote.prolific.client import Client
 from covote.prolific.doorway import QUERY, ProlificDoorway
+from covote.prolific.replies import read
 from covote.study.folder import Study
-from covote.study.recruiting.failures import BusyError, RefusedError, ServiceError, persistently
+from covote.study.recruiting import failures
+from covote.study.recruiting.failures import RefusedError, ServiceError, persistently
 from covote.study.recruiting.interface import Funds, Offer, Recruiter, Standing, Submission
 from covote.study.recruiting.lineage import earlier_postings
 
@@ -47,7 +49,7 @@ class Prolific(Recruiter):
                 "of your workspace on Prolific."
             )
         held = read(replies.Balance, self._client.call("GET", f"workspaces/{workspace}/balance/"))
-        return Funds(held.available_balance, held.currency_code)
+        return Funds(math.floor(held.available_balance), held.currency_code)
 
     def fee(self, cents: int) -> int:
         """The rate and the tax depend on the account, so Prolific is asked."""
@@ -123,7 +125,7 @@ class Prolific(Recruiter):
         }
         reply = self._client.call("POST", "submissions/bonus-payments/", json=order)
         batch = read(replies.BonusBatch, reply)
-        if batch.amount != cents:
+        if round(batch.amount) != cents:
             raise RefusedError(f"Prolific read a bonus of {cents} cents as {batch.amount:g}.")
         return partial(self._client.send, "POST", f"bulk-bonus-payments/{batch.id}/pay/")
 
@@ -148,6 +150,7 @@ class Prolific(Recruiter):
         self, posting: str, one: replies.Listed, reward: int, with_bonuses: bool
     ) -> Submission:
         standing, done = STANDINGS.get(one.status, Standing.OTHER), one.completed_at
+        bonuses = self._detail(one.id).bonus_payments if with_bonuses else None
         return Submission(
             one.id,
             one.participant_id,
@@ -155,7 +158,7 @@ class Prolific(Recruiter):
             reward,
             uses_place=standing in (Standing.SUBMITTED, Standing.APPROVED),
             posting=posting,
-            bonuses=tuple(self._detail(one.id).bonus_payments or ()) if with_bonuses else (),
+            bonuses=tuple(map(round, bonuses or ())),
             approves_at=done.timestamp() + AUTO_APPROVAL_SECONDS if done else None,
             return_asked=bool(one.return_requested),
         )
@@ -169,18 +172,12 @@ class Prolific(Recruiter):
 
     def _settled(self, posting: str) -> replies.RemoteStudy:
         """The study, after a short wait if it is between two states or in one we do not know."""
-        seen = []
-
-        def look() -> None:
-            seen.append(read(replies.RemoteStudy, self._client.call("GET", f"studies/{posting}/")))
-            if seen[-1].status not in (*SHUT, "ACTIVE"):
-                raise BusyError
-
-        with suppress(BusyError):
-            persistently(look, harmless_twice=False)
-        if not seen:
-            raise BusyError("Prolific is busy, or cannot be reached.")
-        return seen[-1]
+        for attempt in range(failures.ATTEMPTS):
+            time.sleep(attempt * failures.FIRST_PAUSE_SECONDS)
+            remote = read(replies.RemoteStudy, self._client.call("GET", f"studies/{posting}/"))
+            if remote.status in (*SHUT, "ACTIVE"):
+                break
+        return remote
 
     def _move(self, posting: str, action: str, opens: bool) -> None:
         try:

@@ -1,11 +1,19 @@
-"""The parts of Prolific's replies that we rely on. Sums are cents."""
+"""The parts of Prolific's replies that we rely on. Sums are cents, in floating point."""
 
-from typing import Annotated
+from typing import Annotated, Any, TypeVar
 
-from pydantic import AwareDatetime, BaseModel, Field
+from pydantic import AwareDatetime, BaseModel, Field, ValidationError
+
+from covote.study.recruiting.failures import UnconfirmedError
+
+Shape = TypeVar("Shape", bound=BaseModel)
 
 # These go into paths and into the CSV of a bonus.
 RemoteId = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
+
+
+class Page(BaseModel):
+    results: list[Any]
 
 
 class RemoteStudy(BaseModel):
@@ -26,11 +34,11 @@ class Listed(BaseModel):
 
 class Detail(BaseModel):
     status: str
-    bonus_payments: list[int] | None = None
+    bonus_payments: list[float] | None = None
 
 
 class Balance(BaseModel):
-    available_balance: int
+    available_balance: float
     currency_code: str
 
 
@@ -41,3 +49,11 @@ class Cost(BaseModel):
 class BonusBatch(BaseModel):
     id: RemoteId
     amount: float
+
+
+def read(shape: type[Shape], reply: Any) -> Shape:
+    try:
+        return shape.model_validate(reply)
+    except ValidationError as error:
+        place = ".".join(map(str, error.errors()[0]["loc"])) or "body"
+        raise UnconfirmedError(f"Prolific's reply has an unexpected {place}.") from None

@@ -37,6 +37,11 @@ def test_gold_is_kept(covote, crowd):
     assert (labels.priority == 0).all()
 
 
+def test_a_report_from_an_earlier_run_is_pointed_out(covote, crowd, tmp_path):
+    (tmp_path / "report.html").touch()
+    assert "earlier run" in covote("aggregate", "votes.csv", "--no-report", "--out", ".").err
+
+
 def test_an_input_is_never_overwritten(covote, crowd, tmp_path):
     (tmp_path / "votes.csv").rename("labels.csv")
     assert "is an input" in covote("aggregate", "labels.csv", "--out", ".", code=2).err

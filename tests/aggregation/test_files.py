@@ -56,6 +56,8 @@ def triples(evidence):
         "1,ann,Approved,a,b,dog,cat,fun\n2,bob,Approved,a,,,dog,{}\n",
         BATCH + "Input.url_1,Input.url_2,Answer.label_2,Answer.label_1,Answer.url_1\n"
         "1,ann,Approved,a,b,dog,cat,a\n2,bob,Approved,a,b,{},dog,a\n",
+        BATCH + "Input.url,Input.label,Answer.label\n"
+        "1,ann,Approved,a,cat,cat\n1,bob,Approved,a,cat,dog\n2,ann,Approved,b,cat,dog\n",
         pd.DataFrame(
             [(item, who, json.dumps([{"kind": {"label": label}}])) for item, who, label in READ],
             columns=["Input.url", "WorkerId", "Answer.taskAnswers"],
@@ -136,6 +138,12 @@ def test_a_class_that_only_gold_has_is_kept_and_named():
     assert "Only g.csv has dgo. Is that a typo?" in evidence.notes
 
 
+def test_a_column_that_may_be_no_class_is_named():
+    evidence = read(scores="item,cat,dog,seconds\na,9,1,3\nb,2,8,4\n")
+    assert "s.csv: took seconds for classes that nobody chose." in " ".join(evidence.notes)
+    assert len(read(scores="item,cat,dog,fox\na,.8,.1,.1\nb,.2,.7,.1\n").notes) == 1
+
+
 def test_spellings_merge_and_what_is_left_out_is_named():
     evidence = read(VOTES + "b,bob,Dog \na,ann,dog\nb,eve,\n", SCORES.replace("b,", "B,"))
     assert triples(evidence) == [*READ, ("b", "bob", "dog")]
@@ -164,6 +172,7 @@ def test_spellings_merge_and_what_is_left_out_is_named():
         ({"votes": VOTES + "c,#REF!,cat\n"}, "v.csv, row 5: the worker is '#REF!'"),
         ({"scores": SCORES + "#NAME?,.5,.5\n"}, "s.csv, row 4: the item is '#NAME"),
         ({"gold": "item,label\na,0\nb,1\n"}, "g.csv, row 2: no label.*0, 1.*cat, dog.*same names"),
+        ({"votes": VOTES + 'c,ann,"cat\nd,bob,dog"\n'}, "row 5: the label runs over several rows"),
         ({"votes": VOTES + ",ann,cat\n"}, "v.csv, row 5: the item is blank"),
         ({"votes": "item,worker,label\na,ann,cat\n"}, "only the class cat"),
         ({"votes": "item,worker,label,confidence\na,b,c,meh\n"}, "row 2: the confidence 'meh'"),

@@ -1,13 +1,20 @@
 import pandas as pd
 import pytest
 
-from covote.aggregation import Panel
+from covote import aggregation
+from covote.aggregation import Pair, Panel
 from tests.aggregation.crowd import simulate
 
 
 @pytest.fixture(scope="module")
 def crowd():
     return simulate(100)
+
+
+def test_the_public_names_are_these_and_no_others():
+    theory = {"classifier_accuracy", "pair_accuracy", "is_complementary", "complementarity_zone"}
+    assert set(aggregation.__all__) == {"Panel", "Pair", *theory}
+    assert all(getattr(aggregation, name).__doc__ for name in aggregation.__all__)
 
 
 def test_inputs_are_left_unchanged(crowd):
@@ -43,6 +50,19 @@ def test_integers_come_back_as_integers_under_the_right_class():
     assert panel.labels_.to_dict() == {9: 2, 10: 10}
     assert panel.probas_.loc[9, 2] > 0.8
     assert panel.workers_.votes[1] == 2
+
+
+def test_a_pair_gives_integers_back_and_says_what_it_left_out(crowd):
+    def numbered(table):
+        return table.assign(item=table["item"].str[1:].astype(int))
+
+    codes = {f"c{number}": number for number in range(5)}
+    votes = numbered(crowd.votes).assign(label=crowd.votes.label.map(codes))
+    gold = numbered(crowd.gold(80)).assign(label=lambda table: table.label.map(codes))
+    pair = Pair(["human", "human"], confidence=False).fit(pd.concat([votes, votes[:1]]), gold=gold)
+    assert pair.labels_[gold["item"]].tolist() == gold.label.tolist()
+    assert pair.probas_.loc[0, gold.label[0]] == 1
+    assert "left out 1 vote" in " ".join(pair.notes_)
 
 
 def test_row_numbers_are_never_taken_for_items(crowd):

@@ -97,14 +97,14 @@ def test_a_confidence_level_that_nobody_used_is_left_out(tables):
     pair = Pair(HYBRID).fit(votes.assign(confidence="high"), scores, gold)
     assert "delta" not in pair.draws_
     assert pair.variant_.number == 4
-    assert "All ratings are equal" in pair.notes_[0]
+    assert "All ratings are equal" in pair.notes_[-1]
 
 
 def test_a_slider_with_blanks_is_cut_into_three_levels(tables):
     votes, scores, gold = tables
     slider = votes.confidence.map({"low": 0, "medium": 35, "high": 70}) + np.arange(320) % 30
     pair = Pair(HYBRID).fit(votes.assign(confidence=slider.where(slider % 7 > 0)), scores, gold)
-    assert "cut into 3 levels" in pair.notes_[0]
+    assert "cut into 3 levels" in pair.notes_[-1]
     assert pair.parameters_.low["delta"] < 8 < pair.parameters_.high["delta"]
     assert pair.parameters_["mean"]["c1"] < 0.55 < pair.parameters_["mean"]["c2"]
 

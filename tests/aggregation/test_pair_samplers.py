@@ -1,5 +1,8 @@
 """Both samplers, on data simulated from known parameters."""
 
+import signal
+from contextlib import suppress
+
 import numpy as np
 import pytest
 
@@ -84,6 +87,16 @@ def test_both_samplers_give_answers_the_same_probability(kinds, per_class):
     answers.adapt(truth)
     error = sampled.mean(axis=1) - np.exp(answers.forward(truth))
     assert np.abs(error / sampled.std(axis=1)).max() < 4 / np.sqrt(copies)
+
+
+def test_ctrl_c_ends_a_fit_although_pymc_swallows_it(monkeypatch):
+    def sample(*_, **__):
+        with suppress(KeyboardInterrupt):
+            signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr("pymc.sample", sample)
+    with pytest.raises(KeyboardInterrupt):
+        sample_nuts(simulated_pair("scores scores", 20)[0], 10, np.random.default_rng(0))
 
 
 def test_only_faulty_chains_are_warned_of():

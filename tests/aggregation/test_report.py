@@ -1,12 +1,16 @@
 import re
+from base64 import b64decode
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 from covote.aggregation.panel.validation import cross_validate, deal_folds
 from covote.aggregation.reading import Table, gather
+from covote.aggregation.report.pictures import thumbnail
 from tests.aggregation.crowd import simulate
 
 
@@ -75,3 +79,9 @@ def test_where_all_items_have_gold_the_doubtful_ones_are_still_shown(report):
     gold = pd.concat([crowd.gold(60), split[["item", "label"]].head(1)])
     page = report(pd.concat([agreed, split]), gold=gold)
     assert re.search("<code>(.*?)</code>", page.partition("most doubtful items")[2])[1] == "split"
+
+
+def test_a_transparent_picture_is_shown_on_white(tmp_path):
+    Image.new("RGBA", (8, 8)).save(tmp_path / "clear.png")
+    shown = Image.open(BytesIO(b64decode(thumbnail(tmp_path / "clear.png").partition(",")[2])))
+    assert shown.getpixel((0, 0)) == (255, 255, 255)

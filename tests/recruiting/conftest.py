@@ -33,7 +33,8 @@ def stand_in(folder, clock):
 def market(stand_in, folder, opened, clock):
     def build(name, **pay):
         service = stand_in(name, **pay)
-        set_options(folder, "recruit.links", single_use=True)
+        if name == "links":
+            set_options(folder, "recruit.links", single_use=True)
         return Market(opened(), service, clock)
 
     return build

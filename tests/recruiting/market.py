@@ -22,9 +22,8 @@ RECRUITERS = [*SERVICES, "links"]
 def prepare(folder, service, endpoint=None, **pay):
     (folder / "consent.md").write_text("# Consent\n\nYou will name pictures.", encoding="utf-8")
     set_options(folder, "pay", **{"budget": 200, **pay})
-    set_options(folder, "recruit", service=service, stand_in=True)
-    if endpoint:
-        set_options(folder, "recruit", endpoint=endpoint)
+    address = {"endpoint": endpoint} if endpoint else {}
+    set_options(folder, "recruit", service=service, stand_in=True, **address)
 
 
 def query_of(url):

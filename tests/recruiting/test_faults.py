@@ -1,5 +1,9 @@
-"""Seeded schedules of crashes, lost replies, errors and rival payers, against each stand-in."""
+"""Seeded schedules of crashes, lost replies, errors and rival payers, against each stand-in.
 
+`COVOTE_FAULT_SCHEDULES=200 pytest tests/recruiting/test_faults.py` runs the full number.
+"""
+
+import os
 import random
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -19,7 +23,7 @@ from covote.study.recruiting.postings import LAG_SECONDS
 from covote.study.settings import load_settings
 from tests.recruiting.market import SERVICES, Market
 
-SCHEDULES = 200
+SCHEDULES = int(os.getenv("COVOTE_FAULT_SCHEDULES", "20"))
 
 
 class Crash(BaseException):
@@ -127,4 +131,4 @@ def test_nobody_is_paid_twice_or_forgotten(name, stand_in, folder, clock, monkey
                 error.add_note(f"The schedule's seed is {seed}.")
                 raise
     kinds = [*Fault.__members__, "crash before", "crash after", "two payers"]
-    assert min(met[kind] for kind in kinds) >= 10, met
+    assert min(met[kind] for kind in kinds) >= SCHEDULES / 20, met

@@ -13,12 +13,13 @@ from covote.study.schema import ledger
 from tests.recruiting.market import SERVICES, Market
 from tests.studies import answer, finish, set_options, start, votes
 
-pytestmark = pytest.mark.both_engines
-
 DAY = 24 * 3600
 both = pytest.mark.parametrize("name", SERVICES)
+# For the tests that between them write and read the ledger and the postings.
+both_engines = pytest.mark.both_engines
 
 
+@both_engines
 def test_an_inherited_assignment_pays_only_its_submitter(market):
     """Field fault 3."""
     market = market("mturk")
@@ -104,6 +105,7 @@ def test_prolific_pays_those_who_return_by_bonus(market):
     assert list(map(market.service.received, workers)) == [50, 125, 0]
 
 
+@both_engines
 def test_mturk_compensates_through_a_private_task(market):
     market = market("mturk")
     market.launch(1)
@@ -120,6 +122,7 @@ def test_mturk_compensates_through_a_private_task(market):
     assert market.service.received(worker) == 600
 
 
+@both_engines
 def test_a_bonus_of_unknown_fate_is_never_sent_again_unasked(market):
     market = market("prolific", accuracy_bonus=3)
     market.launch(1)
@@ -137,6 +140,7 @@ def test_a_bonus_of_unknown_fate_is_never_sent_again_unasked(market):
     assert market.pay()[worker].payee.owed == market.service.received(worker)
 
 
+@both_engines
 @both
 def test_what_happened_at_the_service_reaches_the_ledger(market, name):
     market = market(name)
@@ -184,6 +188,7 @@ def test_a_launch_fixes_its_terms(market, folder, opened, table, change):
         Participation(opened())
 
 
+@both_engines
 @pytest.mark.parametrize("change", [ledger.update().values(cents=0), ledger.delete()])
 def test_the_ledger_cannot_be_rewritten(market, change):
     market = market("prolific")

@@ -7,6 +7,8 @@ from flask import request
 
 from covote.core.errors import InputError
 from covote.mturk.client import SANDBOX, Client
+from covote.prolific import client as prolific
+from covote.prolific.replies import Detail
 from covote.recruiters import doorway_of, recruiter_of
 from covote.standins.service import Fault
 from covote.study.create import copy_study
@@ -114,6 +116,26 @@ def test_asking_for_a_return_leaves_the_case_waiting(market):
     assert market.pay()[worker].outcome == "waiting"
     market.service.give_up(worker)
     assert market.pay()[worker].outcome == "skipped"
+
+
+@pytest.mark.parametrize(("paged", "rows"), [(True, 250), (False, 100), (False, 250)])
+def test_prolifics_lists_are_read_whole_without_links(monkeypatch, paged, rows):
+    def send(method, path, params):
+        listed = list(range(rows))
+        return {"results": listed[100 * (params["page"] - 1) :][:100] if paged else listed}
+
+    client = prolific.Client(Recruit(service="prolific", stand_in=True))
+    monkeypatch.setattr(client, "send", send)
+    assert list(client.pages("studies/")) == list(range(rows))
+
+
+def test_prolifics_sums_in_floating_point_are_read_as_cents(market, monkeypatch):
+    market = market("prolific")
+    market.launch(1)
+    worker = market.work()
+    detail = Detail(status="APPROVED", bonus_payments=[0.29 * 100])
+    monkeypatch.setattr(market.recruiter, "_detail", lambda submission: detail)
+    assert market.payee(worker).submissions[0].bonuses == (29,)
 
 
 def test_prolific_needs_its_token(folder, opened):

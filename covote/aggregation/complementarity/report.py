@@ -1,5 +1,6 @@
 """Writes the tables, the figures and the report of `covote complementarity`."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -24,9 +25,7 @@ class _Gallery:
 
     def add(self, svg: bytes, *words: str) -> str:
         # Names come from users' files, and must stay inside the folder on any system.
-        stem = "".join(c if c.isalnum() else "-" for c in "-".join(filter(None, words)).lower())[
-            :60
-        ]
+        stem = re.sub(r"[\W_]", "-", "-".join(filter(None, words)).lower())[:60]
         if stem in self._taken:
             stem += f"-{len(self._taken)}"
         self._taken.add(stem)

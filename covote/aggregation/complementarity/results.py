@@ -19,6 +19,7 @@ KINDS = (HYBRID, PEOPLE, MODELS)
 PLACE = ["variant", "condition", "level", "pair", "first", "second", "fold"]
 SUMMARY = ["mean", "sd", "low", "high"]
 BY_CLASS = ["bias_h", "bias_m", "d_h", "d_m"]
+PAIR = "variant condition level model pair answers correct rho rho_low rho_high"
 COMPARISON = (
     "variant condition level model rival items hybrid_accuracy rival_accuracy lead low high"
 )
@@ -93,18 +94,7 @@ class Results:
                         place = (scope.variant, condition, scope.level, scope.model, kind)
                         counts = (len(right), int(right.sum()))
                         rows.append((*place, *counts, rho["mean"], rho["low"], rho["high"]))
-        columns = [
-            "variant",
-            "condition",
-            "level",
-            "model",
-            "pair",
-            "answers",
-            "correct",
-            "rho",
-            "rho_low",
-            "rho_high",
-        ]
+        columns = PAIR.split()
         table = with_accuracy(pd.DataFrame(rows, columns=columns))
         return table[[*columns[:7], "accuracy", "low", "high", *columns[7:]]]
 

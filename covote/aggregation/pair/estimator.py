@@ -18,7 +18,7 @@ from covote.aggregation.pair.members import HUMAN, condition_items, roster, turn
 from covote.aggregation.pair.posterior import Diagnostics, Posterior
 from covote.aggregation.pair.variant import Variant
 from covote.aggregation.reading import gather
-from covote.aggregation.reading.frames import gold_table, score_tables, vote_table
+from covote.aggregation.reading.frames import gold_table, restore_integers, score_tables, vote_table
 from covote.core.errors import InputError, counted, some
 
 
@@ -47,7 +47,7 @@ class Pair:
         variant_: The variant fitted, which is one without confidence if there were no ratings.
         diagnostics_: The method used, and how far its draws can be trusted.
         warnings_: Reasons to doubt the fit, as sentences. Empty if there are none.
-        notes_: How the input was adapted to the model, as sentences.
+        notes_: What was read and left out, and how it was adapted to the model, as sentences.
 
     Example:
         >>> pair = Pair(["human", "vgg19"], condition="110").fit(votes, scores, gold)
@@ -105,8 +105,13 @@ class Pair:
         Raises:
             ValueError: If a table is faulty or the model cannot fit it. It names the remedy.
         """
-        evidence = gather(vote_table(votes), score_tables(scores), gold_table(gold), logits=logits)
-        return self.fit_evidence(evidence, logits=logits)
+        table = vote_table(votes)
+        evidence = gather(table, score_tables(scores), gold_table(gold), logits=logits)
+        self.fit_evidence(evidence, logits=logits)
+        self.notes_ = [*evidence.notes, *self.notes_]
+        restore_integers(table, self.items_, self.probas_)
+        self.labels_ = self.items_["label"].copy()
+        return self
 
     def fit_evidence(self, evidence: Evidence, *, logits: bool = False) -> Self:
         """Fit to tables that have been read and aligned already."""
@@ -159,7 +164,7 @@ class Pair:
         """Write the draws as NetCDF, for `arviz.from_netcdf`, with any attributes given."""
         from covote.aggregation.pair.draws import save_draws
 
-        save_draws(self._posterior, list(self.probas_.columns), Path(path), attributes)
+        save_draws(self._posterior, list(map(str, self.probas_.columns)), Path(path), attributes)
 
 
 def _predict(

@@ -1,8 +1,12 @@
 """The model in PyMC, with every latent score sampled. It is slow, and approximates nothing."""
 
 import logging
+import signal
 import sys
+import threading
 import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import arviz as az
@@ -112,7 +116,7 @@ def sample_nuts(data: PairData, draws: int, rng: np.random.Generator) -> Posteri
     model = build_model(data)
     free = {variable.name for variable in model.free_RVs}
     logging.getLogger("pymc").setLevel(logging.ERROR)  # Its findings are reported below.
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), _interruptible() as stop_if_interrupted:
         warnings.filterwarnings("ignore", ".*link to a BLAS")  # The model multiplies no matrices.
         warnings.simplefilter("ignore", RuntimeWarning)
         trace = pm.sample(
@@ -125,11 +129,36 @@ def sample_nuts(data: PairData, draws: int, rng: np.random.Generator) -> Posteri
             random_seed=int(rng.integers(2**31)),
             progressbar=sys.stderr.isatty(),
             compute_convergence_checks=False,
+            callback=stop_if_interrupted,
             model=model,
         )
     named = {name: trace.posterior[name].to_numpy() for name in guess}
     diverging = trace.sample_stats["diverging"].to_numpy()
     return Posterior(data, layout.flattened(named), *convergence(named, diverging), diverging)
+
+
+@contextmanager
+def _interruptible() -> Iterator[Callable[..., None]]:
+    """Make Ctrl-C end the fit. PyMC would go on to the next chain, and return what it has."""
+    pressed = threading.Event()
+
+    def check(**_: object) -> None:
+        if pressed.is_set():
+            raise KeyboardInterrupt
+
+    def on_signal(*_: object) -> None:
+        pressed.set()
+        check()
+
+    if threading.current_thread() is not threading.main_thread():
+        yield check  # Only the main thread gets signals.
+        return
+    usual = signal.signal(signal.SIGINT, on_signal)
+    try:
+        yield check
+    finally:
+        signal.signal(signal.SIGINT, usual)
+        check()
 
 
 def convergence(named: dict[str, Array], diverging: Array) -> tuple[Diagnostics, list[str]]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 import pandas as pd
+from pandas.api.types import is_integer_dtype
 
 from covote.aggregation.reading.table import Table
 from covote.core.errors import InputError
@@ -31,6 +32,22 @@ def gold_table(gold: pd.DataFrame | pd.Series | None) -> list[Table]:
     if isinstance(gold, pd.Series):
         gold = pd.DataFrame({"item": gold.index, "label": gold.array})
     return [_table(gold, "gold", "the columns item and label")]
+
+
+def restore_integers(votes: Table, items: pd.DataFrame, probas: pd.DataFrame) -> None:
+    """Give results' ids and labels back as integers, where the votes held integers."""
+    items.index = probas.index = as_given(votes, "item", items.index)
+    places = probas.columns.get_indexer(pd.Index(items["label"]))
+    probas.columns = as_given(votes, "label", probas.columns)
+    items["label"] = probas.columns.take(places)
+
+
+def as_given(votes: Table, role: str, names: pd.Index) -> pd.Index:
+    """Return integers if the votes had them, unless another table has added some other name."""
+    column = votes.find(role)
+    if column is None or not is_integer_dtype(votes.cells[column]):
+        return names
+    return names.astype(int) if names.str.fullmatch(r"0|-?[1-9]\d{0,17}").all() else names
 
 
 def _table(frame: object, source: str, needed: str) -> Table:

@@ -108,8 +108,8 @@ def gather(
 def _gold_rows(table: Table) -> _GoldRows:
     columns = table.require("item"), table.require("truth")
     item, label = (Names.of(table.cells[column]) for column in columns)
-    table.refuse_error_cells(item, "item")
-    table.refuse_error_cells(label, "label")
+    table.refuse_damaged_cells(item, "item")
+    table.refuse_damaged_cells(label, "label")
     keep = label.codes != NONE
     if len(blank := np.flatnonzero(keep & (item.codes == NONE))):
         raise InputError(f"{table.row(blank[0])}: the item is blank. Fill it in, or remove it.")

@@ -97,7 +97,7 @@ def _pairs(table: Table) -> list[tuple[str, str]]:
         for label in answers
         if label.removeprefix(ANSWER).removesuffix(".label") == item.removeprefix(INPUT)
     ]
-    if twins:
+    if twins and _tell_hits_apart(table, [item for item, _ in twins], inputs):
         return twins
     items, labels = items or _likeliest(inputs, "item"), labels or _likeliest(answers, "label")
     if len(items) == len(labels) == 1:
@@ -116,6 +116,11 @@ def _pairs(table: Table) -> list[tuple[str, str]]:
         f"({some(inputs, 8) or 'none'}) go with which answers ({some(answers, 8) or 'none'}). "
         + remedy
     )
+
+
+def _tell_hits_apart(table: Table, items: list[str], inputs: list[str]) -> bool:
+    """An input that shares an answer's name may be the expected answer, and not the item."""
+    return len(table.cells.drop_duplicates(items)) == len(table.cells.drop_duplicates(inputs))
 
 
 def _flagged(table: Table, role: str, side: str) -> list[str]:

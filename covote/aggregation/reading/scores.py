@@ -14,6 +14,7 @@ from covote.aggregation.reading.names import Names, as_name, class_key
 from covote.aggregation.reading.table import Table
 from covote.core.errors import InputError, some
 
+SUM_TOLERANCE = 0.02  # Rounded probabilities add up to about 1.
 _UNNAMED = re.compile(r"column \d+|Unnamed: \d+")
 
 
@@ -48,7 +49,7 @@ def score_rows(table: Table, known: Set[str], logits: bool) -> ScoreRows:
     if "model" not in roles:
         model = Names(np.zeros(len(cells), np.intp), [table.stem])
     for role, names in (("item", item), ("model", model)):
-        table.refuse_error_cells(names, role)
+        table.refuse_damaged_cells(names, role)
         if len(blank := np.flatnonzero(names.codes == NONE)):
             raise InputError(
                 f"{table.row(blank[0])}: the {role} is blank. Fill it in, or remove the row."
@@ -70,6 +71,12 @@ def score_rows(table: Table, known: Set[str], logits: bool) -> ScoreRows:
     values = [numbers[name] for name in classes]
     _check_values(table, classes, values, logits)
     notes = [f"{table.source}: ignored {some(ignored)}, not being classes."] if ignored else []
+    unchosen = [name for name in others if name in chosen]
+    if known and unchosen and not logits and not np.allclose(sum(values), 1, atol=SUM_TOLERANCE):
+        notes.append(
+            f"{table.source}: took {some(unchosen)} for classes that nobody chose. Remove any "
+            "column that is not a class."
+        )
     notes = [*table.notes, *notes]
     labels = [as_name(name) for name in classes]
     return ScoreRows(table, item, model, condition, image, labels, values, notes)
@@ -98,13 +105,13 @@ def _class_columns(numbers: dict[str, Floats], others: list[str], logits: bool) 
     unchosen = [name for name in unchosen if name not in extra]
     if unchosen and not logits:
         total = sum(column for name, column in numbers.items() if name not in extra)
-        if not np.allclose(total, 1, atol=0.02):
+        if not np.allclose(total, 1, atol=SUM_TOLERANCE):
             for suspects in (
                 [name for name in unchosen if numbers[name].max() > 1],
                 *zip(unchosen),
             ):
                 rest = total - sum(numbers[name] for name in suspects)
-                if np.allclose(rest, 1, atol=0.02):
+                if np.allclose(rest, 1, atol=SUM_TOLERANCE):
                     extra.update(suspects)
                     break
     return [name for name in numbers if name not in extra]

@@ -11,6 +11,7 @@ from covote.aggregation.evidence import Ints
 from covote.aggregation.reading.names import Names
 from covote.core.errors import InputError, counted, some
 from covote.core.tables import column_key, find_column
+from covote.core.tables.sheets import SEPARATORS
 
 # For each role, its own name and then groups of synonyms. An earlier group wins over a later one;
 # two columns from one group are ambiguous.
@@ -96,8 +97,15 @@ class Table:
         """Name a row for a message."""
         return f"{self.source}, row {self.cells.index[int(position)]}"
 
-    def refuse_error_cells(self, column: Names, role: str) -> None:
-        """A failed formula, such as a lookup that found nothing, must not become a class or id."""
+    def refuse_damaged_cells(self, column: Names, role: str) -> None:
+        """Neither a failed formula nor rows inside a stray quotation may become a class or id."""
+        if "\n" in "".join(column.distinct):
+            for code, name in enumerate(column.distinct):
+                if "\n" in name and any(separator in name for separator in SEPARATORS):
+                    raise InputError(
+                        f"{self.row(int((column.codes == code).argmax()))}: the {role} runs over "
+                        "several rows. Look there for a stray quotation mark."
+                    )
         if errors := ERROR_CELLS.intersection(column.distinct):
             row = int(np.isin(column.codes, [*map(column.distinct.index, errors)]).argmax())
             raise InputError(

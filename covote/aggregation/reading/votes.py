@@ -47,7 +47,7 @@ def vote_rows(table: Table) -> VoteRows:
         for role in ("item", "worker", "label", "condition", "image")
     )
     for role, names in (("item", item), ("worker", worker), ("label", label)):
-        table.refuse_error_cells(names, role)
+        table.refuse_damaged_cells(names, role)
 
     keep = _counted(table, columns["counted"]) if "counted" in columns else np.ones(rows, bool)
     notes += table.left_out(np.flatnonzero(~keep), "vote", "marked as not counted")
