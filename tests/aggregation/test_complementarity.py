@@ -1,6 +1,5 @@
 """`covote complementarity`, on simulated studies whose answer is known."""
 
-import shutil
 from collections import Counter
 from xml.etree import ElementTree
 
@@ -133,19 +132,26 @@ def test_a_lone_hybrid_gets_a_report_of_each_variant_and_no_verdict(covote, tmp_
     assert "Every pair in variant 8" in report
 
 
+@pytest.fixture(scope="module")
+def first(tmp_path_factory):
+    """The folder for one whole run on one core, which the first test to need it makes."""
+    return tmp_path_factory.mktemp("whole") / "first"
+
+
 @pytest.fixture
-def small(covote, tmp_path):
-    """The command on a small study, after one whole run on one core into `first`."""
+def small(covote, tmp_path, first):
+    """The command on a small study."""
     flags = [*saved(tmp_path, study(60, people=1)), *QUICK]
 
     def run(name, *more):
         return covote("complementarity", *flags, *more, "--out", tmp_path / name)
 
-    run("first", *ONE_CORE)
+    if not first.exists():
+        covote("complementarity", *flags, *ONE_CORE, "--out", first)
     return run
 
 
-def test_an_interrupted_run_resumes(small, tmp_path, monkeypatch):
+def test_an_interrupted_run_resumes(small, first, tmp_path, monkeypatch):
     real, begun = workers.run_fit, []
 
     def fail_at_the_sixth(key, data):
@@ -163,20 +169,23 @@ def test_an_interrupted_run_resumes(small, tmp_path, monkeypatch):
     assert "Reusing 4 fits of 12" in resumed
     assert "could not be compared with two people." in resumed
     assert len(begun) == 6 + 8
-    assert tables_in(tmp_path / "cut") == tables_in(tmp_path / "first")
-    shutil.copytree(tmp_path / "first", tmp_path / "reseeded")
-    assert "Reusing" not in small("reseeded", "--seed", 1, *ONE_CORE).out
+    assert tables_in(tmp_path / "cut") == tables_in(first)
 
 
-def test_results_are_the_same_on_cores_and_on_a_cluster(small, tmp_path):
+def test_another_seed_reuses_no_fit():
+    one, other = (Plan(designed(*study(60), seed=seed), [Variant()]).pending for seed in (0, 1))
+    assert one
+    assert not one.keys() & other.keys()
+
+
+def test_results_are_the_same_on_cores_and_on_a_cluster(small, first, tmp_path):
     small("cores", "--jobs", 2)
     local = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=2, threads_per_worker=1, processes=False, **local) as cluster:
         small("cluster", "--scheduler", cluster.scheduler_address)
         assert cluster.scheduler.n_tasks >= 12
-    first = tables_in(tmp_path / "first")
-    assert len(first) == 7
-    assert tables_in(tmp_path / "cores") == tables_in(tmp_path / "cluster") == first
+    assert len(tables_in(first)) == 7
+    assert tables_in(tmp_path / "cores") == tables_in(tmp_path / "cluster") == tables_in(first)
 
 
 @pytest.mark.parametrize(

@@ -56,6 +56,8 @@ def triples(evidence):
         "1,ann,Approved,a,b,dog,cat,fun\n2,bob,Approved,a,,,dog,{}\n",
         BATCH + "Input.url_1,Input.url_2,Answer.label_2,Answer.label_1,Answer.url_1\n"
         "1,ann,Approved,a,b,dog,cat,a\n2,bob,Approved,a,b,{},dog,a\n",
+        BATCH.upper() + "INPUT.URL,ANSWER.CATEGORY.LABEL\n"
+        "1,ann,Approved,a,cat\n1,bob,Approved,a,dog\n1,eve,Rejected,a,cat\n2,ann,Approved,b,dog\n",
         BATCH + "Input.url,Input.label,Answer.label\n"
         "1,ann,Approved,a,cat,cat\n1,bob,Approved,a,cat,dog\n2,ann,Approved,b,cat,dog\n",
         pd.DataFrame(
@@ -105,11 +107,13 @@ def test_a_wide_table_keeps_an_item_without_votes_and_can_be_forced():
     assert triples(read(text, wide=True)) == READ[:2]
 
 
-def test_imagenet16h_s_own_files():
+@pytest.mark.parametrize("typed", [str, str.upper, lambda header: header.replace("_", " ")])
+def test_imagenet16h_s_own_files(typed):
     votes = "participant_id,worker_id,image_name,noise_type,noise_level,image_category,"
     votes += "participant_classification,confidence,correct\n"
-    votes += "1,7,n1_2,phase,80,cat,cat,high,1\n1,7,n1_2,phase,125,cat,dog,low,0\n"
+    votes = typed(votes) + "1,7,n1_2,phase,80,cat,cat,high,1\n1,7,n1_2,phase,125,cat,dog,low,0\n"
     scores = ",image_name,noise_type,noise_level,category,model_name,model_pred,correct,dog,cat\n"
+    scores = typed(scores)
     scores += "".join(f"{n},n1_2,phase,{n},cat,vgg19,cat,1,0.1,0.3\n" for n in (0, 80, 125))
     evidence = read(votes, scores)
     assert triples(evidence) == [("n1_2_80", "7", "cat"), ("n1_2_125", "7", "dog")]

@@ -5,7 +5,7 @@ from dataclasses import replace
 import arviz as az
 import numpy as np
 import pytest
-from scipy import signal, stats
+from scipy import signal, special, stats
 
 from covote.aggregation.evidence import NONE
 from covote.aggregation.pair import simd
@@ -110,3 +110,39 @@ def test_diagnostics_agree_with_arviz():
     np.testing.assert_allclose(weights, np.exp(log_weights), rtol=0.02)
     chain = signal.lfilter([1], [1, -0.8], rng.normal(size=4000))
     assert effective_draws(chain[:, None])[0] == pytest.approx(az.ess(chain[None]), rel=0.1)
+
+
+def test_an_unrated_answer_is_as_likely_as_all_its_ratings_together():
+    one, truth = simulated_pair("rated scores", 1)
+    four = one.only(np.zeros(4, int))
+    four.members[0].level[:] = [0, 1, 2, NONE]
+    answers = LatentAnswers(four, np.arange(4), four.gold, np.full(4, 300.0), seed=0)
+    answers.adapt(truth)
+    *rated, unrated = np.exp(answers.forward(truth))
+    assert sum(rated) == pytest.approx(unrated, rel=0.02)
+
+
+def test_the_density_sums_unknown_classes_by_their_prior_whichever_are_sampled():
+    data, truth = simulated_pair("unrated scores", 400, hidden=400)
+    data = replace(data, class_prior=np.array([0.7, 0.1, 0.1, 0.1]))
+    item, label = np.indices((400, 4)).reshape(2, -1)
+    answers = LatentAnswers(data, item, label, np.full(1600, 4.0), seed=0)
+    answers.adapt(truth)
+    shared, by_class = ObservedScores(data).forward(truth)
+    joint = by_class + answers.forward(truth).reshape(400, 4) + np.log(data.class_prior)
+    x = Layout(data).pack(truth)
+    exact = Layout(data).unpack(x)[1] + shared + special.logsumexp(joint, axis=1).sum()
+    # A belief that puts the likeliest class first makes the sum sample the others.
+    rough = np.where(joint == joint.max(axis=1, keepdims=True), 1, 1 / 320)
+    density = Density(data, x, rough, 4, np.random.default_rng(0))
+    assert density.value(x) == pytest.approx(exact, abs=12)
+
+
+def test_a_member_alone_is_judged_by_its_own_parameters_and_the_class_prior():
+    data, truth = simulated_pair("unrated scores", 20, hidden=20)
+    prior, scores = np.array([0.7, 0.1, 0.1, 0.1]), data.observed[1]
+    alone = replace(data, members=data.members[1:], class_prior=prior)
+    means = np.where(np.eye(4), truth.a[1], truth.b[1])
+    joint = stats.norm.logpdf(scores[:, None], means, truth.sigma[1]).sum(axis=2) + np.log(prior)
+    belief = class_beliefs(alone, [truth.alone(1)], np.random.default_rng(0))
+    np.testing.assert_allclose(belief, special.softmax(joint, axis=1), atol=1e-9)

@@ -60,7 +60,7 @@ def write_report(path: Path, evidence: Evidence, pair: Pair, simulated: Sequence
             if key in pair.diagnostics_
         ],
         doubtful=list(
-            pair.items_.query("probability < 1").nsmallest(ROWS_SHOWN, "probability").itertuples()
+            pair.items_.query("probability < 0.9").nsmallest(ROWS_SHOWN, "probability").itertuples()
         ),
         notes=[evidence.summary(), *evidence.notes, *pair.notes_],
     )

@@ -31,7 +31,7 @@ class Variant:
         return (
             f"errors {'by class' if self.per_class else 'shared by classes'}, "
             f"{'with' if self.confidence else 'without'} people's confidence, "
-            f"and with any model's {MACHINE_OUTPUTS[self.machine]}"
+            f"and a model seen through its {MACHINE_OUTPUTS[self.machine]}"
         )
 
 

@@ -5,17 +5,20 @@ from collections.abc import Mapping
 import pandas as pd
 
 from covote.aggregation.reading.table import Table
+from covote.core.tables import column_key
 
 KEY = ("image_name", "noise_level")
 NOT_CLASSES = ("noise_type", "category", "model_name", "model_pred", "correct")
+COLUMNS = (*KEY, *NOT_CLASSES, "participant_classification", "image_category")
 
 
 def is_imagenet16h(table: Table) -> bool:
-    cells = table.cells
-    return all(name in cells for name in KEY) and "item" not in {*cells, *table.named}
+    present = {column_key(str(name)) for name in (*table.cells, *table.named)}
+    return present >= set(map(column_key, KEY)) and "item" not in present
 
 
 def own_votes(table: Table) -> Table:
+    table = table.respelled(COLUMNS)
     if "participant_classification" in table.cells and "label" not in table.named:
         label = "participant_classification"
     else:
@@ -33,6 +36,7 @@ def own_votes(table: Table) -> Table:
 
 
 def own_scores(table: Table) -> Table:
+    table = table.respelled(COLUMNS)
     classes = [name for name in table.cells.columns if name not in (*KEY, *NOT_CLASSES)]
     model = table.find("model")
     kept = table.cells[[name for name in classes if name != model]]
@@ -40,6 +44,7 @@ def own_scores(table: Table) -> Table:
 
 
 def own_gold(table: Table) -> Table:
+    table = table.respelled(COLUMNS)
     own = "image_category" in table.cells and "truth" not in table.named
     return _with_items(table, {"label": "image_category" if own else table.require("truth")})
 

@@ -18,7 +18,7 @@ _NUMBERED = re.compile(r"(.*?)(\d+)(\D*)")
 
 def is_batch(table: Table) -> bool:
     """Say whether the votes are in `Answer.*` columns, and no flag points elsewhere."""
-    answers = [str(name) for name in table.cells.columns if str(name).startswith(ANSWER)]
+    answers = [name for name in table.cells.columns if _prefixed(name).startswith(ANSWER)]
     chosen = table.named.get("label")
     if chosen and chosen in table.cells and chosen not in answers:
         return False
@@ -27,6 +27,8 @@ def is_batch(table: Table) -> bool:
 
 def batch_votes(table: Table) -> Table:
     """Return a row for each answer, without the rejected assignments."""
+    table = table.respelled(["AssignmentStatus", "Reject"])
+    table = replace(table, cells=table.cells.rename(columns=_prefixed))
     rejected = np.zeros(len(table.cells), bool)
     if "AssignmentStatus" in table.cells:
         rejected |= _text(table.cells["AssignmentStatus"]).str.casefold().to_numpy() == "rejected"
@@ -50,6 +52,11 @@ def batch_votes(table: Table) -> Table:
     paired = some((f"{item} with {label}" for item, label in pairs), 3)
     notes.insert(0, f"{table.source}: read as an MTurk batch by {worker}, pairing {paired}.")
     return Table(votes, table.source, notes=notes)
+
+
+def _prefixed(name: object) -> str:
+    """Return `ANSWER.pet` as `Answer.pet`."""
+    return re.sub(r"(?i)^(input|answer)\.", lambda prefix: prefix[0].title(), str(name))
 
 
 def _text(column: pd.Series) -> pd.Series:

@@ -60,7 +60,8 @@ def score_rows(table: Table, known: Set[str], logits: bool) -> ScoreRows:
     if len(classes) < 2 or (known and set(classes) <= set(others)):
         raise InputError(
             f"{table.source} needs a column of scores for each class, but has {some(numbers, 8)}, "
-            f"while the labels are {some(sorted(known))}. Name its columns after the labels."
+            f"while the labels are {some(sorted(known))}. Name its columns after the labels, "
+            "or check that it belongs with these votes."
         )
     keys = pd.Index([class_key(as_name(name)) for name in classes])
     if keys.has_duplicates:
@@ -94,6 +95,7 @@ def _numbers(column: pd.Series) -> Floats:
         return pd.to_numeric(text, errors="coerce").to_numpy(float, na_value=np.nan)
 
 
+@np.errstate(invalid="ignore")  # An infinite score is refused later.
 def _class_columns(numbers: dict[str, Floats], others: list[str], logits: bool) -> list[str]:
     """Tell a class that nobody chose from a column of notes, row numbers or timings."""
     unchosen = [name for name in others if name in numbers]

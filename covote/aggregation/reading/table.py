@@ -1,7 +1,7 @@
 """A user's table with its origin, and the headers by which its columns are known."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 
 import numpy as np
@@ -92,6 +92,12 @@ class Table:
                 f"its columns are {some(self.cells.columns, 12)}. {self._remedy(role)}"
             )
         return column
+
+    def respelled(self, names: Iterable[str]) -> "Table":
+        """Give these columns of another tool the spelling that it uses, however they were typed."""
+        found = {find_column(self.cells, name, self.source): name for name in names}
+        changed = {typed: name for typed, name in found.items() if typed not in (None, name)}
+        return replace(self, cells=self.cells.rename(columns=changed)) if changed else self
 
     def row(self, position: int) -> str:
         """Name a row for a message."""

@@ -112,6 +112,7 @@ def workers_chart(workers: pd.DataFrame) -> str:
         if named:
             names = [_short(name, 16) for name in ranked.index]
             axes.set_xticks(ranked["place"], names, rotation=90, size=8)
+            axes.set_xlim(0, len(ranked) + 1)
         else:
             axes.set_xlabel("Workers, from the least accurate to the most")
         axes.set(ylim=(0, 1), ylabel="Accuracy")

@@ -118,7 +118,7 @@ def _verdict(findings: Findings) -> str:
     return (
         f"Cross-validated on {counted(int(ours['items']), 'gold item')}, {ours['accuracy']:.1%} of "
         f"the labels are right (95% interval {ours['low']:.1%} to {ours['high']:.1%}); "
-        f"the model expected {findings.held_out.probability.mean():.1%}."
+        f"Covote expected {findings.held_out.probability.mean():.1%}."
     )
 
 
