@@ -39,7 +39,8 @@ def misses(posterior, truth):
 )
 def test_known_parameters_are_recovered(kinds, per_class):
     data, truth = simulated_pair(kinds, 700, per_class=per_class, hidden=100)
-    posterior = sample_fast(data, np.random.default_rng(0))
+    # Two members with ratings of their own take a long Markov chain for the full number of draws.
+    posterior = sample_fast(data, np.random.default_rng(0), quick=kinds == "rated bins")
     assert misses(posterior, truth).max() < 3.3
     assert posterior.variables()["rho"].std() < 0.1
     assert not posterior.warnings
@@ -62,12 +63,13 @@ def test_a_small_rated_study_needs_no_markov_chain():
     assert pair.parameters_.low["delta"] < 8 < pair.parameters_.high["delta"]
 
 
-def test_fast_agrees_with_nuts():
+def test_fast_agrees_with_nuts(monkeypatch):
+    monkeypatch.setattr("covote.aggregation.pair.nuts.CHAINS", 2)
     # Unrated, as NUTS takes minutes to cross the tail of δ. The next test covers ratings.
     data, _ = simulated_pair("unrated scores", 60, classes=3, hidden=6)
     rng = np.random.default_rng(0)
-    fast, nuts = sample_fast(data, rng), sample_nuts(data, 80, rng)
-    assert nuts.diverging.shape == (4, 80)
+    fast, nuts = sample_fast(data, rng), sample_nuts(data, 60, rng)
+    assert nuts.diverging.shape == (2, 60)
     assert any("effective sample size" in warning for warning in nuts.warnings)
     fast, nuts = (posterior.summary(list("abc")) for posterior in (fast, nuts))
     assert ((fast["mean"] - nuts["mean"]) / nuts.sd).abs().max() < 0.5

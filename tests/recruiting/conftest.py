@@ -1,10 +1,15 @@
+import ssl
 from contextlib import ExitStack
+from functools import cache
 
 import pytest
 
 from covote.study.recruiting import failures
 from tests.recruiting.market import STAND_INS, Market, prepare
 from tests.studies import set_options
+
+# Each HTTP client would spend 50 ms loading certificates that no stand-in needs.
+_shared_context = cache(ssl.create_default_context)
 
 
 @pytest.fixture(autouse=True)
@@ -14,6 +19,7 @@ def _no_real_service(monkeypatch):
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     monkeypatch.delenv("PROLIFIC_TOKEN", raising=False)
     monkeypatch.setattr(failures, "FIRST_PAUSE_SECONDS", 0)
+    monkeypatch.setattr(ssl, "create_default_context", _shared_context)
 
 
 @pytest.fixture
