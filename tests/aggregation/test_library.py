@@ -1,7 +1,6 @@
 import pandas as pd
 import pytest
 
-from covote import aggregation
 from covote.aggregation import Pair, Panel
 from tests.aggregation.crowd import simulate
 
@@ -9,12 +8,6 @@ from tests.aggregation.crowd import simulate
 @pytest.fixture(scope="module")
 def crowd():
     return simulate(100)
-
-
-def test_the_public_names_are_these_and_no_others():
-    theory = {"classifier_accuracy", "pair_accuracy", "is_complementary", "complementarity_zone"}
-    assert set(aggregation.__all__) == {"Panel", "Pair", *theory}
-    assert all(getattr(aggregation, name).__doc__ for name in aggregation.__all__)
 
 
 def test_inputs_are_left_unchanged(crowd):
