@@ -58,7 +58,7 @@ def aggregate(
     inputs.protect_from(out / name for name in names)
     inputs.describe()
     with output_folder(out) as draft:
-        panel = Panel().fit_evidence(inputs.evidence)
+        panel = Panel()._fit_evidence(inputs.evidence)
         write_tables(panel, draft, bool(inputs.simulated))
         if not no_report:
             from covote.aggregation.report.panel import write_report

@@ -123,7 +123,7 @@ def pair(
     inputs.warn_if_adaptive()
     with output_folder(out) as draft:
         typer.echo("Fitting...", err=True)
-        model.fit_evidence(inputs.evidence, logits=logits)
+        model._fit_evidence(inputs.evidence, logits=logits)
         write_pair(model, draft, bool(inputs.simulated))
         if not no_report:
             from covote.aggregation.pair.report import write_report

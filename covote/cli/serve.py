@@ -30,10 +30,11 @@ def serve(
     # Arrow's own allocator keeps back 20 MB in each process, for speed that a server does not need.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     from covote.adaptive.supervisor import refitting
+    from covote.core.listening import listen
     from covote.study.folder import open_study
     from covote.study.participation import Participation
     from covote.webapp.app import create_app
-    from covote.webapp.server import Server, listen
+    from covote.webapp.server import Server
 
     if workers == 1:
         with open_study(study) as opened:

@@ -13,7 +13,7 @@ from flask import Flask
 from waitress import wasyncore
 from waitress.server import create_server
 
-from covote.core.errors import InputError
+from covote.core.listening import listen
 from covote.study.folder import Study
 from covote.study.participation import Participation
 from covote.webapp.app import MAX_BODY_BYTES, create_app
@@ -24,21 +24,6 @@ MAX_CONNECTIONS = 4_000
 SPARE_FILES = 128
 BACKLOG = 4096
 IDLE_SECONDS = 20
-
-
-def listen(host: str, port: int) -> tuple[socket.socket, str]:
-    """A listening socket, and the address at which this machine reaches it."""
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        listener = socket.create_server((host, port), family=family)
-    except OSError as error:
-        raise InputError(
-            f"Cannot listen on {host} port {port}: {error.strerror}. "
-            "Choose another --host or --port."
-        ) from None
-    shown = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-    shown = f"[{shown}]" if ":" in shown else shown
-    return listener, f"http://{shown}:{listener.getsockname()[1]}"
 
 
 def _connection_limit() -> int:

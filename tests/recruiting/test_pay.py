@@ -196,3 +196,15 @@ def test_the_ledger_cannot_be_rewritten(market, change):
     market.work(), market.pay()
     with pytest.raises(DBAPIError), market.study.database.write() as connection:
         connection.execute(change)
+
+
+def test_a_payment_is_on_its_way_from_its_latest_sending(market):
+    market = market("mturk", accuracy_bonus=3)
+    market.launch(1)
+    worker = market.work()
+    market.service.fault_for = lambda call: Fault.ERROR_BEFORE if call == "SendBonus" else None
+    for _ in range(2):
+        market.clock.now += 2 * settle.IN_FLIGHT_SECONDS
+        assert market.pay()[worker].outcome == "unknown"
+    with pytest.raises(InputError, match="on its way"):
+        settle.mark_not_paid(market.payroll, market.payee(worker), "")

@@ -107,14 +107,14 @@ class Pair:
         """
         table = vote_table(votes)
         evidence = gather(table, score_tables(scores), gold_table(gold), logits=logits)
-        self.fit_evidence(evidence, logits=logits)
+        self._fit_evidence(evidence, logits=logits)
         self.notes_ = [*evidence.notes, *self.notes_]
         restore_integers(table, self.items_, self.probas_)
         self.labels_ = self.items_["label"].copy()
         return self
 
-    def fit_evidence(self, evidence: Evidence, *, logits: bool = False) -> Self:
-        """Fit to tables that have been read and aligned already."""
+    def _fit_evidence(self, evidence: Evidence, *, logits: bool = False) -> Self:
+        """For Covote's own commands, which have read and aligned the tables already."""
         if HUMAN in self.members:
             check_names(evidence)
         items, classes = condition_items(evidence, self.condition), evidence.classes

@@ -6,12 +6,17 @@ from typing import Self
 import numpy as np
 import pandas as pd
 import pyarrow as pa  # type: ignore[import-untyped]
-from pandas.api.types import is_integer_dtype
 
 from covote.aggregation.evidence import Evidence
 from covote.aggregation.panel.fit import fit_panel
-from covote.aggregation.reading import Table, gather
-from covote.aggregation.reading.frames import gold_table, score_tables, vote_table
+from covote.aggregation.reading import gather
+from covote.aggregation.reading.frames import (
+    as_given,
+    gold_table,
+    restore_integers,
+    score_tables,
+    vote_table,
+)
 
 GUESSING_FROM = 0.8  # The posterior probability of being near chance that raises the flag.
 
@@ -60,17 +65,10 @@ class Panel:
             ValueError: If a table is faulty. The message names the row and the remedy.
         """
         table = vote_table(votes)
-        self.fit_evidence(gather(table, score_tables(scores), gold_table(gold)))
-        if _holds_integers(table, "item"):
-            items = _as_integers(self.items_.index)
-            self.items_.index = self.probas_.index = self.labels_.index = items
-        if _holds_integers(table, "worker"):
-            self.workers_.index = _as_integers(self.workers_.index)
-        if _holds_integers(table, "label"):
-            places = self.probas_.columns.get_indexer(pd.Index(self.labels_))
-            self.probas_.columns = _as_integers(self.probas_.columns)
-            self.items_["label"] = self.probas_.columns.take(places)
-            self.labels_ = self.items_["label"].copy()
+        self._fit_evidence(gather(table, score_tables(scores), gold_table(gold)))
+        restore_integers(table, self.items_, self.probas_)
+        self.labels_ = self.items_["label"].copy()
+        self.workers_.index = as_given(table, "worker", self.workers_.index)
         return self
 
     def fit_predict(
@@ -82,8 +80,8 @@ class Panel:
         """Fit, and return `labels_`."""
         return self.fit(votes, scores, gold).labels_
 
-    def fit_evidence(self, evidence: Evidence) -> Self:
-        """Fit to tables that have been read and aligned already."""
+    def _fit_evidence(self, evidence: Evidence) -> Self:
+        """For Covote's own commands, which have read and aligned the tables already."""
         pa.default_memory_pool().release_unused()  # Arrow holds on to what reading needed.
         posterior, votes = fit_panel(evidence), evidence.votes
         items, classes = pd.Index(evidence.items, name="item"), pd.Index(evidence.classes)
@@ -109,13 +107,3 @@ class Panel:
         )
         self.notes_ = list(evidence.notes)
         return self
-
-
-def _holds_integers(table: Table, role: str) -> bool:
-    column = table.find(role)
-    return column is not None and is_integer_dtype(table.cells[column])
-
-
-def _as_integers(names: pd.Index) -> pd.Index:
-    """Return the names as integers, unless another table has added one that is not."""
-    return names.astype(int) if names.str.fullmatch(r"0|-?[1-9]\d{0,17}").all() else names

@@ -51,12 +51,16 @@ class Payment:
     first: Entry
     state: Event = Event.NOT_PAID  # or SENDING while its fate is unknown, ACCEPTED or PAID
     unanswered: int = 0
+    last_sent_at: float = 0
 
     @property
     def arrived(self) -> bool:
         return self.state in (Event.ACCEPTED, Event.PAID)
 
-    def follow(self, event: Event) -> None:
+    def follow(self, entry: Entry) -> None:
+        event = entry.event
+        if event == Event.SENDING:
+            self.last_sent_at = entry.at
         if event in (Event.SENDING, Event.REFUSED):
             # The refusal of a repeat says nothing about an earlier call that got no answer.
             self.unanswered += 1 if event == Event.SENDING else -1
@@ -90,7 +94,7 @@ class Account:
         elif entry.event == Event.COMPENSATE:
             self.compensate = True
         elif entry.kind:
-            self.payments.setdefault(entry.reference, Payment(entry)).follow(entry.event)
+            self.payments.setdefault(entry.reference, Payment(entry)).follow(entry)
 
 
 class AccountMovedError(InputError):

@@ -63,7 +63,8 @@ def mark_not_paid(payroll: Payroll, payee: Payee, note: str) -> None:
     paid = payee.account.at_state(Event.PAID)
     doubtful = payee.account.at_state(Event.SENDING, Event.ACCEPTED)
     for payment in doubtful:
-        if payroll.clock() < (safe_at := payment.first.at + IN_FLIGHT_SECONDS):
+        sent_at = max(payment.first.at, payment.last_sent_at)
+        if payroll.clock() < (safe_at := sent_at + IN_FLIGHT_SECONDS):
             raise InputError(
                 f"The payment to {payee.name} may still be on its way. "
                 f"Look again after {moment(safe_at)}."

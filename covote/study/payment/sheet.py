@@ -28,8 +28,13 @@ def with_marks(payroll: Payroll, verdicts: list[Verdict], paths: list[Path]) -> 
             verdict = by_name.get(reference.rpartition("/")[0])
             if verdict and reference in verdict.payee.account.payments:
                 continue
-            if not verdict or reference != _next_reference(verdict.payee):
+            if not verdict:
                 raise InputError(f"{path}, row {row}: this study has no payment {reference!r}.")
+            if reference != _next_reference(verdict.payee):
+                raise InputError(
+                    f"{path}, row {row}: the payment {reference!r} is not due. If you have "
+                    "recorded it with `covote settle`, clear its mark."
+                )
             if not 0 < cents <= verdict.left:
                 raise InputError(
                     f"{path}, row {row}: the amount is {in_units(cents)}, and "
