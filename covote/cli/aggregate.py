@@ -18,8 +18,8 @@ from covote.cli.inputs import (
     WorkerColumn,
     named_columns,
     read_inputs,
+    say_written,
 )
-from covote.core.errors import some
 from covote.core.files import output_folder
 
 
@@ -58,7 +58,7 @@ def aggregate(
     inputs.protect_from(out / name for name in names)
     inputs.describe()
     with output_folder(out) as draft:
-        panel = Panel().fit_evidence(inputs.evidence)
+        panel = Panel()._fit_evidence(inputs.evidence)
         write_tables(panel, draft, bool(inputs.simulated))
         if not no_report:
             from covote.aggregation.report.panel import write_report
@@ -67,8 +67,4 @@ def aggregate(
                 draft / "report.html", inputs.evidence, panel, inputs.pictures, inputs.simulated
             )
             typer.echo(verdict)
-    typer.echo(f"Wrote {some(names)} in {out}.")
-    if no_report:
-        typer.echo("Next: more votes help most on the items of highest priority in labels.csv.")
-    else:
-        typer.echo(f"Next: open {out / 'report.html'} in a browser.")
+    say_written(out, names, "more votes help most on the items of highest priority in labels.csv.")

@@ -56,6 +56,10 @@ def triples(evidence):
         "1,ann,Approved,a,b,dog,cat,fun\n2,bob,Approved,a,,,dog,{}\n",
         BATCH + "Input.url_1,Input.url_2,Answer.label_2,Answer.label_1,Answer.url_1\n"
         "1,ann,Approved,a,b,dog,cat,a\n2,bob,Approved,a,b,{},dog,a\n",
+        BATCH.upper() + "INPUT.URL,ANSWER.CATEGORY.LABEL\n"
+        "1,ann,Approved,a,cat\n1,bob,Approved,a,dog\n1,eve,Rejected,a,cat\n2,ann,Approved,b,dog\n",
+        BATCH + "Input.url,Input.label,Answer.label\n"
+        "1,ann,Approved,a,cat,cat\n1,bob,Approved,a,cat,dog\n2,ann,Approved,b,cat,dog\n",
         pd.DataFrame(
             [(item, who, json.dumps([{"kind": {"label": label}}])) for item, who, label in READ],
             columns=["Input.url", "WorkerId", "Answer.taskAnswers"],
@@ -103,11 +107,13 @@ def test_a_wide_table_keeps_an_item_without_votes_and_can_be_forced():
     assert triples(read(text, wide=True)) == READ[:2]
 
 
-def test_imagenet16h_s_own_files():
+@pytest.mark.parametrize("typed", [str, str.upper, lambda header: header.replace("_", " ")])
+def test_imagenet16h_s_own_files(typed):
     votes = "participant_id,worker_id,image_name,noise_type,noise_level,image_category,"
     votes += "participant_classification,confidence,correct\n"
-    votes += "1,7,n1_2,phase,80,cat,cat,high,1\n1,7,n1_2,phase,125,cat,dog,low,0\n"
+    votes = typed(votes) + "1,7,n1_2,phase,80,cat,cat,high,1\n1,7,n1_2,phase,125,cat,dog,low,0\n"
     scores = ",image_name,noise_type,noise_level,category,model_name,model_pred,correct,dog,cat\n"
+    scores = typed(scores)
     scores += "".join(f"{n},n1_2,phase,{n},cat,vgg19,cat,1,0.1,0.3\n" for n in (0, 80, 125))
     evidence = read(votes, scores)
     assert triples(evidence) == [("n1_2_80", "7", "cat"), ("n1_2_125", "7", "dog")]
@@ -134,6 +140,12 @@ def test_a_class_that_only_gold_has_is_kept_and_named():
     evidence = read(gold="item,label\na,cat\nb,dgo\n")
     assert evidence.classes == ["cat", "dgo", "dog"]
     assert "Only g.csv has dgo. Is that a typo?" in evidence.notes
+
+
+def test_a_column_that_may_be_no_class_is_named():
+    evidence = read(scores="item,cat,dog,seconds\na,9,1,3\nb,2,8,4\n")
+    assert "s.csv: took seconds for classes that nobody chose." in " ".join(evidence.notes)
+    assert len(read(scores="item,cat,dog,fox\na,.8,.1,.1\nb,.2,.7,.1\n").notes) == 1
 
 
 def test_spellings_merge_and_what_is_left_out_is_named():
@@ -164,6 +176,7 @@ def test_spellings_merge_and_what_is_left_out_is_named():
         ({"votes": VOTES + "c,#REF!,cat\n"}, "v.csv, row 5: the worker is '#REF!'"),
         ({"scores": SCORES + "#NAME?,.5,.5\n"}, "s.csv, row 4: the item is '#NAME"),
         ({"gold": "item,label\na,0\nb,1\n"}, "g.csv, row 2: no label.*0, 1.*cat, dog.*same names"),
+        ({"votes": VOTES + 'c,ann,"cat\nd,bob,dog"\n'}, "row 5: the label runs over several rows"),
         ({"votes": VOTES + ",ann,cat\n"}, "v.csv, row 5: the item is blank"),
         ({"votes": "item,worker,label\na,ann,cat\n"}, "only the class cat"),
         ({"votes": "item,worker,label,confidence\na,b,c,meh\n"}, "row 2: the confidence 'meh'"),
