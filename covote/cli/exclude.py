@@ -34,3 +34,4 @@ def exclude(
         typer.echo(f"{worker} is no longer excluded. The first finisher of a share is counted.")
     else:
         typer.echo(f"Excluded {worker}. Their answers are kept, and their pay does not change.")
+        typer.echo(f"Next: if it was launched, `covote recruit extend {study}` replaces them.")

@@ -59,7 +59,9 @@ def init(
       covote init my-study --images photos --noise 80,95,110,125
       covote init my-study --unlabelled photos --classes cat,dog --gold known.csv
     """
+    from covote.core.money import money
     from covote.study.create import Recipe, create_study
+    from covote.study.settings import load_settings
 
     recipe = Recipe(
         images=images,
@@ -76,7 +78,13 @@ def init(
         seed=seed,
     )
     plan = create_study(study, recipe)
+    settings = load_settings(study / "study.toml")
+    each, total = (money(n * settings.pay.most, settings.pay.currency) for n in (1, plan.finishers))
     typer.echo(f"Wrote the study {study}.\n{describe(plan)}")
+    typer.echo(
+        f"Each takes about {counted(settings.minutes, 'minute')} and earns {each}, so {total} "
+        f"before fees. {study / 'study.toml'} sets that."
+    )
     typer.echo(
         f"Next: edit {study / 'consent.md'}, then try the study with `covote serve {study}` or "
         f"`covote rehearse {study} --participants {plan.finishers}`."

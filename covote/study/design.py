@@ -69,8 +69,9 @@ def settle_design(study: Study) -> Plan:
         changes = [] if first else _allowed_changes(connection, study, wanted)
         plan = plan_for(study, wanted.items)
         if changes:
-            dropped = counted(_forget_design(connection), "test run")
-            log.warning("The design changed (%s). Dropped %s.", "; ".join(changes), dropped)
+            dropped = _forget_design(connection)
+            loss = f" Dropped {counted(dropped, 'test run')}." if dropped else ""
+            log.warning("The design changed (%s).%s", "; ".join(changes), loss)
         if first or changes:
             _store_design(connection, wanted)
         if wanted.deals:

@@ -23,7 +23,11 @@ from tests.studies import set_options
 
 ROOT = Path(__file__).parents[2]
 # Added to what the page shows, to keep the tests short.
-QUICKER = {"init": ["--votes-per-item", "2"], "complementarity": ["--no-class-table"]}
+QUICKER = {
+    ("init",): ["--votes-per-item", "2"],
+    ("complementarity",): ["--no-class-table"],
+    ("filter", "simulate"): ["--splits", "2"],
+}
 
 
 def blocks(text):
@@ -49,11 +53,14 @@ class Reader(ExitStack):
     def __init__(self, covote, network):
         super().__init__()
         self._covote, self._network, self._people = covote, network, 0
+        self._said, self.names = "", {}
 
     def follow(self, section):
         for kind, block in blocks(section):
             if kind == "toml" and (named := re.match(r"# (.*)/study.toml", block)):
                 self._edit(Path(named[1]), tomlkit.parse(block).unwrap())
+            elif kind == "python":
+                exec(block, self.names)
             elif kind == "console":
                 for words, comment in commands(block):
                     self._type(words, comment)
@@ -70,8 +77,11 @@ class Reader(ExitStack):
             words += ["--port", str(self._keep_on_this_machine(Path(words[1])))]
         if "another terminal" in comment:
             return self._start(words)
-        said = self._covote(*words, *QUICKER.get(words[0], ())).out
-        assert said.strip(), words
+        quicker = QUICKER.get(tuple(words[:1])) or QUICKER.get(tuple(words[:2]), [])
+        if comment.startswith("as `"):  # as the last command said
+            words = shlex.split(re.search(rf"`covote ({words[0]} .*?)`", self._said)[1])
+        self._said = self._covote(*words, *quicker).out
+        assert self._said.strip(), words
         if words[0] == "recruit" and words[1] in ("launch", "extend"):
             self._send_people(Path(words[2]))
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from tests.filtering.simulated import tinted
 from tests.manual.reader import ROOT, Reader
 from tests.studies import photos, picture
 
@@ -19,6 +20,7 @@ def follow(covote, tiny, tmp_path, monkeypatch):
     def follow(page):
         with Reader(covote, tiny) as reader:
             reader.follow((ROOT / "docs" / page).read_text(encoding="utf-8"))
+        return reader.names
 
     return follow
 
@@ -43,3 +45,25 @@ def test_label_your_own_pictures(follow):
     follow("label.md")
     assert pd.read_csv("results/labels.csv")["votes"].sum() == 5 * 20
     assert len(pd.read_csv("trees/payouts.csv")) == 5
+
+
+def test_aggregate_a_batch_from_the_command_line_and_from_python(follow):
+    items = [f"https://example.org/{number}.jpg" for number in range(12)]
+    truth = pd.Series(["cat", "dog"] * 6, pd.Index(items, name="item"), name="label")
+    votes = pd.concat(truth.reset_index().assign(worker=worker) for worker in "ABC")
+    votes.to_csv("votes.csv", index=False)
+    truth.head(4).to_csv("gold.csv")
+    (pd.get_dummies(truth) + 0.5).to_csv("resnet.csv")
+    batch = votes.set_axis(["Input.image_url", "Answer.category.label", "WorkerId"], axis=1)
+    batch.assign(AssignmentStatus="Approved").to_csv("Batch_1234_batch_results.csv", index=False)
+    panel = follow("aggregate.md")["panel"]
+    written = pd.read_csv("results/labels.csv", index_col="item")
+    assert written["label"].to_dict() == panel.labels_.to_dict() == truth.to_dict()
+    assert written["probability"].to_dict() == pytest.approx(panel.items_["probability"].to_dict())
+
+
+def test_two_rounds_of_filtering(follow):
+    tinted(Path("labelled"), 5), tinted(Path("pool"), 4, seed=1), tinted(Path("photos"), 12)
+    follow("filter.md")
+    assert pd.read_csv("results/rounds.csv")["round"].tolist() == [0, 1, 2]
+    assert "evidence" in set(pd.read_csv("simulation/methods.csv")["method"])

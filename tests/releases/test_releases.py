@@ -12,6 +12,13 @@ from covote.study.schema import participants
 from tests.studies import TRIALS, answer, set_options, votes
 
 STORED = sorted(Path(__file__).parent.glob("format-*"))
+FILTERING = sorted(Path(__file__).parent.glob("filtering-*"))
+
+
+def assert_as_expected(stored, out):
+    for path in (stored / "expected").iterdir():
+        then, now = (pd.read_csv(one, dtype=str) for one in (path, out / path.name))
+        pd.testing.assert_frame_equal(now[then.columns], then)
 
 
 @pytest.mark.parametrize("engine", ["sqlite", "postgres"])
@@ -24,9 +31,7 @@ def test_every_stored_format_opens_whole(covote, opened, tmp_path, engine, reque
             set_options(folder, "server", database=url)
         covote("export", folder, "--out", out)
         covote("ledger", folder, "--out", out / "ledger.csv")
-        for path in (stored / "expected").iterdir():
-            then, now = (pd.read_csv(one, dtype=str) for one in (path, out / path.name))
-            pd.testing.assert_frame_equal(now[then.columns], then)
+        assert_as_expected(stored, out)
         shutil.rmtree(out)
 
         study = opened(folder)
@@ -34,3 +39,14 @@ def test_every_stored_format_opens_whole(covote, opened, tmp_path, engine, reque
         with study.database.read() as connection:
             token = connection.scalar(select(participants.c.token).filter_by(stage="working"))
         assert answer(Participation(study), token) == TRIALS
+
+
+@pytest.mark.parametrize("stored", FILTERING, ids=lambda path: path.name)
+def test_every_stored_filtering_study_opens_whole(covote, tiny, tmp_path, stored):
+    folder = shutil.copytree(stored / "study", tmp_path / "study")
+    covote("export", folder, "--out", tmp_path / "out")
+    assert_as_expected(stored, tmp_path / "out")
+    set_options(folder, "filter", model=str(tiny))
+    covote("filter", "results", folder, "--out", tmp_path / "results")
+    sources = pd.read_csv(tmp_path / "results" / "labels.csv")["source"].value_counts()
+    assert (sources["expert"], sources["crowd"]) == (6, 6)

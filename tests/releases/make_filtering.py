@@ -1,0 +1,26 @@
+"""Stores a small simulated filtering study: `python -m tests.releases.make_filtering FOLDER`."""
+
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from covote.filtering.create import Recipe, create_study
+from covote.study.backup import write_backup
+from covote.study.export import collect, write_export
+from covote.study.folder import open_study
+from covote.study.participation import Participation
+from covote.study.status import Monitor
+from tests.filtering.simulated import judge, tinted
+
+target, classes = Path(sys.argv[1]), ["red", "blue"]
+with TemporaryDirectory() as root:
+    folder = Path(root, "study")
+    pictures = tinted(Path(root, "known"), 3, 0, classes), tinted(Path(root, "pool"), 3, 1, classes)
+    create_study(folder, Recipe(*pictures, check=False, trials=4))
+    subprocess.run([sys.executable, "-m", "covote", "filter", "round", folder, "--yes"], check=True)
+    with open_study(folder) as study:
+        for number in range(Monitor(study).status().places):
+            judge(Participation(study), f"simulated{number}")
+        write_backup(study, target / "study")
+        write_export(collect(study, False), target / "expected")
