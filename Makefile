@@ -7,7 +7,7 @@ demo: .venv-demo/installed
 
 test: lint
 	.venv/bin/python -m tests.chromium
-	.venv/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: .venv/installed
 	.venv/bin/ruff check .
