@@ -20,6 +20,8 @@ from covote.study.schema import Asked, priorities
 from covote.study.steering import course, heard
 
 ROWS_A_WRITE, PAUSE_SECONDS = 500, 0.02
+# Held to a balanced study's votes, doubtful items could not use what the easy ones save.
+EXTRA_ROOM = 2
 
 
 class Refitter:
@@ -89,8 +91,9 @@ class Refitter:
         rng = np.random.default_rng([design.seed, len(answers)])
         on_gold = (answers["asked"] == Asked.GOLD).to_numpy()
         probed = evidence.votes.item[on_gold | (answers["asked"] == Asked.RANDOM).to_numpy()]
+        most_votes = EXTRA_ROOM * design.votes_per_item
         queues = (
-            priority_queue(evidence, known.fold, on_gold, surveyed, design.votes_per_item, rng),
+            priority_queue(evidence, known.fold, on_gold, surveyed, most_votes, rng),
             probe_queue(evidence, probed, rng),
         )
         return [entry for rank in zip_longest(*queues) for entry in rank if entry]
