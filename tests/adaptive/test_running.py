@@ -19,7 +19,7 @@ from covote.study.participation import Answer, Participation
 from covote.study.recruiting.campaign import Campaign
 from covote.study.recruiting.links import Links
 from covote.study.refusals import ClosedError, StudyFullError
-from covote.study.schema import items, trials
+from covote.study.schema import items, priorities, trials
 from covote.study.status import Monitor
 from covote.webapp.app import create_app
 from covote.webapp.dashboard.curve import BOTTOM, LEFT, RIGHT, TOP, draw_curve
@@ -321,3 +321,10 @@ def test_meeting_the_target_closes_the_service(opened, folder, truth, clock, nam
         assert Loop(market.study, clock).turn()
         assert market.study.launch().state == "closed"
         assert not market.arrive()
+
+
+def test_an_item_has_room_for_twice_the_balanced_votes(participation, study, clock):
+    Refitter(study, clock).refit(False)
+    with study.database.read() as connection:
+        rooms = set(connection.scalars(select(priorities.c.room).filter_by(probe=False)))
+    assert rooms == {2 * study.settings.design.votes_per_item}
