@@ -60,11 +60,11 @@ def test_from_consent_to_code_with_a_reload_and_a_dropped_connection(page, serve
     rate(page, "bird", "medium")
     before = stored(server, 2)
 
-    page.reload()
-    at_trial(page, 3)
-    with page.expect_response("**/api/trials/5") as last_picture:
-        page.reload()
-    last_picture.value.finished()
+    for _ in range(2):
+        # Waiting for the last picture, so that no reload cuts off a request that is awaited later.
+        with page.expect_request_finished(lambda request: request.url.endswith("/api/trials/5")):
+            page.reload()
+        at_trial(page, 3)
     page.route("**/api/answers", lambda route: route.abort())
     for _ in range(TRIALS - 2):
         rate(page)
