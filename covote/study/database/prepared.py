@@ -1,4 +1,4 @@
-"""Statements that go straight to the driver, which halves what storing an answer costs."""
+"""Statements that go straight to the driver, which is cheaper than going through SQLAlchemy."""
 
 from typing import Any
 
