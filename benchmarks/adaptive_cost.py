@@ -15,14 +15,14 @@ import numpy as np
 import pandas as pd
 from recorded import read_recorded, with_model
 
-from covote.adaptive.subsets import Mask, turns, with_votes
-from covote.aggregation.evidence import NONE, Evidence
+from covote.adaptive.subsets import Mask, with_votes
+from covote.aggregation.evidence import NONE, Evidence, turns
 from covote.aggregation.panel.fit import fit_panel
 
 
 def votes_needed(whole: Evidence, is_gold: Mask, scored: Mask, target: float) -> float:
     item, items = whole.votes.item, len(whole.items)
-    turn, available = turns(item, np.arange(len(item))), np.bincount(item)
+    turn, available = turns(item), np.bincount(item)
     known, bought = replace(whole, gold=np.where(is_gold, whole.gold, NONE)), is_gold.astype(int)
     while (askable := np.flatnonzero((bought < available) & ~is_gold)).size:
         # As with a file of votes, an item's noise level is known once it has one.

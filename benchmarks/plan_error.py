@@ -16,8 +16,8 @@ from recorded import read_recorded, with_model
 
 from covote.adaptive.planning.curves import LEAST_REPEATS, Trial, summarise
 from covote.adaptive.planning.pilot import draw_pilot
-from covote.adaptive.subsets import turns, with_items, with_votes
-from covote.aggregation.evidence import NONE, Evidence
+from covote.adaptive.subsets import with_items, with_votes
+from covote.aggregation.evidence import NONE, Evidence, turns
 from covote.aggregation.panel.fit import fit_panel
 
 COUNTS = (1, 3)
@@ -31,7 +31,7 @@ def errors(whole: Evidence, by_image: bool, seed: int) -> list[tuple[float, bool
     pilot = draw_pilot(with_items(whole, np.flatnonzero(chosen)), None, rng)
     rights = np.mean([Trial(pilot, 6, rng).balanced(COUNTS) for _ in range(LEAST_REPEATS)], axis=0)
     known = replace(whole, gold=np.where(chosen, whole.gold, NONE))
-    turn = turns(whole.votes.item, np.arange(len(whole.votes)))
+    turn = turns(whole.votes.item)
     found = []
     for count, right in zip(COUNTS, rights, strict=True):
         point = summarise("", count, right, pilot.sample.image)

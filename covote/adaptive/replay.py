@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from covote.adaptive.audit import Survey, survey
-from covote.adaptive.subsets import Mask, turns, with_votes
-from covote.aggregation.evidence import NONE, Evidence, Ints
+from covote.adaptive.subsets import Mask, with_votes
+from covote.aggregation.evidence import NONE, Evidence, Ints, turns
 
 LEAST_BATCH = 0.1  # of the items that can be asked about
 

@@ -39,11 +39,3 @@ def with_items(evidence: Evidence, items: Ints) -> Evidence:
         condition=evidence.condition[items],
         image=evidence.image[items],
     )
-
-
-def turns(item: Ints, order: Ints) -> Ints:
-    """Number each item's votes from 0, as they come in `order`, a permutation of the votes."""
-    grouped = order[np.argsort(item[order], kind="stable")]
-    turn = np.empty_like(grouped)
-    turn[grouped] = np.arange(len(item)) - np.searchsorted(item[grouped], item[grouped])
-    return turn

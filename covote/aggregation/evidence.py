@@ -73,3 +73,12 @@ class Evidence:
             f"{counted(len(models), 'model')}{f' ({some(models)})' if models else ''} "
             f"and {counted(int((self.gold != NONE).sum()), 'gold label')}."
         )
+
+
+def turns(item: Ints, order: Ints | None = None) -> Ints:
+    """Number each item's votes from 0, as they stand or in `order`, a permutation of the votes."""
+    order = np.arange(len(item)) if order is None else order
+    grouped = order[np.argsort(item[order], kind="stable")]
+    turn = np.empty_like(grouped)
+    turn[grouped] = np.arange(len(item)) - np.searchsorted(item[grouped], item[grouped])
+    return turn

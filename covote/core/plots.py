@@ -43,6 +43,12 @@ def figure(width: float, height: float) -> Iterator[Figure]:
         yield Figure(figsize=(width, height), layout="constrained")
 
 
+def short(name: object, most: int = 22) -> str:
+    """Fit a user's name for something on one line, without its middle if need be."""
+    text = "".join(letter if letter.isprintable() else " " for letter in str(name))
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
+
+
 def svg(drawn: Figure) -> bytes:
     """Return the figure as an SVG file."""
     buffer = BytesIO()

@@ -5,13 +5,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from covote.aggregation.report.page import write_page
 from covote.core.plots import LINE, MODELS, PEOPLE, QUIET, TOGETHER, data_url, figure, svg
 from covote.core.progress import progress
 from covote.core.tables import write_table
 from covote.filtering.methods import evidence, paper
 from covote.filtering.methods.evidence import Posterior
 from covote.filtering.methods.material import ANSWERS, UNKNOWN, Floats, Material, hidden_counts
-from covote.filtering.page import write_page
 from covote.filtering.record import Record
 from covote.filtering.training import train
 from covote.imaging.likeness import Fingerprints
@@ -109,6 +109,7 @@ def _write_report(
     write_page(
         path,
         "rounds.html",
+        home="covote.filtering",
         simulated=["The answers come from simulated participants."] * record.simulated,
         warning=f"The last round is not over: {waiting:,} more must finish." * bool(waiting),
         settings=record.study.settings.filter,

@@ -7,8 +7,8 @@ from scipy.special import expit, logit
 from covote.adaptive.accuracy import estimate_accuracy
 from covote.adaptive.audit import Survey, draw_audit, survey
 from covote.adaptive.replay import replay
-from covote.adaptive.subsets import turns, with_votes
-from covote.aggregation.evidence import NONE
+from covote.adaptive.subsets import with_votes
+from covote.aggregation.evidence import NONE, turns
 from covote.aggregation.panel.fit import _Fit, fit_panel
 from tests.aggregation.crowd import simulate
 
@@ -85,7 +85,7 @@ def test_asking_by_priority_beats_asking_evenly(everything, with_model):
     count, unknown = 1 if with_model else 2, known.gold == NONE
     rounds = replay(known, fold, np.random.default_rng(0), 0.1, 0.2)
     last = next(one for one in rounds if one.bought.mean() >= 0.85 * count)
-    even = with_votes(known, turns(known.votes.item, np.arange(len(known.votes))) < count)
+    even = with_votes(known, turns(known.votes.item) < count)
     reached = (last.survey.label == everything.gold)[unknown].mean()
     assert reached > (fit_panel(even).label == everything.gold)[unknown].mean() + 0.01
     assert estimate_accuracy(known, fold, last.survey).mean == pytest.approx(reached, abs=0.035)

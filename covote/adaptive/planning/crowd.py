@@ -5,8 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from covote.adaptive.subsets import turns
-from covote.aggregation.evidence import Evidence, Floats, Ints, Votes
+from covote.aggregation.evidence import Evidence, Floats, Ints, Votes, turns
 from covote.aggregation.panel.dependence import LURE
 
 # Our assumptions: the part of a vote's quality that is due to the item,
@@ -37,7 +36,7 @@ def fill_up(pilot: Evidence, votes: int, accuracy: float, rng: np.random.Generat
     label = np.where(rng.random(len(item)) < chance[item], pilot.gold[item], mistake)
 
     team = max(len(item) // VOTES_A_WORKER, votes)
-    seat = (rng.integers(team, size=items)[item] + turns(item, np.arange(len(item)))) % team
+    seat = (rng.integers(team, size=items)[item] + turns(item)) % team
     return replace(
         pilot,
         workers=[*pilot.workers, *(f"simulated {number}" for number in range(team))],

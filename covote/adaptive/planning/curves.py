@@ -10,8 +10,8 @@ from covote.adaptive.audit import survey
 from covote.adaptive.planning.crowd import fill_up
 from covote.adaptive.planning.pilot import Pilot
 from covote.adaptive.replay import replay
-from covote.adaptive.subsets import turns, with_votes
-from covote.aggregation.evidence import Evidence, Floats, Ints
+from covote.adaptive.subsets import with_votes
+from covote.aggregation.evidence import Evidence, Floats, Ints, turns
 from covote.aggregation.panel.validation import deal_folds
 
 PEOPLE, BALANCED, ADAPTIVE = "people alone", "balanced with the model", "adaptive"

@@ -6,10 +6,10 @@ from itertools import combinations
 import numpy as np
 
 from covote.aggregation.complementarity.models import Model, by_level, natural
-from covote.aggregation.evidence import NONE, Evidence, Ints
+from covote.aggregation.evidence import NONE, Evidence, Ints, turns
 from covote.aggregation.pair.checks import check_names, class_shares
 from covote.aggregation.pair.data import Array, PairData
-from covote.aggregation.pair.members import HUMAN, roster, turns
+from covote.aggregation.pair.members import HUMAN, roster
 from covote.aggregation.pair.variant import Variant
 from covote.core.errors import InputError, counted, some
 
@@ -63,7 +63,7 @@ class Design:
         typical = int(np.quantile(counts[usable], 0.5, method="higher"))
         self.people = min(people or min(typical, USUAL_PEOPLE), int(counts[usable].max()))
         rng = np.random.default_rng(seed)
-        self.turn = turns(evidence, rng)
+        self.turn = turns(evidence.votes.item, rng.permutation(len(evidence.votes)))
         self.fold = _folds(evidence, usable, rng)
         self.notes = [
             f"Compared {counted(len(usable), 'item')} with both a vote and gold, using up to "

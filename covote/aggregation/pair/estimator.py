@@ -9,12 +9,12 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from covote.aggregation.evidence import NONE, Evidence
+from covote.aggregation.evidence import NONE, Evidence, turns
 from covote.aggregation.pair.beliefs import PREDICTIVE_DRAWS, class_beliefs
 from covote.aggregation.pair.checks import check, check_names, check_size, class_shares
 from covote.aggregation.pair.data import Array, PairData
 from covote.aggregation.pair.fast import sample_fast
-from covote.aggregation.pair.members import HUMAN, condition_items, roster, turns
+from covote.aggregation.pair.members import HUMAN, condition_items, roster
 from covote.aggregation.pair.posterior import Diagnostics, Posterior
 from covote.aggregation.pair.variant import Variant
 from covote.aggregation.reading import gather
@@ -121,7 +121,7 @@ class Pair:
         gold, per_class = evidence.gold[items], self.variant.per_class
         check_size(len(items), int((gold == NONE).sum()), len(classes), per_class)
         who = [turn if name == HUMAN else name for turn, name in enumerate(self.members)]
-        listed = roster(evidence, items, who, turns(evidence), self.variant, logits)
+        listed = roster(evidence, items, who, turns(evidence.votes.item), self.variant, logits)
         everything = PairData(
             listed.members, gold, class_shares(self.class_prior, classes), per_class
         )

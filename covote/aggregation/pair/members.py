@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from scipy.special import softmax
 
 from covote.aggregation.evidence import NONE, Evidence, Floats, Ints, Scores
@@ -42,15 +41,6 @@ def condition_items(evidence: Evidence, condition: str | None) -> Ints:
             f"Choose it, as in --condition {names[0]}."
         )
     return np.flatnonzero(np.isin(evidence.condition, [*voted, NONE]))
-
-
-def turns(evidence: Evidence, rng: np.random.Generator | None = None) -> Ints:
-    """Number each item's votes from 0, in the order of the file, or at random."""
-    item = evidence.votes.item
-    order = np.arange(len(item)) if rng is None else rng.permutation(len(item))
-    turn = np.empty_like(order)
-    turn[order] = pd.Series(item[order]).groupby(item[order]).cumcount()
-    return turn
 
 
 def model_named(evidence: Evidence, name: str) -> Scores:

@@ -16,11 +16,6 @@ MOST_WORKERS, MOST_NAMED_WORKERS = 300, 40
 NUMBERED_UP_TO = 20  # Classes, beyond which a cell is too small for a number.
 
 
-def _short(name: object, most: int) -> str:
-    text = "".join(letter if letter.isprintable() else " " for letter in str(name))
-    return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most // 2 - 1) :]}"
-
-
 def accuracy_chart(table: pd.DataFrame) -> str:
     with plots.figure(9.5, 0.7 + 0.38 * len(table)) as figure:
         axes, rows = figure.subplots(), np.arange(len(table))
@@ -31,7 +26,7 @@ def accuracy_chart(table: pd.DataFrame) -> str:
             rows.tolist(), table["accuracy"], table.get("high", table["accuracy"]), strict=True
         ):
             axes.text(end + 0.008, row, f"{accuracy:.1%}", va="center", fontweight="bold")
-        axes.set_yticks(rows, [_short(name, 32) for name in table["name"]], color=plots.INK)
+        axes.set_yticks(rows, [plots.short(name, 32) for name in table["name"]], color=plots.INK)
         axes.set(xlim=(0, 1.08), ylim=(len(table) - 0.5, -0.5))
         axes.xaxis.set_major_formatter(PercentFormatter(1))
         axes.grid(axis="x")
@@ -73,7 +68,7 @@ def confusion_chart(source: Source, truth: Ints, classes: Sequence[str], shown: 
     counts = np.bincount(truth[known] * size + source.label[known], minlength=size**2)
     counts = counts.reshape(size, size)[shown]
     shares = counts[:, shown] / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    names = [_short(classes[at], 14) for at in shown]
+    names = [plots.short(classes[at], 14) for at in shown]
     shades = LinearSegmentedColormap.from_list("shades", ["white", COLOURS[source.kind]])
     with plots.figure(4.7, 4.6) as figure:
         axes, text = figure.subplots(), float(np.clip(120 / len(shown), 6, 10))
@@ -89,7 +84,7 @@ def confusion_chart(source: Source, truth: Ints, classes: Sequence[str], shown: 
         axes.set_xticks(range(len(names)), names, rotation=90 * (len(names) > 3), size=text)
         axes.set_yticks(range(len(names)), names, size=text)
         axes.tick_params(length=0)
-        axes.set(xlabel="Answer", ylabel="True class", title=_short(source.name, 36))
+        axes.set(xlabel="Answer", ylabel="True class", title=plots.short(source.name, 36))
         return plots.data_url(plots.svg(figure))
 
 
@@ -110,7 +105,7 @@ def workers_chart(workers: pd.DataFrame) -> str:
         if ranked["guessing"].any():
             axes.legend(loc="lower right")
         if named:
-            names = [_short(name, 16) for name in ranked.index]
+            names = [plots.short(name, 16) for name in ranked.index]
             axes.set_xticks(ranked["place"], names, rotation=90, size=8)
             axes.set_xlim(0, len(ranked) + 1)
         else:

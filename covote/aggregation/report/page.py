@@ -3,18 +3,29 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from covote.core.errors import counted
 from covote.core.files import whole_file
 
+FRAME = "covote.aggregation.report"
+
 
 def write_page(
-    path: Path, template: str, *, simulated: Sequence[str], warning: str = "", **values: object
+    path: Path,
+    template: str,
+    *,
+    simulated: Sequence[str],
+    warning: str = "",
+    home: str = FRAME,
+    **values: object,
 ) -> None:
-    """Write the page. `simulated` holds sentences that go at its top, as does `warning`."""
+    """Write the page. `simulated` holds sentences that go at its top, as does `warning`.
+
+    `home` is the package that has the template.
+    """
     environment = Environment(
-        loader=PackageLoader("covote.aggregation.report"),
+        loader=ChoiceLoader([PackageLoader(home), PackageLoader(FRAME)]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

@@ -7,10 +7,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from scipy.stats import t
 
+from covote.aggregation.report.page import write_page
 from covote.core.money import money
 from covote.core.plots import INK, MODELS, PEOPLE, QUIET, TOGETHER, WARNING, data_url, figure, svg
 from covote.core.tables import write_table
-from covote.filtering.page import write_page
 from covote.filtering.simulation.contest import MORE_EXPERTS
 from covote.filtering.simulation.run import Simulation
 
@@ -43,6 +43,7 @@ def write_report(simulation: Simulation, steps: pd.DataFrame, setup: str, folder
     write_page(
         folder / "report.html",
         "simulation.html",
+        home="covote.filtering",
         simulated=[note],
         setup=setup,
         methods=methods.to_dict("records"),

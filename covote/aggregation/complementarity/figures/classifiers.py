@@ -58,9 +58,9 @@ def scores(design: Design, level: str) -> bytes:
                         counts / max(counts.sum(), 1), edges, fill=True, color=colour, alpha=0.6
                     )
                 axes.set_yticks([])
-            row[0].set_ylabel(layout.short(model.network, 16))
+            row[0].set_ylabel(plots.short(model.network, 16))
         for axes, condition in zip(grid[0], design.conditions, strict=True):
-            axes.set_title(layout.short(condition))
+            axes.set_title(plots.short(condition))
         figure.supxlabel("Score λ, as a logit", fontsize=10, color=plots.QUIET)
         keys = [Line2D([], [], color=c, alpha=0.6, lw=7) for c in (plots.MODELS, plots.QUIET)]
         figure.legend(keys, ["True class", "Wrong classes"], loc="outside upper left", ncols=2)

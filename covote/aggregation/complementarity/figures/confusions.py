@@ -7,7 +7,6 @@ import pandas as pd
 from matplotlib.collections import PatchCollection
 from matplotlib.patches import Rectangle, Wedge
 
-from covote.aggregation.complementarity.figures.layout import short
 from covote.core import plots
 
 MOST_CLASSES = 40
@@ -36,7 +35,7 @@ def confusions(rows: pd.DataFrame, classes: Sequence[str]) -> bytes:
             if odds > 1:
                 corner, width = (column - 0.5, row - 0.5), 1.8 if odds > 2 else 0.6
                 axes.add_patch(Rectangle(corner, 1, 1, fill=False, ec=plots.INK, lw=width))
-        names = [short(name, 14) for name in classes]
+        names = [plots.short(name, 14) for name in classes]
         axes.set_xticks(range(size), names, rotation=90)
         axes.set_yticks(range(size), names)
         axes.set(xlabel="Label given", ylabel="True class")

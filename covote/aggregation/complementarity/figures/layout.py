@@ -35,14 +35,10 @@ def panels(figure: Figure, titles: Sequence[str], most_columns: int = MOST_COLUM
     for at, title in enumerate(titles):
         first = made[0] if made else None
         axes = figure.add_subplot(grid[divmod(at, columns)], sharex=first, sharey=first)
-        axes.set_title(short(title))
+        axes.set_title(plots.short(title))
         axes.tick_params(labelleft=at % columns == 0)
         made.append(axes)
     return made
-
-
-def short(name: str, most: int = 22) -> str:
-    return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}"
 
 
 def legend(figure: Figure) -> None:
@@ -50,13 +46,13 @@ def legend(figure: Figure) -> None:
     named = {line.get_gid(): line for axes in figure.axes for line in axes.lines if line.get_gid()}
     for line in (line for axes in figure.axes for line in axes.lines):
         line.set_gid(None)
-    names = [short(str(name), 30) for name in named]
+    names = [plots.short(str(name), 30) for name in named]
     figure.legend(list(named.values()), names, loc="outside upper left", ncols=MOST_COLUMNS)
 
 
 def condition_axis(axes: Axes, conditions: Sequence[str]) -> None:
     crowded = sum(map(len, conditions)) > 16
-    axes.set_xticks(range(len(conditions)), [short(name, 12) for name in conditions])
+    axes.set_xticks(range(len(conditions)), [plots.short(name, 12) for name in conditions])
     axes.tick_params(axis="x", labelrotation=90 * crowded)
     axes.set_xlim(-0.5, len(conditions) - 0.5)
     axes.set_xlabel("Condition" if any(conditions) else "")
