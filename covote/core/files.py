@@ -25,7 +25,7 @@ def whole_file(target: Path) -> Iterator[Path]:
         yield draft
         with draft.open("r+b") as written:
             os.fsync(written.fileno())
-        draft.replace(target)
+        draft.replace(target.resolve())  # so that a link stays a link
     finally:
         draft.unlink(missing_ok=True)
 
@@ -55,7 +55,7 @@ def output_folder(target: Path) -> Iterator[Path]:
                 destination.parent.mkdir(parents=True, exist_ok=True)
                 source.replace(destination)
         else:
-            draft.rename(target)
+            draft.rename(target.resolve())
     finally:
         shutil.rmtree(draft, ignore_errors=True)
 

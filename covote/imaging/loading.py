@@ -1,5 +1,6 @@
 """Picture files, as people have them, turned into upright RGB squares."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -34,11 +35,14 @@ def visible_entries(folder: Path) -> list[Path]:
 
 def files_under(folder: Path) -> list[Path]:
     """Every visible file in the folder and below it."""
-    return [
-        file
-        for entry in visible_entries(folder)
-        for file in (files_under(entry) if entry.is_dir() else [entry])
-    ]
+    return list(_walk(folder, ()))
+
+
+def _walk(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+    if (real := folder.resolve()) in above:
+        return  # a link back to a folder that is being read
+    for entry in visible_entries(folder):
+        yield from _walk(entry, (*above, real)) if entry.is_dir() else [entry]
 
 
 def load_picture(path: Path, at_least: int | None = None) -> Image.Image:

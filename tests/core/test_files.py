@@ -36,3 +36,14 @@ def test_a_new_folder_never_takes_the_place_of_a_used_one(tmp_path):
     (tmp_path / "study.db").touch()
     with pytest.raises(InputError, match="not empty"), new_folder(tmp_path):
         pass
+
+
+def test_output_goes_through_a_link_which_stays(tmp_path):
+    (tmp_path / "labels.csv").symlink_to(tmp_path / "disk" / "labels.csv")
+    (tmp_path / "out").symlink_to(tmp_path / "disk" / "out")
+    with whole_file(tmp_path / "labels.csv") as draft:
+        draft.write_text("one")
+    with output_folder(tmp_path / "out") as draft:
+        (draft / "workers.csv").write_text("two")
+    assert (tmp_path / "disk" / "labels.csv").read_text() == "one"
+    assert (tmp_path / "disk" / "out" / "workers.csv").read_text() == "two"

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from covote.imaging.loading import UnreadablePictureError, load_square
+from covote.imaging.loading import UnreadablePictureError, files_under, load_square
 from covote.imaging.noise import add_phase_noise
 from tests.studies import picture
 
@@ -67,3 +67,10 @@ def test_numpy_and_torch_give_the_same_noise():
     grey, uniform = np.random.default_rng(0).random((2, 3, 32, 31))
     on_torch = add_phase_noise(torch.tensor(grey), 95, torch.tensor(uniform), torch)
     np.testing.assert_allclose(on_torch.numpy(), add_phase_noise(grey, 95, uniform), atol=1e-12)
+
+
+def test_a_link_back_up_repeats_no_picture(tmp_path):
+    (tmp_path / "cat").mkdir()
+    picture(0).save(tmp_path / "cat" / "tom.png")
+    (tmp_path / "cat" / "all").symlink_to(tmp_path)
+    assert files_under(tmp_path) == [tmp_path / "cat" / "tom.png"]
