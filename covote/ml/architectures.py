@@ -80,3 +80,9 @@ def remove_last_layer(name: str, body: Any) -> None:
         body.set_submodule(_TORCHVISION[name][1], nn.Identity())
     else:
         body.reset_classifier(0)
+
+
+def full_name(name: str, body: Any) -> str:
+    """With timm's tag. A later timm may give the bare name other weights and preprocessing."""
+    config = getattr(body, "pretrained_cfg", {})
+    return f"{config['architecture']}.{config['tag']}" if config.get("tag") else name

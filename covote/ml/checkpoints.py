@@ -11,6 +11,7 @@ from safetensors.torch import load_file, save_file
 from covote.core.errors import InputError, some
 from covote.core.files import output_folder
 from covote.imaging.likeness import Fingerprints
+from covote.ml.architectures import full_name
 from covote.ml.network import Network
 
 WEIGHTS, DESCRIPTION, RUN = "model.safetensors", "description.json", "run.json"
@@ -41,7 +42,7 @@ def epoch_level(epoch: int) -> str:
 def save_checkpoint(network: Network, folder: Path, noise: list[int], seed: int) -> None:
     description = Description(
         name=network.name,
-        base_model=network.base_model,
+        base_model=full_name(network.base_model, network.body),
         head="imagenet" if network.gives_imagenet else "own",
         classes=network.classes,
         grey=network.preprocessing.grey,

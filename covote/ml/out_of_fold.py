@@ -46,7 +46,8 @@ def out_of_fold_scores(
         scores[np.array(near)[held.numpy()]] = probabilities(head(features[held]))
     if len(rest := np.setdiff1d(np.arange(len(pictures)), near)):
         network.set_head(fit_head(features[gold], targets[gold]), classes)
-        for rows, logits, fingerprints in stream(network, [pictures[row] for row in rest], reading):
+        others = [pictures[row] for row in rest]
+        for rows, logits, fingerprints in stream(network, others, reading, "Scoring the rest"):
             scores[rest[rows]], marks.rows[rest[rows]] = probabilities(logits), fingerprints.rows
     return Scores(scores, marks)
 

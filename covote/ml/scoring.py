@@ -77,7 +77,7 @@ def probabilities(logits: torch.Tensor) -> NDArray[np.float64]:
 
 
 def stream(
-    network: Network, pictures: Sequence[Path], reading: Reading
+    network: Network, pictures: Sequence[Path], reading: Reading, doing: str = "Running the network"
 ) -> Iterator[tuple[list[int], torch.Tensor, Fingerprints]]:
     """Yield the rows of a batch, their outputs, and their fingerprints.
 
@@ -98,7 +98,7 @@ def stream(
     network.eval()
     batches = ahead(load, in_batches(range(len(pictures)), reading.batch_size))
     total = ceil(len(pictures) / reading.batch_size)
-    for loaded, fingerprints in progress(batches, "Running the network", total):
+    for loaded, fingerprints in progress(batches, doing, total):
         if not loaded:
             continue
         with torch.no_grad():

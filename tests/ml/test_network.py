@@ -1,3 +1,4 @@
+import json
 from urllib.error import URLError
 
 import numpy as np
@@ -108,3 +109,18 @@ def test_fingerprints_are_found_among_thousands_and_flat_pictures_too():
     assert Fingerprints(copies).among(many).all()
     flat = [fingerprint(np.full((32, 32, 3), shade, np.uint8)) for shade in (0, 200)]
     assert Fingerprints.of(flat).among(Fingerprints.of(flat[:1])).tolist() == [True, False]
+
+
+def test_a_checkpoint_names_its_very_weights_in_a_fixed_format(tiny):
+    described = json.loads((tiny / "description.json").read_text())
+    assert described | {"classes": None} == {
+        "format": 1,
+        "name": "tiny",
+        "base_model": "test_resnet.r160_in1k",
+        "head": "imagenet",
+        "classes": None,
+        "grey": False,
+        "noise": [],
+        "seed": 0,
+        "training_pictures": 0,
+    }
