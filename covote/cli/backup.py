@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from covote.cli.options import StudyFolder
+from covote.core.shell import quoted
 
 
 def backup(
@@ -23,4 +24,4 @@ def backup(
     with open_study(study) as opened:
         write_backup(opened, out)
     typer.echo(f"Wrote {out}. It holds recruiters' ids, so keep it as safe as the study.")
-    typer.echo(f"It is a whole study: to restore it, run `covote serve {out}` instead.")
+    typer.echo(f"It is a whole study: to restore it, run `covote serve {quoted(out)}` instead.")

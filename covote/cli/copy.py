@@ -8,6 +8,7 @@ import typer
 from covote.cli.init import describe
 from covote.cli.options import StudyFolder
 from covote.core.errors import counted
+from covote.core.shell import quoted
 
 
 def copy(
@@ -30,4 +31,6 @@ def copy(
     if not in_rounds:
         typer.echo(describe(plan))
     step = "filter round" if in_rounds else "serve"
-    typer.echo(f"Next: make any changes in {new / 'study.toml'}, then `covote {step} {new}`.")
+    typer.echo(
+        f"Next: make any changes in {new / 'study.toml'}, then `covote {step} {quoted(new)}`."
+    )

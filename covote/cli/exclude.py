@@ -6,6 +6,7 @@ import typer
 
 from covote.cli.options import StudyFolder
 from covote.core.errors import InputError
+from covote.core.shell import quoted
 
 
 def exclude(
@@ -32,6 +33,9 @@ def exclude(
         set_exclusion(opened, worker, None if undo else reason.strip())
     if undo:
         typer.echo(f"{worker} is no longer excluded. The first finisher of a share is counted.")
+        typer.echo(f"Next: `covote status {quoted(study)}` shows whose votes count.")
     else:
         typer.echo(f"Excluded {worker}. Their answers are kept, and their pay does not change.")
-        typer.echo(f"Next: if it was launched, `covote recruit extend {study}` replaces them.")
+        typer.echo(
+            f"Next: if it was launched, `covote recruit extend {quoted(study)}` replaces them."
+        )

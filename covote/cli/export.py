@@ -5,6 +5,7 @@ import typer
 from covote.cli.inputs import OutFolder, TestRuns
 from covote.cli.options import StudyFolder
 from covote.core.errors import counted
+from covote.core.shell import quoted
 
 
 def export(study: StudyFolder, out: OutFolder, test_runs: TestRuns = False) -> None:
@@ -26,5 +27,5 @@ def export(study: StudyFolder, out: OutFolder, test_runs: TestRuns = False) -> N
         f"participants.csv in {out}."
     )
     flag = " --test-runs" if test_runs else ""
-    command = "filter results" if collected.design.task == "filtering" else "aggregate"
-    typer.echo(f"Next: `covote {command} {study}{flag} --out results` gives labels.")
+    command = collected.design.kind.analysis
+    typer.echo(f"Next: `covote {command} {quoted(study)}{flag} --out results` gives labels.")

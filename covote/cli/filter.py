@@ -10,9 +10,9 @@ from covote.cli.filter_simulate import simulate
 from covote.cli.inputs import OutFolder, TestRuns
 from covote.cli.networks import BackboneName, Device, require_torch
 from covote.cli.options import Seed, StudyFolder, Yes
-from covote.cli.plan import FEES, Service
 from covote.core.errors import InputError, counted
 from covote.core.money import money
+from covote.core.shell import quoted
 
 if TYPE_CHECKING:
     from covote.filtering.record import Record
@@ -69,8 +69,8 @@ def init(
         f"{counted(known, 'expert label')} and a pool of {len(gathered.images) - known:,}."
     )
     typer.echo(
-        f"Next: edit {study / 'consent.md'}, then `covote filter round {study}` opens the first "
-        "round. With --test-runs, it opens one to rehearse."
+        f"Next: edit {study / 'consent.md'}, then `covote filter round {quoted(study)}` opens "
+        "the first round. With --test-runs, it opens one to rehearse."
     )
 
 
@@ -104,7 +104,8 @@ def next_round(
         except Ended as reason:
             typer.echo(f"{reason} No round was opened.")
             typer.echo(
-                f"Next: `covote filter results {study}{_flag(record)} --out results` gives labels."
+                f"Next: `covote filter results {quoted(study)}{_flag(record)} --out results` "
+                "gives labels."
             )
 
 
@@ -138,7 +139,7 @@ def results(
     typer.echo(f"Wrote labels.csv ({sources}), rounds.csv, report.html and {CLASSIFIER}/ in {out}.")
     typer.echo(
         f"Next: open {out / 'report.html'} in a browser. "
-        f"`covote score DIR --model {out / CLASSIFIER}` scores other pictures."
+        f"`covote score DIR --model {quoted(out / CLASSIFIER)}` scores other pictures."
     )
 
 
@@ -152,10 +153,11 @@ def _open_next(record: "Record", yes: bool, device: str) -> int:
     from covote.filtering.training import train
     from covote.ml.backbone import Backbone
     from covote.study.rounds import ROUNDS, round_name
+    from covote.study.settings.recruit import LIST_FEES
 
     study, number = record.study, record.standing.rounds + 1
     settings, pay = study.settings.filter, study.settings.pay
-    fee = round(pay.most * FEES[Service(study.settings.recruit.service or Service.LINKS)] / 100)
+    fee = round(pay.most * LIST_FEES[study.settings.recruit.service or "links"] / 100)
     refuse_if_ended(record)
     affordable = affordable_hands(record, pay.most + fee)
     backbone = Backbone(settings.model, device)
@@ -196,12 +198,12 @@ def _open_next(record: "Record", yes: bool, device: str) -> int:
 def _say_how_to_fill(record: "Record", waiting: int, places: int) -> None:
     study, folder = record.study, record.study.folder
     if record.test_run:
-        step = f"`covote rehearse {folder} --participants {waiting}`"
+        step = f"`covote rehearse {quoted(folder)} --participants {waiting}`"
     elif study.launch():
-        step = f"`covote recruit extend {folder} --places {places}`"
+        step = f"`covote recruit extend {quoted(folder)} --places {places}`"
     else:
-        step = f"`covote serve {folder}` and `covote recruit launch {folder}`"
-    typer.echo(f"Next: {step}, then `covote filter round {folder}{_flag(record)}` again.")
+        step = f"`covote serve {quoted(folder)}` and `covote recruit launch {quoted(folder)}`"
+    typer.echo(f"Next: {step}, then `covote filter round {quoted(folder)}{_flag(record)}` again.")
 
 
 def _flag(record: "Record") -> str:

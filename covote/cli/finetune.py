@@ -2,7 +2,6 @@
 
 import logging
 import math
-import re
 from pathlib import Path
 from typing import Annotated
 
@@ -16,8 +15,9 @@ from covote.cli.networks import (
     require_torch,
     study_fingerprints,
 )
-from covote.cli.options import Seed
+from covote.cli.options import Seed, noise_levels
 from covote.core.errors import InputError
+from covote.core.shell import quoted
 
 
 def finetune(
@@ -66,7 +66,7 @@ def finetune(
       covote finetune --images photos --epochs 3 --exclude my-study --out tuned
       torchrun --nproc-per-node 4 -m covote finetune --images photos --out tuned
     """
-    levels = _noise_levels(noise)
+    levels = noise_levels(noise)
     if not 0 < partial < 1:
         raise InputError(f"--partial is a share of an epoch, between 0 and 1, and not {partial}.")
     if learning_rate is not None and not 0 < learning_rate < math.inf:
@@ -108,26 +108,9 @@ def finetune(
             typer.echo("Stopped. Repeat the command to resume.", err=True)
             raise
     if process.leads:
-        study = exclude[0] if exclude else "STUDY"
+        study = exclude[0] if exclude else Path("STUDY")
         typer.echo(f"Wrote the levels {', '.join(written)} and {PLOT} in {out}.")
         typer.echo(
-            f"Next: `covote score {study} --model {out}` scores with the last level, and "
-            f"`--model {out / written[0]}` with another."
+            f"Next: `covote score {quoted(study)} --model {quoted(out)}` scores with the last "
+            f"level, and `--model {quoted(out / written[0])}` with another."
         )
-
-
-def _noise_levels(typed: str) -> list[int]:
-    from covote.imaging.noise import MAX_OMEGA
-
-    if typed.strip().casefold() in ("off", "none"):
-        return []
-    levels: set[int] = set()
-    for part in typed.replace(" ", "").removesuffix(",").split(","):
-        found = re.fullmatch(r"(\d{1,3})(?::(\d{1,3}):([1-9]\d{0,2}))?", part)
-        if not found or not int(found[1]) <= int(found[2] or found[1]) <= MAX_OMEGA:
-            raise InputError(
-                f"--noise takes whole degrees from 0 to {MAX_OMEGA}, as a list (80,95), as "
-                f"first:last:step (0:130:5), or off. {part!r} is none of these."
-            )
-        levels.update(range(int(found[1]), int(found[2] or found[1]) + 1, int(found[3] or 1)))
-    return sorted(levels)

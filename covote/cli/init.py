@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from covote.cli.options import Seed, StudyFolder
-from covote.core.errors import InputError, counted
+from covote.cli.options import Seed, StudyFolder, noise_levels
+from covote.core.errors import counted
+from covote.core.shell import quoted
 
 if TYPE_CHECKING:
     from covote.study.plan import Plan
@@ -40,7 +41,9 @@ def init(
     ] = False,
     noise: Annotated[
         str | None,
-        typer.Option(metavar="80,95", help="Phase noise levels in degrees. Turns pictures grey."),
+        typer.Option(
+            metavar="LEVELS", help="Phase noise in degrees, as in 80,95. It makes pictures grey."
+        ),
     ] = None,
     per_class: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Use this many pictures of each class.")
@@ -71,7 +74,7 @@ def init(
         gold=gold,
         practice=practice,
         check=not no_check,
-        noise=[] if noise is None else _noise_levels(noise),
+        noise=[] if noise is None else noise_levels(noise),
         per_class=per_class,
         trials=trials,
         votes_per_item=votes_per_item,
@@ -86,8 +89,9 @@ def init(
         f"before fees. {study / 'study.toml'} sets that."
     )
     typer.echo(
-        f"Next: edit {study / 'consent.md'}, then try the study with `covote serve {study}` or "
-        f"`covote rehearse {study} --participants {plan.finishers}`."
+        f"Next: edit {study / 'consent.md'}, then try the study with "
+        f"`covote serve {quoted(study)}` or "
+        f"`covote rehearse {quoted(study)} --participants {plan.finishers}`."
     )
 
 
@@ -106,18 +110,3 @@ def describe(plan: "Plan") -> str:
 
 def _split(listed: str) -> list[str]:
     return [part.strip() for part in listed.strip().removesuffix(",").split(",")]
-
-
-def _noise_levels(listed: str) -> list[int]:
-    from covote.imaging.noise import MAX_OMEGA
-
-    levels = _split(listed)
-    for level in levels:
-        if not level.isdecimal() or float(level) > MAX_OMEGA:
-            raise InputError(
-                f"--noise takes whole degrees from 0 to {MAX_OMEGA}, such as 80,95,110,125. "
-                f"{level!r} is not one."
-            )
-    if len(set(map(int, levels))) < len(levels):
-        raise InputError(f"--noise {listed} has a level twice. Give each once.")
-    return sorted(map(int, levels))

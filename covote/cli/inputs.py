@@ -1,5 +1,6 @@
 """What the analysis commands share: their arguments, the reading of these, and their ending."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
@@ -113,12 +114,20 @@ def read_class_prior(path: Path | None) -> dict[str, float] | None:
         if label in shares:
             raise InputError(f"{path}, row {row}: {label!r} is listed twice. Remove one row.")
         try:
-            shares[label] = float(share)
+            shares[label] = _share(share)
         except ValueError:
             raise InputError(
                 f"{path}, row {row}: the share is {share!r}. Make it a number, such as 0.25."
             ) from None
     return shares
+
+
+def _share(typed: str) -> float:
+    """Shares are rescaled, so percentages serve. "1,200" may be 1200 or 1.2, and is refused."""
+    number = typed.removesuffix("%").strip()
+    if not re.fullmatch(r"[1-9]\d{0,2},\d{3}", number):
+        number = number.replace(",", ".")
+    return float(number) / (100 if typed.endswith("%") else 1)
 
 
 def read_inputs(

@@ -8,6 +8,7 @@ import typer
 from covote.cli.options import StudyFolder
 from covote.core.errors import counted
 from covote.core.money import money
+from covote.core.shell import quoted
 
 
 def ledger(
@@ -28,4 +29,4 @@ def ledger(
     paid, fees = (money(int(table[name].sum()), currency) for name in ("paid_cents", "fee_cents"))
     entries = counted(len(table), "entry", "entries")
     typer.echo(f"Wrote {out}: {entries}, with {paid} paid and {fees} in fees{pretend}.")
-    typer.echo(f"Next: `covote pay {study} --dry-run` shows whether anyone is still owed.")
+    typer.echo(f"Next: `covote pay {quoted(study)} --dry-run` shows whether anyone is still owed.")

@@ -1,9 +1,12 @@
 """Arguments that several commands share."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from covote.core.errors import InputError
 
 MAX_DROPOUT = 0.95
 
@@ -23,3 +26,23 @@ Dropout = Annotated[
     float, typer.Option(metavar="F", callback=_share, help="The chance that one leaves part-way.")
 ]
 Port = Annotated[int, typer.Option(min=0, max=65535, metavar="P", help="0 picks a free port.")]
+
+
+def noise_levels(typed: str) -> list[int]:
+    """Read `--noise`: a list, ranges as first:last:step, or off."""
+    from covote.imaging.noise import MAX_OMEGA
+
+    if typed.strip().casefold() in ("off", "none"):
+        return []
+    levels: list[int] = []
+    for part in typed.strip().removesuffix(",").split(","):
+        found = re.fullmatch(r"\s*(\d{1,3})(?::(\d{1,3}):([1-9]\d{0,2}))?\s*", part)
+        if not found or not int(found[1]) <= int(found[2] or found[1]) <= MAX_OMEGA:
+            raise InputError(
+                f"--noise takes whole degrees from 0 to {MAX_OMEGA}, as a list (80,95), as "
+                f"first:last:step (0:130:5), or off. {part.strip()!r} is none of these."
+            )
+        levels += range(int(found[1]), int(found[2] or found[1]) + 1, int(found[3] or 1))
+    if len(set(levels)) < len(levels):
+        raise InputError(f"--noise {typed} has a level twice. Give each once.")
+    return sorted(levels)

@@ -3,6 +3,7 @@
 import typer
 
 from covote.cli.options import StudyFolder
+from covote.core.shell import quoted
 
 
 def password(study: StudyFolder) -> None:
@@ -17,4 +18,6 @@ def password(study: StudyFolder) -> None:
 
     with open_study(study) as opened:
         set_password(opened, typer.prompt("Password", hide_input=True, confirmation_prompt=True))
-    typer.echo(f"The password is set. `covote serve {study}` has the dashboard at /dashboard/.")
+    typer.echo(
+        f"The password is set. `covote serve {quoted(study)}` has the dashboard at /dashboard/."
+    )

@@ -8,6 +8,7 @@ import typer
 from covote.cli.options import StudyFolder, Yes
 from covote.core.errors import InputError
 from covote.core.money import to_cents
+from covote.core.shell import quoted
 
 
 def pay(
@@ -66,6 +67,10 @@ def pay(
     if due and not payroll.recruiter.pays:
         typer.echo("Next: pay its open rows, mark them yes, and run this again.")
     elif due or {verdict.outcome for verdict in verdicts} - {Outcome.PAID, Outcome.SKIPPED}:
-        typer.echo(f"Recorded in the ledger. Next: `covote pay {study}` again, for the rest.")
+        typer.echo(
+            f"Recorded in the ledger. Next: `covote pay {quoted(study)}` again, for the rest."
+        )
     else:
-        typer.echo(f"Nobody is owed anything. Next: `covote ledger {study} --out ledger.csv`.")
+        typer.echo(
+            f"Nobody is owed anything. Next: `covote ledger {quoted(study)} --out ledger.csv`."
+        )

@@ -21,10 +21,6 @@ class Service(StrEnum):
     LINKS = "links"
 
 
-# List prices in percent, so that planning needs no account. Prolific's is the academic one.
-FEES = {Service.PROLIFIC: 33.3, Service.MTURK: 20.0, Service.LINKS: 0.0}
-
-
 def _share(value: float | None) -> float | None:
     if value is not None and not 0 < value < 1:
         raise typer.BadParameter("it is a share between 0 and 1, such as 0.9.")
@@ -91,6 +87,7 @@ def plan(
     from covote.study.settings import load_settings
     from covote.study.settings.adaptive import Adaptive
     from covote.study.settings.pay import Pay, pay_cents
+    from covote.study.settings.recruit import LIST_FEES
 
     if source is None and not scores:
         raise InputError("A plan needs a pilot's votes, a study folder or --scores. Give one.")
@@ -113,7 +110,7 @@ def plan(
         gold_share=adaptive.gold_share,
         trials=trials or PAPER_TRIALS,
         pay=terms.most if pay is None else pay_cents(pay),
-        fee=(FEES[service or Service.PROLIFIC] if fee is None else fee) / 100,
+        fee=(LIST_FEES[service or Service.PROLIFIC] if fee is None else fee) / 100,
         currency=terms.currency,
     )
     rng = np.random.default_rng(seed)

@@ -9,6 +9,7 @@ import typer
 from covote.cli.options import StudyFolder, Yes
 from covote.core.errors import InputError, counted
 from covote.core.money import money
+from covote.core.shell import quoted
 
 if TYPE_CHECKING:
     from covote.study.folder import Study
@@ -70,7 +71,7 @@ def pause(study: StudyFolder) -> None:
       covote recruit pause my-study
     """
     _stop(study, for_good=False)
-    typer.echo(f"Recruiting is paused. Next: `covote recruit extend {study}` resumes it.")
+    typer.echo(f"Recruiting is paused. Next: `covote recruit extend {quoted(study)}` resumes it.")
 
 
 @recruit.command()
@@ -82,7 +83,7 @@ def close(study: StudyFolder, yes: Yes = False) -> None:
       covote recruit close my-study
     """
     _stop(study, for_good=True, ask=not yes)
-    typer.echo(f"Recruiting is closed, and nothing is open. Next: `covote pay {study}`.")
+    typer.echo(f"Recruiting is closed, and nothing is open. Next: `covote pay {quoted(study)}`.")
 
 
 @recruit.command()
@@ -110,7 +111,7 @@ def notify(
     for worker_id, why in failures.items():
         typer.echo(f"Not sent to {names[worker_id]}: {why}")
     typer.echo(f"Wrote to {counted(len(names) - len(failures), 'worker')}.")
-    typer.echo(f"Next: `covote pay {study} --dry-run` shows where each of them stands.")
+    typer.echo(f"Next: `covote pay {quoted(study)} --dry-run` shows where each of them stands.")
 
 
 def _campaign(study: "Study") -> "Campaign":
@@ -148,7 +149,10 @@ def _open_places(folder: Path, places: int | None, watch: bool, yes: bool, first
         _say_what_is_open(study, proposal)
         if watch:
             _watch(study, campaign)
-    typer.echo(f"Next: `covote status {folder}` shows progress, and `covote pay {folder}` pays.")
+    typer.echo(
+        f"Next: `covote status {quoted(folder)}` shows progress, "
+        f"and `covote pay {quoted(folder)}` pays."
+    )
 
 
 def _show(study: "Study", proposal: "Proposal") -> None:

@@ -8,6 +8,7 @@ import typer
 
 from covote.cli.options import Dropout, Seed, StudyFolder
 from covote.core.errors import InputError, counted
+from covote.core.shell import quoted
 
 
 def rehearse(
@@ -45,7 +46,7 @@ def rehearse(
         if not Monitor(opened, test_runs=True).status().places:
             raise InputError(
                 f"{study} has no questions to rehearse yet. "
-                f"`covote filter round {study} --test-runs` opens a round."
+                f"`covote filter round {quoted(study)} --test-runs` opens a round."
             )
         rehearsal = Rehearsal(opened, items_with_truth(opened, truth, seed), dropout, seed)
         with (
@@ -64,6 +65,6 @@ def rehearse(
     for line in status.outlook.sentences() if status.outlook else ():
         typer.echo(line)
     if opened.settings.design.kind.in_rounds:
-        typer.echo(f"Next: `covote filter round {study} --test-runs`.")
+        typer.echo(f"Next: `covote filter round {quoted(study)} --test-runs`.")
     else:
-        typer.echo(f"Next: `covote aggregate {study} --test-runs --out rehearsal-results`.")
+        typer.echo(f"Next: `covote aggregate {quoted(study)} --test-runs --out rehearsal-results`.")

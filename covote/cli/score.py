@@ -18,6 +18,7 @@ from covote.cli.networks import (
 )
 from covote.cli.options import Seed
 from covote.core.errors import InputError, counted, some
+from covote.core.shell import quoted
 
 log = logging.getLogger(__name__)
 
@@ -119,9 +120,9 @@ def score(
             some(sorted(seen)),
         )
     typer.echo(f"{verb} {target}: {counted(len(table), 'item')}.")
-    inputs = str(source) if is_study else "VOTES"
+    inputs = quoted(source) if is_study else "VOTES"
     if out or not is_study:
-        inputs += f" --scores {target}"
+        inputs += f" --scores {quoted(target)}"
     typer.echo(f"Next: `covote aggregate {inputs} --out results` combines them with the votes.")
 
 

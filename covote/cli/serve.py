@@ -9,6 +9,7 @@ import typer
 
 from covote.cli.options import Port, StudyFolder
 from covote.core.errors import InputError
+from covote.core.shell import quoted
 
 
 def serve(
@@ -61,5 +62,5 @@ def serve(
 def _announce(study: Path, url: str) -> None:
     typer.echo(f"Take part at {url}/")
     typer.echo(f"Preview, storing nothing, at {url}/preview")
-    typer.echo(f"Watch at {url}/dashboard/ (`covote password {study}` sets its password).")
+    typer.echo(f"Watch at {url}/dashboard/ (`covote password {quoted(study)}` sets its password).")
     typer.echo("Ctrl-C stops the server.")

@@ -7,6 +7,7 @@ import typer
 from covote.cli.options import StudyFolder
 from covote.core.errors import InputError
 from covote.core.money import money
+from covote.core.shell import quoted
 
 
 def settle(
@@ -62,4 +63,6 @@ def settle(
         else:
             (decide.reject if reject else decide.ask_return)(payroll, payee, reason)
     owed, had = (money(cents, payroll.currency) for cents in (payee.owed, payee.account.paid))
-    typer.echo(f"Recorded. {payee.name} has had {had} of {owed}. Next: `covote pay {study}`.")
+    typer.echo(
+        f"Recorded. {payee.name} has had {had} of {owed}. Next: `covote pay {quoted(study)}`."
+    )

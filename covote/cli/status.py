@@ -9,6 +9,7 @@ import typer
 from covote.cli.options import StudyFolder
 from covote.core.errors import counted, some
 from covote.core.money import money
+from covote.core.shell import quoted
 from covote.core.times import duration
 
 if TYPE_CHECKING:
@@ -39,10 +40,19 @@ def status(study: StudyFolder) -> None:
     _show_models(real)
     if changes:
         typer.echo(f"\nThe next `covote serve` takes up a changed design: {'; '.join(changes)}.")
-    if real.complete and task.in_rounds:
-        typer.echo(f"\nNo round is open. Next: `covote filter round {study}`.")
-    elif real.complete:
-        typer.echo(f"\nThe study is complete. Next: `covote aggregate {study} --out results`.")
+    typer.echo(f"\n{_next_step(real, task.in_rounds, quoted(study))}")
+
+
+def _next_step(figures: "Status", in_rounds: bool, study: str) -> str:
+    if figures.complete and in_rounds:
+        return f"No round is open. Next: `covote filter round {study}`."
+    if figures.complete:
+        return f"The study is complete. Next: `covote aggregate {study} --out results`."
+    if figures.money and figures.money.owed:
+        return f"Next: `covote pay {study}` pays those who are owed."
+    if figures.launch:
+        return f"Next: keep `covote serve {study}` running until the study is complete."
+    return f"Next: `covote serve {study}`, and `covote recruit launch {study}` to invite people."
 
 
 def _show_progress(heading: str, figures: "Status") -> None:

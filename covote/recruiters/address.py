@@ -5,6 +5,7 @@ import secrets
 import httpx
 
 from covote.core.errors import InputError
+from covote.core.shell import quoted
 from covote.study.folder import Study
 from covote.study.recruiting.readiness import proof_of_study
 
@@ -26,7 +27,7 @@ def check_address(study: Study) -> None:
     except httpx.RequestError as error:
         raise InputError(
             f"{recruit.address} cannot be reached ({error or type(error).__name__}). "
-            f"Is `covote serve {study.folder}` running there?"
+            f"Is `covote serve {quoted(study.folder)}` running there?"
         ) from None
     of_study, of_settings = proof_of_study(study, challenge)
     if of_study not in reply.text:

@@ -10,8 +10,10 @@ import pandas as pd
 from sqlalchemy import Connection, func, select
 
 from covote.core.errors import InputError, counted, some
+from covote.core.shell import quoted
 from covote.study import manifest
 from covote.study.database import get_fact, set_fact
+from covote.study.database.frames import read_frame
 from covote.study.folder import Study
 from covote.study.plan import Plan
 from covote.study.schema import Stage, items, participants, shares, trials
@@ -39,7 +41,7 @@ def stored_design(connection: Connection) -> Design:
 
 def stored_items(connection: Connection) -> pd.DataFrame:
     """The table `items`, indexed by id."""
-    return pd.read_sql(select(items).order_by(items.c.id), connection, index_col="id")
+    return read_frame(select(items).order_by(items.c.id), connection, index="id")
 
 
 def plan_for(study: Study, listed: pd.DataFrame) -> Plan:
@@ -109,7 +111,7 @@ def _allowed_changes(connection: Connection, study: Study, wanted: _Wanted) -> l
         raise InputError(
             f"The design of {study.folder} cannot change, because people have answered: "
             f"{'; '.join(changes)}. To run the new design, make it a new study with "
-            f"`covote copy {study.folder} NEW`. Then undo the change here."
+            f"`covote copy {quoted(study.folder)} NEW`. Then undo the change here."
         )
     return changes
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from covote.core.errors import InputError
+from covote.core.shell import quoted
 from covote.study.export import collect
 from covote.study.folder import open_study
 from covote.study.status.models import score_files
@@ -27,10 +28,11 @@ class StudyEvidence:
 def study_evidence(folder: Path, test_runs: bool, needs_votes: bool = True) -> StudyEvidence:
     with open_study(folder) as study:
         collected = collect(study, test_runs)
-    if collected.design.task == "filtering":
+    if collected.design.kind.answers:
         raise InputError(
-            f"{folder} is a filtering study, whose answers name no class. "
-            f"`covote filter results {folder} --out results` gives its labels."
+            f"{folder} is a {collected.design.task} study, whose answers name no class. "
+            f"`covote {collected.design.kind.analysis} {quoted(folder)} --out results` "
+            "gives its labels."
         )
     votes = collected.votes[collected.votes["counted"] == 1]
     if votes.empty and needs_votes:

@@ -11,6 +11,7 @@ from sqlalchemy import JSON, Connection, Text, cast, select
 from covote.core.errors import InputError
 from covote.core.files import output_folder
 from covote.core.tables import read_sheet, write_table
+from covote.study.database.frames import read_frame
 from covote.study.design import stored_design, stored_items
 from covote.study.folder import Study
 from covote.study.gold import right_answers
@@ -116,7 +117,7 @@ def _read_people(connection: Connection, test_runs: bool) -> pd.DataFrame:
         .where(participants.c.test_run == test_runs)
         .order_by(participants.c.id)
     )
-    people = _with_numbers(pd.read_sql(query, connection, index_col="id"))
+    people = _with_numbers(read_frame(query, connection, index="id"))
     reasons = {
         "withdrawn": people["stage"] == Stage.WITHDRAWN,
         "excluded": people["excluded_for"].notna(),
@@ -138,7 +139,7 @@ def _read_answers(connection: Connection, test_runs: bool) -> pd.DataFrame:
         )
         .order_by(trials.c.participant_id, trials.c.position)
     )
-    return _with_numbers(pd.read_sql(query, connection))
+    return _with_numbers(read_frame(query, connection))
 
 
 def _with_numbers(table: pd.DataFrame) -> pd.DataFrame:

@@ -17,6 +17,7 @@ from sqlalchemy import Connection, func, select
 from covote.core.errors import InputError
 from covote.core.files import new_folder
 from covote.core.tables import read_table, write_table
+from covote.study.database.frames import read_frame
 from covote.study.folder import Study
 from covote.study.schema import Stage, items, participants, shares
 
@@ -122,7 +123,7 @@ def round_gold(study: Study) -> dict[str, str]:
 
 
 def _items(connection: Connection, test_run: bool) -> pd.DataFrame:
-    stored = pd.read_sql(select(items).order_by(items.c.id), connection, index_col="id")
+    stored = read_frame(select(items).order_by(items.c.id), connection, index="id")
     return stored.loc[dealt_ids(connection, test_run)]
 
 

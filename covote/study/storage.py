@@ -25,11 +25,11 @@ log = logging.getLogger(__name__)
 @contextmanager
 def open_database(folder: Path, url: str | None) -> Iterator[Database]:
     with closing(SQLite(folder / "study.db")) as local:
-        known_format(local, folder)
+        stored = known_format(local, folder)
         with local.read() as connection:
             moved, secret = get_fact(connection, "moved"), get_fact(connection, "secret")
         if not moved:
-            bring_up_to_date(local, folder)
+            bring_up_to_date(local, folder, stored)
         if url is None:
             if moved:
                 raise InputError(
@@ -42,7 +42,7 @@ def open_database(folder: Path, url: str | None) -> Iterator[Database]:
             if not moved:
                 _move(local, remote, folder, secret)
             _confirm(remote, folder, secret)
-            bring_up_to_date(remote, folder)
+            bring_up_to_date(remote, folder, known_format(remote, folder))
             yield remote
 
 

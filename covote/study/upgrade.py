@@ -6,7 +6,6 @@ from importlib.metadata import version
 from pathlib import Path
 
 from alembic.script import ScriptDirectory
-from sqlalchemy.exc import DatabaseError
 
 from covote.core.errors import InputError
 from covote.study.database import Database, formats, get_fact, set_fact
@@ -24,12 +23,9 @@ def migrate(database: Database, revision: str = "head") -> None:
 
 
 def known_format(database: Database, folder: Path) -> str:
-    try:
-        with database.read() as connection:
-            stored = formats.stored_format(connection)
-            release = get_fact(connection, "release") if stored else ""
-    except DatabaseError as error:
-        raise InputError(f"{database.name} cannot be opened: {error.orig}.") from None
+    with database.read() as connection:
+        stored = formats.stored_format(connection)
+        release = get_fact(connection, "release") if stored else ""
     if stored is None:
         raise InputError(f"{database.name} is empty or not a study's. Restore it from a backup.")
     if stored not in {script.revision for script in _scripts().walk_revisions()}:
@@ -40,8 +36,8 @@ def known_format(database: Database, folder: Path) -> str:
     return stored
 
 
-def bring_up_to_date(database: Database, folder: Path) -> None:
-    if (stored := known_format(database, folder)) != _scripts().get_current_head():
+def bring_up_to_date(database: Database, folder: Path, stored: str) -> None:
+    if stored != _scripts().get_current_head():
         backup = back_up(database, folder, f"format-{stored}")
         migrate(database)
         log.warning("Upgraded the study's database. The old one is kept as %s.", backup)

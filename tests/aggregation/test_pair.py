@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from covote.aggregation import Pair
+from covote.cli.inputs import read_class_prior
 from tests.aggregation.pairs import saved, study
 
 CLASSES = ["ant", "bee", "cat", "dog"]
@@ -81,6 +82,15 @@ def test_a_class_prior_moves_the_labels(covote, tables, tmp_path):
     covote("pair", *flags, "--class-prior", tmp_path / "prior.csv", "--out", tmp_path / "ants")
     even, ants = (pd.read_csv(tmp_path / name / "labels.csv") for name in ("even", "ants"))
     assert (ants.label == "ant").sum() > (even.label == "ant").sum() + 10
+
+
+def test_a_class_prior_is_read_as_people_type_it(tmp_path):
+    prior = tmp_path / "prior.csv"
+    prior.write_text("label;share\nant;0,125\nbee;12,5 %\ncat;25%\ndog;.5\n")
+    assert read_class_prior(prior) == {"ant": 0.125, "bee": 0.125, "cat": 0.25, "dog": 0.5}
+    prior.write_text("label;share\nant;800\nbee;1,200\n")
+    with pytest.raises(ValueError, match="row 3: the share is '1,200'"):
+        read_class_prior(prior)
 
 
 def test_one_condition_is_fitted_at_a_time():

@@ -1,3 +1,5 @@
+import re
+import shlex
 import shutil
 
 import numpy as np
@@ -39,6 +41,21 @@ def test_noise_makes_a_grey_item_for_each_level(covote, images, out):
     with Image.open(out / "stimuli" / "cat0_125.png") as stimulus:
         assert (stimulus.size, stimulus.mode) == ((224, 224), "L")
     assert len(read_fingerprints(out)) == 12
+
+
+def test_noise_is_written_as_for_finetune(covote, images, out):
+    covote("init", out, "--images", images, "--no-check", "--noise", "20:60:20, 5")
+    assert set(table(out / "stimuli" / "items.csv")["condition"]) == {"5", "20", "40", "60"}
+
+
+def test_the_next_command_can_be_pasted_into_a_shell(covote, images, tmp_path):
+    study = tmp_path / "Ann's study; $HOME"
+    printed = covote("init", study, "--images", images, "--no-check").out
+    printed += covote("status", study).out
+    commands = [shlex.split(command) for command in re.findall("`(covote .*?)`", printed)]
+    assert ["covote", "serve", str(study)] in commands
+    assert ["covote", "recruit", "launch", str(study)] in commands
+    assert all(str(study) in command for command in commands)
 
 
 def test_without_noise_colour_is_kept(covote, images, out):

@@ -8,6 +8,8 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from covote.study.database import formats
+from covote.study.folder import open_study
+from covote.study.participation import Participation
 from covote.study.schema import metadata
 from tests.studies import TRIALS, finish, votes
 
@@ -75,3 +77,18 @@ def test_a_newer_study_is_refused_by_name(covote, folder):
 def test_a_damaged_database_is_named(covote, folder, content):
     (folder / "study.db").write_bytes(content)
     assert "study.db" in covote("status", folder, code=2).err
+
+
+@pytest.mark.parametrize("table", ["items", "participants", "trials"])
+def test_a_damaged_table_is_named_by_whatever_reads_it(covote, folder, tmp_path, table):
+    with open_study(folder) as study:
+        finish(Participation(study), "ann")
+    with closing(sqlite3.connect(folder / "study.db")) as database:
+        pages = database.execute("SELECT rootpage FROM sqlite_master WHERE tbl_name = ?", [table])
+        pages, (size,) = pages.fetchall(), database.execute("PRAGMA page_size").fetchone()
+    with (folder / "study.db").open("r+b") as file:
+        for (page,) in pages:
+            file.seek((page - 1) * size)
+            file.write(b"\xff" * size)
+    for command in (["status"], ["export", "--out", tmp_path / "out"]):
+        assert "study.db is damaged" in covote(*command, folder, code=2).err

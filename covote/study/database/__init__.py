@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from typing import Any
 
 from sqlalchemy import Connection, Engine, bindparam, exc, select
 
@@ -25,10 +26,11 @@ class Database(ABC):
     def __init__(self, engine: Engine, name: str) -> None:
         self._engine = engine
         self.name = name
+        self._driver: Any = engine.dialect.loaded_dbapi
         # A prepared statement raises the driver's own errors.
         self._passing_faults = tuple(
             getattr(library, fault)
-            for library in (exc, engine.dialect.loaded_dbapi)
+            for library in (exc, self._driver)
             for fault in ("OperationalError", "InterfaceError", "InternalError")
         )
 
@@ -62,6 +64,13 @@ class Database(ABC):
                 yield connection
         except self._passing_faults as error:
             raise self._unavailable(str(getattr(error, "orig", error)).partition("\n")[0]) from None
+        except (exc.DatabaseError, self._driver.DatabaseError) as error:
+            # SQLite reports a damaged file with this very class, and our own slips with subclasses.
+            if type(cause := getattr(error, "orig", error)) is not self._driver.DatabaseError:
+                raise
+            raise InputError(
+                f"{self.name} is damaged ({cause}). Restore it from a backup."
+            ) from None
 
     def _unavailable(self, cause: str) -> StorageError:
         return StorageError(f"{self.name} cannot be used just now: {cause}.")
@@ -73,7 +82,8 @@ class Database(ABC):
 
 def get_fact(connection: Connection, name: str) -> str:
     """The stored value, or an empty text."""
-    return str(next(iter(_FACT.run(connection, name=name).fetchall()), ("",))[0])
+    rows = _FACT.run(connection, name=name).fetchall()
+    return str(rows[0][0]) if rows else ""
 
 
 def set_fact(connection: Connection, name: str, value: str) -> None:

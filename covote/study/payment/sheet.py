@@ -7,6 +7,7 @@ import pandas as pd
 
 from covote.core.errors import InputError
 from covote.core.money import in_units, to_cents
+from covote.core.shell import quoted
 from covote.core.tables import read_table, write_table
 from covote.study.payment.ledger import Entry, Event, Kind
 from covote.study.payment.payees import Payee
@@ -39,7 +40,7 @@ def with_marks(payroll: Payroll, verdicts: list[Verdict], paths: list[Path]) -> 
                 raise InputError(
                     f"{path}, row {row}: the amount is {in_units(cents)}, and "
                     f"{in_units(verdict.left)} is owed. Mend the row, or change what is owed with "
-                    f"`covote settle {payroll.study.folder} {verdict.payee.name} --owe`."
+                    f"`covote settle {quoted(payroll.study.folder)} {verdict.payee.name} --owe`."
                 )
             marked[verdict.payee.name] = cents
     for name, cents in marked.items():

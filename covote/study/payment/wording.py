@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from covote.core.errors import counted, some
 from covote.core.money import money
+from covote.core.shell import quoted
 from covote.core.times import moment
 from covote.study.payment.payroll import Payroll
 from covote.study.payment.reconcile import Outcome, Verdict
@@ -63,5 +64,5 @@ def tally(payroll: Payroll, verdicts: list[Verdict], done: bool) -> str:
                 lines.append(f"{outcome.capitalize()}: {who}: {reason}")
     lines.append(f"{', '.join(counts)}.")
     if any(verdict.outcome in (Outcome.UNKNOWN, Outcome.FLAGGED) for verdict in verdicts):
-        lines.append(f"`covote settle {payroll.study.folder} NAME` takes those options.")
+        lines.append(f"`covote settle {quoted(payroll.study.folder)} NAME` takes those options.")
     return "\n".join(lines)

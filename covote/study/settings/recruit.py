@@ -8,6 +8,8 @@ from pydantic import AfterValidator, Field, model_validator
 from covote.study.settings.section import Section
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
+# In percent, so that planning needs no account. Prolific's is the academic rate.
+LIST_FEES = {"prolific": 33.3, "mturk": 20.0, "links": 0.0}
 STAND_IN_ENDPOINT = "http://127.0.0.1:8900"
 STAND_IN_PUBLIC_URL = "http://127.0.0.1:8000"
 

@@ -6,6 +6,7 @@ import pandas as pd
 from sqlalchemy import ColumnElement, Connection, func, select
 
 from covote.study.database import LOCK_WAIT_SECONDS
+from covote.study.database.frames import read_frame
 from covote.study.schema import UNDER_WAY, Stage, participants, shares, trials
 
 _HOLDERS = participants.join(shares, shares.c.holder_id == participants.c.id)
@@ -43,7 +44,7 @@ def read_heard(connection: Connection, test_run: bool, now: float) -> pd.DataFra
         .where(_heeded(test_run, now), trials.c.label.is_not(None))
         .order_by(trials.c.participant_id, trials.c.position)
     )
-    return pd.read_sql(answered, connection)
+    return read_frame(answered, connection)
 
 
 def on_their_way(
