@@ -20,14 +20,14 @@ from covote.webapp.api import participant_api, rehearsal_api
 from covote.webapp.dashboard import dashboard
 from covote.webapp.dashboard.access import use_sessions
 from covote.webapp.pages import participant_pages
-from covote.webapp.policy import PLAIN_HEADERS, content_policy
+from covote.webapp.policy import HEADERS, content_policy
 from covote.webapp.rates import Rate
 from covote.webapp.shortcut import Shortcut
 
 PACKAGE = Path(__file__).parent.parent
 MAX_BODY_BYTES = 512 * 1024
 REQUESTS_A_TOKEN = (200, 10)  # so many in so many seconds
-NO_FORMS, OWN_FORMS = content_policy(), content_policy(posts_to=["'self'"])
+OWN_FORMS = content_policy(posts_to=["'self'"])
 STATUS = {
     refusals.MalformedError: 400,
     refusals.UnknownTokenError: 401,
@@ -70,11 +70,12 @@ def create_app(participation: Participation) -> Flask:
 
     @app.after_request
     def add_headers(response: Response) -> Response:
-        private = request.blueprint == "dashboard"
-        response.headers.setdefault("Content-Security-Policy", OWN_FORMS if private else NO_FORMS)
+        if request.blueprint == "dashboard":
+            response.headers.setdefault("Content-Security-Policy", OWN_FORMS)
+        for name, value in HEADERS.items():
+            response.headers.setdefault(name, value)
         if request.endpoint != "static":
-            response.headers["Cache-Control"] = "no-store"
-        response.headers.update(PLAIN_HEADERS)
+            response.headers["Cache-Control"] = HEADERS["Cache-Control"]  # over `send_file`'s own
         return response
 
     @app.errorhandler(refusals.RefusalError)

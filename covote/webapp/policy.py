@@ -13,12 +13,10 @@ def content_policy(framed_by: Sequence[str] = (), posts_to: Sequence[str] = ()) 
     )
 
 
-PLAIN_HEADERS = {
+# On every reply that does not set its own.
+HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",  # the address holds the worker's id
-}
-API_HEADERS = {
-    **PLAIN_HEADERS,
     "Content-Security-Policy": content_policy(),
     "Cache-Control": "no-store",
 }

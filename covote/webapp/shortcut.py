@@ -1,24 +1,18 @@
 """Serves a trial's picture and stores its answer without Flask, which costs as much again.
 
-These two are nearly all of a study's requests. Only the usual case is handled here. Any other goes
-on to the route in `api.py`, which is safe, since each step may be repeated.
+These two are nearly all of a study's requests. One of an unusual form goes on to the route in
+`api.py`. One that fails here goes there with its error, so that Flask words the reply.
 """
 
 import json
 import mimetypes
 import re
 from collections.abc import Iterable
-from contextlib import suppress
-from io import BytesIO
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
-from pydantic import ValidationError
-
-from covote.core.errors import InputError
 from covote.study.participation import Participation
-from covote.study.refusals import RefusalError
-from covote.webapp.api import Answers
-from covote.webapp.policy import API_HEADERS
+from covote.webapp.api import FAILURE, Answers
+from covote.webapp.policy import HEADERS
 from covote.webapp.rates import Rate
 
 PICTURE = re.compile(r"/api/trials/([0-9]{1,4})")
@@ -31,13 +25,16 @@ class Shortcut:
         self._app, self._participation, self._requests = app, participation, requests
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        with suppress(RefusalError, ValidationError, InputError, OSError):
-            if reply := self._reply(environ):
-                kind, body = reply
-                content = [("Content-Type", kind), ("Content-Length", str(len(body)))]
-                start_response("200 OK", [*content, *API_HEADERS.items()])
-                return [body]
-        return self._app(environ, start_response)
+        try:
+            reply = self._reply(environ)
+        except Exception as error:
+            reply, environ[FAILURE] = None, error
+        if reply is None:
+            return self._app(environ, start_response)
+        kind, body = reply
+        content = [("Content-Type", kind), ("Content-Length", str(len(body)))]
+        start_response("200 OK", [*content, *HEADERS.items()])
+        return [body]
 
     def _reply(self, environ: WSGIEnvironment) -> tuple[str, bytes] | None:
         method, path = environ["REQUEST_METHOD"], environ["PATH_INFO"]
@@ -51,6 +48,5 @@ class Shortcut:
             file = self._participation.trial_picture(bearer[1], int(picture[1]))
             return str(mimetypes.guess_type(file.name)[0]), file.read_bytes()
         body = environ["wsgi.input"].read(int(environ["CONTENT_LENGTH"]))
-        environ["wsgi.input"] = BytesIO(body)
         answered = self._participation.answer(bearer[1], Answers.model_validate_json(body).answers)
         return "application/json", json.dumps({"answered": answered}).encode()

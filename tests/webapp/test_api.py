@@ -1,6 +1,7 @@
 import httpx
 import pytest
 
+from covote.study.database import StorageError
 from tests.studies import TRIALS, person, reply, start, votes
 
 pytestmark = pytest.mark.both_engines
@@ -87,6 +88,18 @@ def test_the_rehearsal_routes_need_the_secret_and_a_test_run(server, http, token
 def test_a_port_in_use_is_named(covote, folder, server):
     port = server.url.rsplit(":", 1)[1]
     assert f"port {port}" in covote("serve", folder, "--port", port, code=2).err
+
+
+def test_a_write_that_fails_is_tried_once(server, http, token, monkeypatch):
+    tries = []
+
+    def wait_in_vain(*arguments):
+        tries.append(arguments)
+        raise StorageError("The database is locked.")
+
+    monkeypatch.setattr(server.participation, "answer", wait_in_vain)
+    assert http.post("/api/answers", json={"answers": [reply(0)]}).status_code == 503
+    assert len(tries) == 1
 
 
 def test_the_shortcut_replies_as_the_routes_do(server, http, token, monkeypatch):

@@ -74,7 +74,7 @@ def add_actions(blueprint: Blueprint, study: Study, watch: Watch) -> None:
     @blueprint.post("/results/<any(report, export):kind>")
     def make(kind: str) -> Reply:
         job = Job(study, kind, shows_test_runs())
-        analysis = "filter results" if study.settings.design.task == "filtering" else "aggregate"
+        analysis = study.settings.design.kind.analysis
         job.start(analysis if kind == "report" else "export", "--out", str(job.folder))
         return redirect(link(".results"), 303)
 

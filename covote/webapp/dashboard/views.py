@@ -19,10 +19,6 @@ from covote.webapp.dashboard.wording import shows_test_runs
 
 PAGE_ROWS = 100
 EXPORTS = ("votes.csv", "gold.csv", "participants.csv")
-RESULTS = {
-    "classification": ("labels.csv", "workers.csv"),
-    "filtering": ("labels.csv", "rounds.csv"),
-}
 REPORT_POLICY = (
     "sandbox; default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'none'"
 )
@@ -52,7 +48,7 @@ def existing(study: Study, pseudonym: str) -> bool:
 
 
 def add_views(blueprint: Blueprint, study: Study, watch: Watch) -> None:
-    tables = RESULTS[study.settings.design.task]
+    tables = study.settings.design.kind.results
 
     @blueprint.get("/")
     def overview() -> str:
