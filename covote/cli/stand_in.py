@@ -9,6 +9,7 @@ import typer
 
 from covote.cli.options import Dropout, Seed, StudyFolder
 from covote.core.errors import InputError
+from covote.core.shell import quoted
 
 POLL_SECONDS = 1
 BOOKS = "stand-in.json"
@@ -32,8 +33,8 @@ def stand_in(
     from covote.rehearsal.run import Rehearsal
     from covote.rehearsal.truth import items_with_truth
     from covote.rehearsal.workers import send_worker
-    from covote.standins.mturk import MTurkStandIn
-    from covote.standins.prolific import ProlificStandIn
+    from covote.standins.mturk.api import MTurkStandIn
+    from covote.standins.prolific.api import ProlificStandIn
     from covote.study.folder import open_study
 
     with open_study(study) as opened, suppress(KeyboardInterrupt):
@@ -52,8 +53,8 @@ def stand_in(
             closing(Client(str(recruit.address), opened.secret)) as client,
         ):
             typer.echo(f"A stand-in for {service.name} is at {url}/, with pretend money.")
-            typer.echo(f"Next, in other terminals: `covote serve {study}`, and then")
-            typer.echo(f"`covote recruit launch {study}`. Ctrl-C stops the stand-in.")
+            typer.echo(f"Next, in other terminals: `covote serve {quoted(study)}`, and then")
+            typer.echo(f"`covote recruit launch {quoted(study)}`. Ctrl-C stops the stand-in.")
             for number in count():
                 try:
                     fate = "" if by_hand else send_worker(rehearsal, client, service, number)
@@ -65,4 +66,6 @@ def stand_in(
                 else:
                     time.sleep(POLL_SECONDS)
     typer.echo(f"Stopped. Its pretend account is kept in {study / BOOKS}.")
-    typer.echo(f"Next: `covote status {study}`. `pay` and `recruit` need the stand-in running.")
+    typer.echo(
+        f"Next: `covote status {quoted(study)}`. `pay` and `recruit` need the stand-in running."
+    )

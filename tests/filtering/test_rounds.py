@@ -13,7 +13,7 @@ from covote.filtering.planning import plan_round
 from covote.filtering.record import Record
 from covote.filtering.training import train
 from covote.ml.backbone import Backbone
-from covote.standins.prolific import ProlificStandIn
+from covote.standins.prolific.api import ProlificStandIn
 from covote.study.export import collect
 from covote.study.participation import Answer, Participation
 from covote.study.payment.payees import gather_payees

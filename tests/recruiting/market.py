@@ -5,8 +5,8 @@ from itertools import count
 from urllib.parse import parse_qsl, urlsplit
 
 from covote.recruiters import doorway_of, recruiter_of
-from covote.standins.mturk import MTurkStandIn
-from covote.standins.prolific import ProlificStandIn
+from covote.standins.mturk.api import MTurkStandIn
+from covote.standins.prolific.api import ProlificStandIn
 from covote.study.participation import Participation
 from covote.study.payment.payroll import Payroll
 from covote.study.payment.settle import find_payees

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from covote.standins.prolific import ProlificStandIn
+from covote.standins.prolific.api import ProlificStandIn
 from covote.study.backup import write_backup
 from covote.study.create import Recipe, create_study
 from covote.study.erasure import erase

@@ -5,7 +5,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from covote.standins.prolific import ProlificStandIn
+from covote.standins.prolific.api import ProlificStandIn
 from covote.study.refusals import ClosedError
 from covote.webapp.dashboard.passwords import set_password
 from tests.browsing import press, rate, take_check

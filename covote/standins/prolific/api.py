@@ -1,21 +1,20 @@
-"""A stand-in for Prolific: its API, and the site where participants start and come back."""
+"""The researcher's side of the Prolific stand-in."""
 
-import secrets
 import time
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any
 
-from flask import Response, jsonify, redirect, request
-from pydantic import BaseModel, Field, model_validator
+from flask import Response, jsonify, request
 
-from covote.standins.service import Books, RefusalError, StandIn
+from covote.standins.prolific.books import Draft, Rejection, Study, Submission, fee, new_id
+from covote.standins.prolific.site import ProlificSite
+from covote.standins.service import RefusalError
 
 AUTO_APPROVAL_SECONDS = 21 * 24 * 3600
-USING_A_PLACE = ("ACTIVE", "AWAITING REVIEW", "APPROVED")
 TRANSITIONS = {
     "PUBLISH": (("UNPUBLISHED",), "ACTIVE"),
     "PAUSE": (("ACTIVE",), "PAUSED"),
@@ -26,75 +25,9 @@ TRANSITIONS = {
 Json = dict[str, Any]
 
 
-class Action(BaseModel):
-    action: Literal["MANUALLY_REVIEW", "AUTOMATICALLY_APPROVE", "REQUEST_RETURN"]
-    return_reason: str = ""
-
-
-class Code(BaseModel):
-    code: str
-    code_type: Literal["COMPLETED", "NO_CONSENT", "FAILED_ATTENTION_CHECK", "OTHER"]
-    actions: list[Action]
-
-
-class Filter(BaseModel):
-    filter_id: Literal["previous_studies_blocklist"]
-    selected_values: list[str]
-
-
-class Draft(BaseModel):
-    name: str = Field(min_length=1)
-    internal_name: str | None = None
-    description: str = Field(min_length=1)
-    external_study_url: str = Field(pattern=r"^https?://")
-    prolific_id_option: Literal["url_parameters", "question", "not_required"]
-    reward: int = Field(ge=1, strict=True)
-    total_available_places: int = Field(ge=1)
-    estimated_completion_time: int = Field(ge=1)
-    completion_codes: list[Code] = Field(min_length=1)
-    filters: list[Filter] = []
-
-    @model_validator(mode="after")
-    def _codes_differ(self) -> Self:
-        if len({one.code for one in self.completion_codes}) < len(self.completion_codes):
-            raise ValueError("completion codes must be unique")
-        return self
-
-
-class Study(Draft):
-    id: str
-    made_at: float
-    status: str = "UNPUBLISHED"
-
-
-class Rejection(BaseModel):
-    message: str = Field(min_length=100)
-    rejection_category: str
-
-
-class Submission(BaseModel):
-    id: str
-    study: str
-    worker: str
-    status: str = "ACTIVE"
-    code: str | None = None
-    completed_at: float = 0
-    return_requested_at: float = 0
-
-
-class ProlificBooks(Books):
-    studies: dict[str, Study] = {}
-    submissions: dict[str, Submission] = {}
-    batches: dict[str, list[tuple[str, int]]] = {}
-
-
-class ProlificStandIn(StandIn[ProlificBooks]):
-    name = "Prolific"
-
+class ProlificStandIn(ProlificSite):
     def __init__(self, file: Path | None = None, clock: Callable[[], float] = time.time) -> None:
-        super().__init__(ProlificBooks, file, clock)
-        self.app.get("/accept")(self._start_page)
-        self.app.get("/submissions/complete")(self._completion_page)
+        super().__init__(file, clock)
         routes: dict[str, Callable[..., tuple[Any, int]]] = {
             "GET workspaces/<key>/balance/": self._balance,
             "POST study-cost-calculator/": self._cost,
@@ -114,80 +47,6 @@ class ProlificStandIn(StandIn[ProlificBooks]):
             method, path = call.split()
             view = partial(self._api, call, handler)
             self.app.add_url_rule(f"/api/v1/{path}", call, view, methods=[method])
-
-    # The participants' side
-
-    def new_worker(self) -> str:
-        return _new_id()
-
-    def accept(self, worker: str) -> str | None:
-        with self.changing():
-            held = self._held_by(worker) or self._assign(worker)
-        if held is None:
-            return None
-        url = self.books.studies[held.study].external_study_url
-        ids = {"PROLIFIC_PID": worker, "STUDY_ID": held.study, "SESSION_ID": held.id}
-        for name, value in ids.items():
-            url = url.replace(f"{{{{%{name}%}}}}", value)
-        return url
-
-    def hand_in(self, worker: str, fields: Mapping[str, str]) -> None:
-        """Any code will do, or none."""
-        with self.changing():
-            if not (held := self._held_by(worker)):
-                raise RefusalError("", "You have no submission in progress.")
-            held.status, held.completed_at = "AWAITING REVIEW", self.clock()
-            held.code, study = fields.get("cc", "NOCODE"), self.books.studies[held.study]
-            codes = [one for one in study.completion_codes if one.code == held.code]
-            for action in (action.action for code in codes for action in code.actions):
-                if action == "REQUEST_RETURN":
-                    held.return_requested_at = self.clock()
-                elif action == "AUTOMATICALLY_APPROVE":
-                    self._approve(held)
-            ended = self._count(study, ("AWAITING REVIEW", "APPROVED"))
-            if study.status == "ACTIVE" and ended >= study.total_available_places:
-                study.status = "AWAITING REVIEW"
-
-    def give_up(self, worker: str) -> None:
-        with self.changing():
-            for one in self.books.submissions.values():
-                if one.worker == worker and one.status in ("ACTIVE", "AWAITING REVIEW"):
-                    one.status = "RETURNED"
-
-    def _held_by(self, worker: str) -> Submission | None:
-        mine = (one for one in self.books.submissions.values() if one.worker == worker)
-        return next((one for one in mine if one.status == "ACTIVE"), None)
-
-    def _assign(self, worker: str) -> Submission | None:
-        been_in = {one.study for one in self.books.submissions.values() if one.worker == worker}
-        for study in self.books.studies.values():
-            barred_by = {study.id, *(key for one in study.filters for key in one.selected_values)}
-            has_room = self._count(study, USING_A_PLACE) < study.total_available_places
-            if study.status == "ACTIVE" and has_room and not been_in & barred_by:
-                new = Submission(id=_new_id(), study=study.id, worker=worker)
-                return self.books.submissions.setdefault(new.id, new)
-        return None
-
-    def _count(self, study: Study, statuses: tuple[str, ...]) -> int:
-        submissions = self.books.submissions.values()
-        return sum(one.study == study.id and one.status in statuses for one in submissions)
-
-    def _start_page(self) -> Any:
-        worker = request.args.get("worker", "")
-        if (url := self.accept(worker)) is None:
-            return self.page(said="No study is open to you.")
-        onward = redirect(url)
-        onward.set_cookie("stand_in_worker", worker, samesite="Lax")
-        return onward
-
-    def _completion_page(self) -> tuple[str, int]:
-        try:
-            self.hand_in(request.cookies.get("stand_in_worker", ""), request.args)
-        except RefusalError as error:
-            return self.page(said=str(error)), 400
-        return self.page(said="Your submission is in."), 200
-
-    # The researcher's side
 
     def error_reply(self, error: RefusalError) -> Response:
         if error.status >= 500:
@@ -214,11 +73,11 @@ class ProlificStandIn(StandIn[ProlificBooks]):
 
     def _cost(self) -> tuple[Json, int]:
         rewards = request.get_json()["reward"] * request.get_json()["total_available_places"]
-        return {"total_cost": rewards + _fee(rewards)}, 200
+        return {"total_cost": rewards + fee(rewards)}, 200
 
     def _create(self) -> tuple[Json, int]:
         draft = Draft.model_validate(request.get_json())
-        study = Study(**dict(draft), id=_new_id(), made_at=self.clock())
+        study = Study(**dict(draft), id=new_id(), made_at=self.clock())
         self.books.studies[study.id] = study
         return study.model_dump(), 201
 
@@ -296,11 +155,6 @@ class ProlificStandIn(StandIn[ProlificBooks]):
             raise RefusalError("", "Cannot {} a submission that is {}.".format(*move))
         return self._get_submission(key)
 
-    def _approve(self, submission: Submission) -> None:
-        reward = self.books.studies[submission.study].reward
-        self.transfer(submission.worker, submission.id, reward, _fee(reward), is_bonus=False)
-        submission.status = "APPROVED"
-
     def _request_return(self, key: str) -> tuple[Json, int]:
         if not request.get_json().get("request_return_reasons"):
             raise RefusalError("", "request_return_reasons is required.")
@@ -308,7 +162,7 @@ class ProlificStandIn(StandIn[ProlificBooks]):
         return self._get_submission(key)
 
     def _set_up_bonuses(self) -> tuple[Json, int]:
-        order, batch, key = request.get_json(), [], _new_id()
+        order, batch, key = request.get_json(), [], new_id()
         for line in order["csv_bonuses"].splitlines():
             who, _, units = line.partition(",")
             named = [one for one in self.books.submissions.values() if who in (one.id, one.worker)]
@@ -317,14 +171,14 @@ class ProlificStandIn(StandIn[ProlificBooks]):
             batch.append((inside[0].id, int(Decimal(units) * 100)))
         self.books.batches[key] = batch
         amount = sum(cents for _, cents in batch)
-        fees = _fee(amount)
+        fees = fee(amount)
         return {"id": key, "amount": amount, "fees": fees, "total_amount": amount + fees}, 201
 
     def _pay_bonuses(self, key: str) -> tuple[str, int]:
         """Each repeat pays again."""
         for submission, cents in _find(self.books.batches, key):
             worker = self.books.submissions[submission].worker
-            self.transfer(worker, submission, cents, _fee(cents), is_bonus=True)
+            self.transfer(worker, submission, cents, fee(cents), is_bonus=True)
         return "The bonus payments are being processed.", 202
 
 
@@ -351,14 +205,5 @@ def _find(among: Mapping[str, Any], key: str) -> Any:
     return among[key]
 
 
-def _new_id() -> str:
-    return secrets.token_hex(12)
-
-
 def _iso(seconds: float) -> str | None:
     return datetime.fromtimestamp(seconds, UTC).isoformat() if seconds else None
-
-
-def _fee(cents: int) -> int:
-    """The academic rate, a third."""
-    return (cents + 1) // 3

@@ -1,145 +1,30 @@
-"""A stand-in for MTurk: its requester API, and the site where workers accept and submit."""
+"""The requester's side of the MTurk stand-in."""
 
 import json
-import secrets
 import time
 from collections.abc import Callable, Mapping
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlencode
 
-from flask import Response, redirect, request
-from pydantic import BaseModel
+from flask import Response, request
 from pydantic.alias_generators import to_snake
 
-from covote.standins import mturk_requests as asked
-from covote.standins.service import Books, RefusalError, StandIn
+from covote.standins.mturk import requests as asked
+from covote.standins.mturk.books import Assignment, Hit, Qualification, new_id
+from covote.standins.mturk.site import WORKER_VALUES, MTurkSite
+from covote.standins.service import RefusalError
 
 TOKEN_SECONDS = 24 * 3600
 LONGEST_PAGE = 60  # less than was asked for, as could happen on MTurk
-WORKER_VALUES = {"000000000000000000L0": 99, "00000000000000000071": 1}
-WORKER_LOCALE = {"Country": "US"}
 
 Json = dict[str, Any]
 
 
-class Hit(BaseModel):
-    id: str
-    made_at: float
-    expires_at: float
-    url: str
-    title: str
-    annotation: str
-    reward: int
-    places: int
-    auto_approval: int
-    requirements: list[asked.Requirement]
-
-
-class Assignment(BaseModel):
-    id: str
-    hit: str
-    worker: str
-    status: str = "Accepted"  # which the API never shows, nor "Returned"
-    submitted_at: float = 0
-
-
-class Qualification(BaseModel):
-    name: str
-    made_at: float
-    holders: dict[str, int] = {}
-
-
-class MTurkBooks(Books):
-    hits: dict[str, Hit] = {}
-    assignments: dict[str, Assignment] = {}
-    qualifications: dict[str, Qualification] = {}
-    tokens: dict[str, tuple[float, str]] = {}
-    emails: list[tuple[str, str]] = []
-
-
-class MTurkStandIn(StandIn[MTurkBooks]):
-    name = "MTurk"
-
+class MTurkStandIn(MTurkSite):
     def __init__(self, file: Path | None = None, clock: Callable[[], float] = time.time) -> None:
-        super().__init__(MTurkBooks, file, clock)
+        super().__init__(file, clock)
         self.app.post("/")(self._api)
-        self.app.get("/projects/<group>/tasks", endpoint="project")(lambda group: redirect("/"))
-        self.app.get("/accept")(self._task_page)
-        self.app.post("/mturk/externalSubmit")(self._submit_page)
-
-    # The workers' side
-
-    def new_worker(self) -> str:
-        return "A" + _new_id()[:13]
-
-    def accept(self, worker: str) -> str | None:
-        with self.changing():
-            held = self._held_by(worker) or self._assign(worker)
-        if held is None:
-            return None
-        ids = {"assignmentId": held.id, "hitId": held.hit, "workerId": worker}
-        url = self.books.hits[held.hit].url
-        return f"{url}{'&' if '?' in url else '?'}{urlencode({**ids, 'turkSubmitTo': self.url})}"
-
-    def hand_in(self, worker: str, fields: Mapping[str, str]) -> None:
-        with self.changing():
-            held = self._held_by(worker)
-            if not held or held.id != fields.get("assignmentId") or len(fields) < 2:
-                raise RefusalError("", "There was a problem submitting your results for this HIT.")
-            held.status, held.submitted_at = "Submitted", self.clock()
-
-    def give_up(self, worker: str) -> None:
-        with self.changing():
-            if held := self._held_by(worker):
-                held.status = "Returned"
-
-    def _held_by(self, worker: str) -> Assignment | None:
-        mine = (one for one in self.books.assignments.values() if one.worker == worker)
-        return next((one for one in mine if one.status == "Accepted"), None)
-
-    def _assign(self, worker: str) -> Assignment | None:
-        for hit in self.books.hits.values():
-            given = [one for one in self.books.assignments.values() if one.hit == hit.id]
-            taken = [one.worker for one in given if one.status != "Returned"]
-            has_room = len(taken) < hit.places and self.clock() < hit.expires_at
-            if has_room and worker not in taken and self._qualifies(worker, hit):
-                # A returned assignment's id goes to the next worker.
-                key = next((one.id for one in given if one.status == "Returned"), _new_id())
-                self.books.assignments[key] = Assignment(id=key, hit=hit.id, worker=worker)
-                return self.books.assignments[key]
-        return None
-
-    def _qualifies(self, worker: str, hit: Hit) -> bool:
-        def meets(rule: asked.Requirement) -> bool:
-            own = self.books.qualifications.get(rule.QualificationTypeId)
-            value = own.holders.get(worker) if own else WORKER_VALUES[rule.QualificationTypeId]
-            if rule.Comparator == "In":
-                return WORKER_LOCALE in rule.LocaleValues
-            if rule.Comparator == "GreaterThanOrEqualTo":
-                return value is not None and value >= rule.IntegerValues[0]
-            return (value is not None) == (rule.Comparator == "Exists")
-
-        return all(map(meets, hit.requirements))
-
-    def _task_page(self) -> str:
-        worker = request.args.get("worker", "")
-        if (url := self.accept(worker)) is None:
-            return self.page(said="No HIT is open to you.")
-        held = self._held_by(worker)
-        form = held.id if held and url.startswith("?") else None
-        return self.page(frame=url, form=form)
-
-    def _submit_page(self) -> tuple[str, int]:
-        held = self.books.assignments.get(request.form.get("assignmentId", ""))
-        try:
-            self.hand_in(held.worker if held else "", request.form)
-        except RefusalError as error:
-            return self.page(said=str(error)), 400
-        return self.page(said="The HIT is submitted."), 200
-
-    # The requester's side
 
     def error_reply(self, error: RefusalError) -> Response:
         kind = {429: "ThrottlingException", 503: "ServiceFault"}.get(error.status, "RequestError")
@@ -164,7 +49,7 @@ class MTurkStandIn(StandIn[MTurkBooks]):
         return {"AvailableBalance": _dollars(self.books.balance)}
 
     def api_create_hit(self, body: Json) -> Json:
-        new, key = asked.NewHit(**body), _new_id()
+        new, key = asked.NewHit(**body), new_id()
         if first := self._used(new.UniqueRequestToken):
             raise RefusalError("HitAlreadyExists", f'The HIT with ID "{first}" already exists.')
         for rule in new.QualificationRequirements:
@@ -200,7 +85,7 @@ class MTurkStandIn(StandIn[MTurkBooks]):
         if hit.places < 10 <= hit.places + more.NumberOfAdditionalAssignments:
             raise RefusalError("InvalidMaximumAssignmentsIncrease", "It cannot reach 10.")
         hit.places += more.NumberOfAdditionalAssignments
-        self._remember(more.UniqueRequestToken, _new_id())
+        self._remember(more.UniqueRequestToken, new_id())
 
     def api_update_expiration_for_hit(self, body: Json) -> None:
         hit = self._hit(body)
@@ -230,7 +115,7 @@ class MTurkStandIn(StandIn[MTurkBooks]):
         if assignment.worker != bonus.WorkerId or not (cents := _cents(bonus.BonusAmount)):
             raise RefusalError("InvalidParameterValue", "The worker or the amount is invalid.")
         self.transfer(assignment.worker, assignment.id, cents, _fee(cents, 20), is_bonus=True)
-        self._remember(bonus.UniqueRequestToken, _new_id())
+        self._remember(bonus.UniqueRequestToken, new_id())
 
     def api_list_bonus_payments(self, body: Json) -> Json:
         hit = self._hit(body)
@@ -249,7 +134,7 @@ class MTurkStandIn(StandIn[MTurkBooks]):
     def api_create_qualification_type(self, body: Json) -> Json:
         if any(one.name == body["Name"] for one in self.books.qualifications.values()):
             raise RefusalError("QualificationTypeAlreadyExists", "That name is taken.")
-        key = _new_id()
+        key = new_id()
         self.books.qualifications[key] = Qualification(name=body["Name"], made_at=self.clock())
         return {"QualificationType": {"QualificationTypeId": key, "Name": body["Name"]}}
 
@@ -360,10 +245,6 @@ def _page(body: Json, key: str, rows: list[Json]) -> Json:
 
 def _json(body: Json, status: int = 200) -> Response:
     return Response(json.dumps(body), status, mimetype="application/x-amz-json-1.1")
-
-
-def _new_id() -> str:
-    return secrets.token_hex(15).upper()
 
 
 def _cents(dollars: str) -> int:
