@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import sys
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -20,6 +21,8 @@ from tests.studies import TRIALS, Clock, photos, set_options
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
 expect.set_options(timeout=30_000)
+# A shell starts a background job with Ctrl-C ignored, which our commands would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @dataclass
