@@ -40,6 +40,7 @@ class Channels(dict[int, Any]):
         self._events: dict[int, int] = {}
         self._busy: set[int] = set()
         self.taken_up: deque[int] = deque()
+        self.stopping = False
 
     def __setitem__(self, descriptor: int, channel: Any) -> None:
         super().__setitem__(descriptor, channel)
@@ -50,21 +51,24 @@ class Channels(dict[int, Any]):
         self._watch(descriptor, 0)
 
     def run(self) -> None:
-        """Until none is left."""
         sweep_at = 0.0
-        with self._selector:
-            while self:
-                if (now := time.monotonic()) > sweep_at:  # finds those that have timed out
-                    self._busy, sweep_at = set(self), now + SWEEP_SECONDS
-                while self.taken_up:
-                    self._busy.add(self.taken_up.popleft())
-                self._busy = set(filter(self._attend, self._busy & self.keys()))
-                for key, events in self._selector.select(SWEEP_SECONDS):
-                    self._busy.add(key.fd)
-                    if events & READ and key.fd in self:
-                        wasyncore.read(self[key.fd])
-                    if events & WRITE and key.fd in self:
-                        wasyncore.write(self[key.fd])
+        while not self.stopping:
+            if (now := time.monotonic()) > sweep_at:  # finds those that have timed out
+                self._busy, sweep_at = set(self), now + SWEEP_SECONDS
+            while self.taken_up:
+                self._busy.add(self.taken_up.popleft())
+            self._busy = set(filter(self._attend, self._busy & self.keys()))
+            for key, events in self._selector.select(SWEEP_SECONDS):
+                self._busy.add(key.fd)
+                if events & READ and key.fd in self:
+                    wasyncore.read(self[key.fd])
+                if events & WRITE and key.fd in self:
+                    wasyncore.write(self[key.fd])
+
+    def close(self) -> None:
+        """Once `run` has returned."""
+        wasyncore.close_all(self)
+        self._selector.close()
 
     def _attend(self, descriptor: int) -> bool:
         """Watch for what it wants now, and return whether that can change with no event."""

@@ -10,7 +10,6 @@ from threading import Thread
 from typing import Any
 
 from flask import Flask
-from waitress import wasyncore
 from waitress.server import create_server
 
 from covote.core.listening import listen
@@ -89,6 +88,7 @@ class Server:
             yield self.url
         finally:
             self._waitress.task_dispatcher.shutdown()
-            # The loop ends when it has no channels, and only its own thread may close them.
-            self._waitress.trigger.pull_trigger(lambda: wasyncore.close_all(self._channels))
+            self._channels.stopping = True
+            self._waitress.trigger.pull_trigger()
             thread.join()
+            self._channels.close()

@@ -1,10 +1,15 @@
 """The server's loop, with connections that are idle, slow or many."""
 
 import socket
+import time
 from contextlib import ExitStack, closing
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
+import httpx
+import pytest
+
+from covote.webapp.server import Server
 from tests.studies import start
 
 
@@ -37,3 +42,19 @@ def test_a_large_picture_reaches_a_reader_who_holds_nobody_up(server):
         other.request("GET", "/healthz")
         assert other.getresponse().status == 200
         assert waiting.read() == picture
+
+
+def test_stopping_survives_a_loop_that_wakes_early(study):
+    server = Server(study)
+    trigger = server._waitress.trigger
+    pull = trigger._physical_pull
+
+    def pull_late():
+        pull()  # as a request's thread does when it ends
+        time.sleep(0.2)
+        pull()
+
+    with server.in_background() as url:
+        trigger._physical_pull = pull_late
+    with pytest.raises(httpx.ConnectError):
+        httpx.get(f"{url}/healthz", trust_env=False)
