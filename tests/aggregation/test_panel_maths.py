@@ -71,6 +71,18 @@ def test_a_habit_is_learned_from_a_workers_other_votes_alone():
     assert np.exp(added[1, 199]) * 0.2 == pytest.approx((0 + 2 * 0.2) / (49 + 2), rel=0.01)
 
 
+def test_the_habits_of_a_crowd_too_large_for_one_band_stay_with_their_workers():
+    rng, workers, classes = np.random.default_rng(0), 4000, 16
+    worker, truth = np.arange(40_000) % workers, rng.integers(classes, size=40_000)
+    label = rng.integers(classes, size=40_000)
+    ballot = ballot_of(np.arange(40_000), worker, label)
+    habits = Habits(ballot)
+    expected = np.zeros((workers, classes, classes))
+    np.add.at(expected, (ballot.worker, ballot.label, truth[ballot.item]), 1)
+    assert len(habits.bands) > 1
+    assert np.array_equal(habits._by_answer(np.eye(classes, dtype=np.float32)[truth]), expected)
+
+
 def test_signatures_are_normal_with_a_mean_for_each_class_and_one_covariance():
     rng, truth = np.random.default_rng(0), np.arange(6000) % 3
     logits = rng.normal(size=(3, 6000)) + one_hot(truth) * np.array([3, 1, 1])[:, None]

@@ -9,6 +9,7 @@ from covote.aggregation.panel.softmax import blocks
 
 MOST_CLASSES = 100
 MOST_CELLS = 10_000_000  # worker × class × class
+BAND_CELLS = 750_000  # Sums that are scattered over more than this keep missing the cache.
 LEAST_PRIOR_VOTES = 2.0
 # Doubt about the true classes alone makes workers seem this much like themselves, and hides
 # about half of the likeness that is real.
@@ -22,10 +23,12 @@ class Habits:
         self.ballot = ballot
         self.answer = (ballot.worker * ballot.classes + ballot.label).astype(np.int32)
         self.first_vote = np.concatenate([[0], ballot.per_item.cumsum()]).astype(np.int32)
-        self.answers = sparse.csc_array(
+        answers = sparse.csc_array(
             (np.ones(len(ballot), np.float32), self.answer, self.first_vote),
             (ballot.workers * ballot.classes, ballot.items),
         )
+        step = BAND_CELLS // ballot.classes
+        self.bands = [answers[start : start + step] for start in range(0, answers.shape[0], step)]
 
     @staticmethod
     def affordable(ballot: Ballot) -> bool:
@@ -41,10 +44,9 @@ class Habits:
         """
         ballot, classes = self.ballot, self.ballot.classes
         truth = np.ascontiguousarray(belief.T)
-        shape = (ballot.workers, classes, classes)  # worker, label, true class
-        counts = (self.answers @ truth).reshape(shape)
-        squares = (self.answers @ np.square(truth, out=truth)).reshape(shape)
-        expected = np.broadcast_to(confusion, shape).copy()
+        counts = self._by_answer(truth)
+        squares = self._by_answer(np.square(truth, out=truth))
+        expected = np.broadcast_to(confusion, counts.shape).copy()
         expected[:, np.arange(classes), np.arange(classes)] *= np.exp(ability)[:, None]
         expected /= expected.sum(axis=1, keepdims=True)
         seen = counts.sum(axis=1)
@@ -75,6 +77,11 @@ class Habits:
             others = (np.einsum("vk->v", ratio) - at_label) / (classes - 1)
             own[votes] = heeded[worker] * (at_label - others)
         return total.T, own
+
+    def _by_answer(self, truth: Floats) -> Floats:
+        """Sum an (item, class) matrix over the votes, as (worker, label, true class)."""
+        classes = self.ballot.classes
+        return np.concatenate([band @ truth for band in self.bands]).reshape(-1, classes, classes)
 
 
 def _likeness(
