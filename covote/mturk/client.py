@@ -13,6 +13,7 @@ from covote.study.recruiting.failures import (
     RefusedError,
     UnconfirmedError,
     persistently,
+    unreachable,
 )
 from covote.study.settings.recruit import Recruit
 
@@ -30,6 +31,7 @@ NEVER_SENT = (
 
 class Client:
     def __init__(self, settings: Recruit) -> None:
+        self._stand_in = settings.stand_in
         # A stand-in is never shown real keys, and no proxy could reach it.
         key = "pretend" if settings.stand_in else None
         # Left to itself, botocore repeats a call whose reply was lost, and tells nobody.
@@ -74,7 +76,7 @@ class Client:
         except exceptions.ClientError as error:
             raise _sorted(operation, error.response) from None
         except NEVER_CONNECTED:
-            raise BusyError(f"{self._boto.meta.endpoint_url} cannot be reached.") from None
+            raise unreachable(self._boto.meta.endpoint_url, self._stand_in) from None
         except NEVER_SENT as error:
             raise RefusedError(f"Cannot call MTurk: {error}.") from None
         except exceptions.BotoCoreError as error:

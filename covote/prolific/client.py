@@ -16,6 +16,7 @@ from covote.study.recruiting.failures import (
     RefusedError,
     UnconfirmedError,
     persistently,
+    unreachable,
 )
 from covote.study.settings.recruit import Recruit
 
@@ -30,6 +31,7 @@ class MissingError(RefusedError):
 
 class Client:
     def __init__(self, settings: Recruit) -> None:
+        self._stand_in = settings.stand_in
         # A stand-in is never shown a real token.
         self._token = "pretend" if settings.stand_in else os.getenv(TOKEN_VARIABLE, "").strip()
         if not re.fullmatch(r"[!-~]+", self._token):
@@ -74,7 +76,7 @@ class Client:
         try:
             response = self._http.request(method, path, **options)
         except (httpx.ConnectError, httpx.ConnectTimeout):
-            raise BusyError(f"{self._http.base_url} cannot be reached.") from None
+            raise unreachable(self._http.base_url, self._stand_in) from None
         except httpx.RequestError as error:
             raise UnconfirmedError(
                 f"Prolific did not answer {method} {path} ({type(error).__name__})."

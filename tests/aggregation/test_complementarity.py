@@ -130,6 +130,13 @@ def test_a_lone_hybrid_gets_a_report_of_each_variant_and_no_verdict(covote, tmp_
     assert "Undecided: a person with a model has no pair to be compared with" in report
     assert "no two models could be paired" in report
     assert "Every pair in variant 8" in report
+    assert "--ignore-levels" not in report
+
+
+def test_models_that_only_their_levels_keep_apart_get_a_hint():
+    tables = study(60, people=1, models=["plain", "tuned@epoch-3"])
+    assert "--ignore-levels pairs them" in designed(*tables).notes[-1]
+    assert "--ignore-levels" not in " ".join(designed(*tables, grouped=False).notes)
 
 
 @pytest.fixture(scope="module")

@@ -38,6 +38,16 @@ def ready(stand_in, folder, served, monkeypatch):
     return start
 
 
+@pytest.mark.parametrize("name", ["prolific", "mturk"])
+def test_a_stand_in_that_is_not_running_is_named(covote, folder, served, monkeypatch, name):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        prepare(folder, name, f"http://127.0.0.1:{deaf.getsockname()[1]}")
+        monkeypatch.setattr("covote.study.settings.recruit.STAND_IN_PUBLIC_URL", served().url)
+        refusal = covote("recruit", "launch", folder, "--yes", code=2).err
+    assert "cannot be reached (`covote stand-in` must be running)." in refusal
+
+
 def test_without_a_recruiter_launch_says_what_to_set(covote, folder):
     assert 'service = "prolific" or "links"' in covote("recruit", "launch", folder, code=2).err
 
@@ -115,7 +125,9 @@ def test_every_count_is_reported_with_its_reason(covote, folder, participation):
     finish(participation, "rehearsed", test_run=True)
     shown = covote("pay", folder).out
     assert counts(shown) == {**nothing, "skipped": 1, "waiting": 1}
-    assert "failed the check, and is owed nothing" in shown
+    assert "): failed the check, and is owed nothing" in shown
+    fail_check(participation, "cy")
+    assert "): each failed the check, and is owed nothing" in covote("pay", folder).out
 
 
 @pytest.mark.parametrize("worker", ["{{%PROLIFIC_PID%}}", "a,b", "x\ny", "lower", "A" * 200])

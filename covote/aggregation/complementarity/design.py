@@ -74,6 +74,11 @@ class Design:
                 "No two items are known to show the same image. If some do, add an image column "
                 "to the votes: without it, intervals over all conditions are too narrow."
             )
+        if len(self.models) == len(self.levels) > 1:
+            self.notes.append(
+                "Each model is at a fine-tuning level of its own, so none are paired with each "
+                "other. --ignore-levels pairs them."
+            )
 
     @property
     def models(self) -> list[Model]:

@@ -61,7 +61,8 @@ def tally(payroll: Payroll, verdicts: list[Verdict], done: bool) -> str:
                 lines += [f"{outcome.capitalize()}: {name} {reason}" for name in names]
             elif outcome != Outcome.PAID:
                 who = f"{counted(len(names), 'person', 'people')} ({some(names, 3)})"
-                lines.append(f"{outcome.capitalize()}: {who}: {reason}")
+                each = "each " if len(names) > 1 else ""
+                lines.append(f"{outcome.capitalize()}: {who}: {each}{reason}")
     lines.append(f"{', '.join(counts)}.")
     if any(verdict.outcome in (Outcome.UNKNOWN, Outcome.FLAGGED) for verdict in verdicts):
         lines.append(f"`covote settle {quoted(payroll.study.folder)} NAME` takes those options.")

@@ -29,6 +29,11 @@ class UnconfirmedError(ServiceError):
     """It may or may not have been carried out."""
 
 
+def unreachable(address: object, stand_in: bool) -> BusyError:
+    hint = " (`covote stand-in` must be running)" if stand_in else ""
+    return BusyError(f"{address} cannot be reached{hint}.")
+
+
 def persistently(call: Callable[[], T], *, harmless_twice: bool) -> T:
     """Try again while the service is busy; after a lost reply, only if twice does no harm."""
     passing = (BusyError, UnconfirmedError) if harmless_twice else BusyError
