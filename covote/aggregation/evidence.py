@@ -40,6 +40,15 @@ class Scores:
 
 
 @dataclass(frozen=True)
+class Embeddings:
+    """A network's feature vectors, for the items that have one."""
+
+    item: Ints  # Ascending.
+    values: Floats  # (len(item), column), in single precision.
+    columns: list[str]
+
+
+@dataclass(frozen=True)
 class Evidence:
     """Everything known about a set of items. Codes index the sorted lists of names."""
 
@@ -54,13 +63,18 @@ class Evidence:
     image: Ints  # (item,) equal for the items of one image. Only for keeping them in one fold.
     notes: list[str]  # Which columns were read, and what was left out and why.
     adaptive: bool = False  # Whether items were chosen by their priority.
+    # (item,) True where the gold was chosen rather than drawn at random. None means nowhere.
+    chosen: NDArray[np.bool_] | None = None
+    embeddings: Embeddings | None = None
 
     def seen(self) -> NDArray[np.bool_]:
-        """Say of each item whether it has a vote or a score."""
+        """Say of each item whether it has a vote, a score or an embedding."""
         seen = np.zeros(len(self.items), bool)
         seen[self.votes.item] = True
         for scores in self.scores:
             seen[scores.item] = True
+        if self.embeddings is not None:
+            seen[self.embeddings.item] = True
         return seen
 
     def summary(self) -> str:
