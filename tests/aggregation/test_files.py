@@ -6,6 +6,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from covote.aggregation.reading import gather
+from covote.aggregation.reading.frames import vote_table
 from covote.cli.inputs import read_inputs
 from covote.core.errors import InputError
 
@@ -203,3 +205,18 @@ def test_ids_survive_a_round_trip_and_never_become_formulas(covote, monkeypatch,
     again = read_inputs(Path("v.csv"), None, Path("out/labels.csv")).evidence
     gold = {item: again.classes[at] for item, at in zip(again.items, again.gold, strict=True)}
     assert gold == dict(zip(ids, labels, strict=True))
+
+
+def test_gold_can_be_marked_as_chosen():
+    assert read(gold="item,label,Chosen\na,cat,\nb,dog,Yes\n").chosen.tolist() == [False, True]
+    assert read(gold="item,label\na,cat\n").chosen is None
+    with pytest.raises(InputError, match="row 2: chosen is 'maybe'"):
+        read(gold="item,label,chosen\na,cat,maybe\n")
+
+
+def test_an_abstention_is_no_class_and_its_item_stays():
+    votes = pd.DataFrame([("a", "ann", "Can't tell"), *READ, ("c", "bob", "can't tell")])
+    votes.columns = ["item", "worker", "label"]
+    evidence = gather(vote_table(votes), abstentions=["can't tell"])
+    assert (triples(evidence), evidence.items) == (READ, ["a", "b", "c"])
+    assert "2 abstentions" in " ".join(evidence.notes)

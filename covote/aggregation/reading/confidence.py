@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from covote.aggregation.evidence import Floats
-from covote.aggregation.reading.names import Names, class_key
+from covote.aggregation.reading.names import Names
 from covote.aggregation.reading.table import Table
 from covote.core.errors import InputError
+from covote.core.spelling import class_key
 
 WORDS = {
     **dict.fromkeys(["very low", "very unsure", "guess", "guessing", "not at all"], -1.0),

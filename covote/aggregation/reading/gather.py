@@ -5,15 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from covote.aggregation.evidence import NONE, Evidence, Ints, Scores, Votes
 from covote.aggregation.limits import check_limit
 from covote.aggregation.reading.layouts import plain_gold, plain_scores, plain_votes
-from covote.aggregation.reading.names import Names, align, class_key, positions, repeated, union
+from covote.aggregation.reading.names import Names, align, positions, repeated, union
 from covote.aggregation.reading.scores import ScoreRows, score_rows
 from covote.aggregation.reading.table import Table
-from covote.aggregation.reading.votes import VoteRows, vote_rows
+from covote.aggregation.reading.votes import VoteRows, vote_rows, yes_or_no
 from covote.core.errors import InputError, counted, some
+from covote.core.spelling import class_key
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class _GoldRows:
     table: Table
     item: Names
     label: Names
+    chosen: NDArray[np.bool_]
     notes: list[str]
 
 
@@ -31,13 +34,17 @@ def gather(
     *,
     classes: Sequence[str] = (),
     items: Sequence[str] = (),
+    abstentions: Sequence[str] = (),
     logits: bool = False,
     needs_votes: bool = True,
 ) -> Evidence:
-    """Check and align the tables. `classes` and `items` add ones that no table may mention."""
+    """Check and align the tables. `classes` and `items` add ones that no table may mention.
+
+    A vote for one of the `abstentions` is no answer, though its item stays.
+    """
     votes = plain_votes(votes)
-    voted = vote_rows(votes)
-    items = [*items, *votes.unvoted]
+    voted = vote_rows(votes, abstentions)
+    items = [*items, *votes.unvoted, *voted.unanswered]
     if needs_votes and not len(voted.confidence) and not scores:
         raise InputError(" ".join([f"{votes.source} holds no votes.", *voted.notes[1:]]))
     graded = [_gold_rows(plain_gold(table)) for table in gold]
@@ -72,8 +79,10 @@ def gather(
     for part, item in zip(described, item_codes, strict=False):
         _assign(condition, part, item, part.condition.coded(positions(conditions)), "condition")
         _assign(image, part, item, part.image.coded(positions(images)), "image")
+    chosen = np.zeros(len(item_names), bool)
     for answers, item in zip(graded, item_codes[len(described) :], strict=True):
         _assign(truth, answers, item, answers.label.coded(class_at), "label")
+        chosen[item[answers.chosen]] = True
 
     workers = union([voted.worker])
     notes = [note for part in (*described, *graded) for note in part.notes]
@@ -102,6 +111,7 @@ def gather(
         image=np.where(image == NONE, len(images) + np.arange(len(image)), image),
         notes=notes + unmatched,
         adaptive=voted.adaptive,
+        chosen=chosen if chosen.any() else None,
     )
 
 
@@ -116,9 +126,10 @@ def _gold_rows(table: Table) -> _GoldRows:
     notes = table.notes + table.left_out(np.flatnonzero(~keep), "row", "with no label")
     if columns != ("item", "label"):
         notes.insert(0, f"{table.source}: read {columns[0]} as item, {columns[1]} as true label.")
-    return _GoldRows(
-        Table(table.cells[keep], table.source), item.only(keep), label.only(keep), notes
-    )
+    kept = Table(table.cells[keep], table.source)
+    marks = table.find("chosen")
+    chosen = yes_or_no(kept, marks, blank=False) if marks else np.zeros(len(kept.cells), bool)
+    return _GoldRows(kept, item.only(keep), label.only(keep), chosen, notes)
 
 
 def _commonest_first(labels: Names) -> list[str]:

@@ -1,6 +1,5 @@
 """Columns of ids and labels as codes, so that text is handled once for each distinct value."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from unicodedata import normalize
@@ -13,9 +12,7 @@ from pandas.api.types import infer_dtype
 from pyarrow import compute
 
 from covote.aggregation.evidence import NONE, Ints
-
-_WHOLE_NUMBER = re.compile(r"(-?\d+)\.0+")
-_INVISIBLE = re.compile(r"[\x00\xad\u200b\u200e\u200f\u2060\ufeff]")
+from covote.core.spelling import class_key as class_key
 
 
 @dataclass(frozen=True)
@@ -76,13 +73,6 @@ def as_name(value: object) -> str:
         value = int(value)
     text = str(value).strip()
     return text if text.isascii() else normalize("NFC", text)
-
-
-def class_key(label: str) -> str:
-    """Return what `Dog`, `dog ` and `dog.`, or `3` and `3.0`, have in common."""
-    key = " ".join(normalize("NFKC", _INVISIBLE.sub("", label)).casefold().split())
-    whole = _WHOLE_NUMBER.fullmatch(key)
-    return whole[1] if whole else key.removesuffix(".") or key
 
 
 def repeated(keys: Ints) -> Ints:

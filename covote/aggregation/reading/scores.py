@@ -10,9 +10,10 @@ import pyarrow as pa  # type: ignore[import-untyped]
 from pandas.api.types import is_numeric_dtype
 
 from covote.aggregation.evidence import NONE, Floats
-from covote.aggregation.reading.names import Names, as_name, class_key
+from covote.aggregation.reading.names import Names, as_name
 from covote.aggregation.reading.table import Table
 from covote.core.errors import InputError, some
+from covote.core.spelling import class_key
 
 SUM_TOLERANCE = 0.02  # Rounded probabilities add up to about 1.
 _UNNAMED = re.compile(r"column \d+|Unnamed: \d+")

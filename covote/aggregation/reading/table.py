@@ -32,6 +32,7 @@ HEADERS = {
     "condition": ("condition",),
     "image": ("image",),
     "counted": ("counted",),
+    "chosen": ("chosen",),
     "model": ("model", "model_name"),
     "truth": ("true_label gold_label truth ground_truth", "label", "gold", "class category"),
 }

@@ -1,5 +1,6 @@
 """A table of votes, a row each, reduced to those that count."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,9 +9,10 @@ from numpy.typing import NDArray
 from covote.aggregation.evidence import NONE, Floats
 from covote.aggregation.limits import check_limit
 from covote.aggregation.reading.confidence import read_confidence
-from covote.aggregation.reading.names import Names, class_key, repeated
+from covote.aggregation.reading.names import Names, repeated
 from covote.aggregation.reading.table import Table
 from covote.core.errors import InputError
+from covote.core.spelling import class_key
 
 COUNTED = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 
@@ -28,9 +30,10 @@ class VoteRows:
     image: Names
     notes: list[str]
     adaptive: bool
+    unanswered: list[str]  # The items of abstentions.
 
 
-def vote_rows(table: Table) -> VoteRows:
+def vote_rows(table: Table, abstentions: Sequence[str]) -> VoteRows:
     """Check a table of votes. Of a worker's answers to one item, the first counts."""
     rows = len(table.cells)
     check_limit("votes", rows)
@@ -49,10 +52,15 @@ def vote_rows(table: Table) -> VoteRows:
     for role, names in (("item", item), ("worker", worker), ("label", label)):
         table.refuse_damaged_cells(names, role)
 
-    keep = _counted(table, columns["counted"]) if "counted" in columns else np.ones(rows, bool)
+    keep = yes_or_no(table, columns["counted"]) if "counted" in columns else np.ones(rows, bool)
     notes += table.left_out(np.flatnonzero(~keep), "vote", "marked as not counted")
     notes += table.left_out(np.flatnonzero(keep & (label.codes == NONE)), "row", "with no label")
     keep &= label.codes != NONE
+    words = set(map(class_key, abstentions))
+    codes = [code for code, name in enumerate(label.distinct) if class_key(name) in words]
+    abstained = keep & np.isin(label.codes, codes)
+    notes += table.left_out(np.flatnonzero(abstained), "abstention", "from the votes")
+    keep &= ~abstained
     for role, names in (("item", item), ("worker", worker)):
         if len(blank := np.flatnonzero(keep & (names.codes == NONE))):
             raise InputError(
@@ -78,15 +86,16 @@ def vote_rows(table: Table) -> VoteRows:
         image=image.only(keep),
         notes=notes,
         adaptive="asked" in kept.cells and bool(kept.cells["asked"].isin(CHOSEN).any()),
+        unanswered=item.only(abstained).distinct if abstained.any() else [],
     )
 
 
-def _counted(table: Table, column: str) -> NDArray[np.bool_]:
+def yes_or_no(table: Table, column: str, blank: int = NONE) -> NDArray[np.bool_]:
     marks = Names.of(table.cells[column])
     known = [COUNTED.get(class_key(mark), NONE) for mark in marks.distinct]
-    values = np.array([*known, NONE])[marks.codes]
+    values = np.array([*known, blank])[marks.codes]
     if len(unread := np.flatnonzero(values == NONE)):
         raise InputError(
-            f"{table.row(unread[0])}: counted is {marks.at(unread[0])!r}. Make it 1 or 0."
+            f"{table.row(unread[0])}: {column} is {marks.at(unread[0])!r}. Make it 1 or 0."
         )
     return np.asarray(values == 1)

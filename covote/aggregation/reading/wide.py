@@ -7,9 +7,10 @@ import pandas as pd
 
 from covote.aggregation.evidence import NONE
 from covote.aggregation.limits import check_limit
-from covote.aggregation.reading.names import Names, as_name, class_key, positions, union
+from covote.aggregation.reading.names import Names, as_name, positions, union
 from covote.aggregation.reading.table import HEADERS, Table, known_headers
 from covote.core.errors import InputError, counted, some
+from covote.core.spelling import class_key
 from covote.core.tables import column_key
 
 SHARED = 0.5  # Of a worker's cells, at least this share hold labels that others use too.
