@@ -2,7 +2,7 @@
 
 from covote.core.errors import InputError
 
-MOST = {
+MAX_INPUT = {
     "votes": 20_000_000,
     "classes": 2_000,
     "models": 100,
@@ -13,5 +13,5 @@ MOST = {
 
 def check_limit(what: str, number: int, remedy: str = "Split the items into batches.") -> None:
     """Refuse input that is past a limit, before anything of its size is allocated."""
-    if number > MOST[what]:
-        raise InputError(f"The input has {number:,} {what}; the limit is {MOST[what]:,}. {remedy}")
+    if number > (limit := MAX_INPUT[what]):
+        raise InputError(f"The input has {number:,} {what}; the limit is {limit:,}. {remedy}")

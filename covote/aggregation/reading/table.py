@@ -11,7 +11,7 @@ from covote.aggregation.evidence import Ints
 from covote.aggregation.reading.names import Names
 from covote.core.errors import InputError, counted, some
 from covote.core.tables import column_key, find_column
-from covote.core.tables.sheets import SEPARATORS
+from covote.core.tables.formats import SEPARATORS
 
 # For each role, its own name and then groups of synonyms. An earlier group wins over a later one;
 # two columns from one group are ambiguous.

@@ -1,4 +1,4 @@
-"""Tables as people save them: CSV, TSV, Excel or Parquet in, and spreadsheet-safe CSV out."""
+"""Tables as people save them: CSV, workbooks, JSON or Parquet in, and spreadsheet-safe CSV out."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -8,7 +8,8 @@ import pandas as pd
 from covote.core.errors import InputError, some, suggestion
 from covote.core.files import whole_file
 from covote.core.tables.formulas import as_text
-from covote.core.tables.sheets import column_key, read_sheet
+from covote.core.tables.headers import column_key
+from covote.core.tables.sheets import read_sheet
 
 __all__ = [
     "column_key",
