@@ -17,9 +17,9 @@ import pandas as pd
 
 from covote.aggregation import Panel
 from covote.cli.inputs import read_inputs
-from covote.study import manifest
-from covote.study.create import copy_study
+from covote.study.files import manifest
 from covote.study.folder import open_study
+from covote.study.setup.create import copy_study
 from tests.studies import set_options
 
 

@@ -14,8 +14,8 @@ from pathlib import Path
 import numpy as np
 from playwright.sync_api import sync_playwright
 
-from covote.study.create import copy_study
 from covote.study.folder import open_study
+from covote.study.setup.create import copy_study
 from covote.webapp.server import Server
 
 # Input comes on again just after the paint, so that moment bounds the wait from above.

@@ -7,9 +7,9 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from covote.study.create import copy_study
 from covote.study.design import settle_design
 from covote.study.folder import Study, open_study
+from covote.study.setup.create import copy_study
 from tests.postgres import running_postgres
 from tests.studies import set_options
 

@@ -12,7 +12,7 @@ from statistics import median
 import aiohttp
 
 from benchmarks.scratch import scratch_study
-from covote.study.participation import Participation
+from covote.study.participants.participation import Participation
 from tests.serving import ServerProcess
 from tests.studies import reply, start
 

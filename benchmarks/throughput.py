@@ -30,7 +30,7 @@ from covote.ml.finetuning.start import prepare
 from covote.ml.finetuning.trainer import Trainer, start_training
 from covote.ml.network import Network
 from covote.ml.scoring import Reading, score_pictures
-from covote.study.sources import class_folders
+from covote.study.setup.sources import class_folders
 
 
 def speed(options: argparse.Namespace, process: Process) -> None:

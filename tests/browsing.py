@@ -8,7 +8,7 @@ from sqlalchemy import select
 from werkzeug import Response
 from werkzeug.serving import make_server
 
-from covote.study.schema import participants
+from covote.study.database.schema import participants
 from tests.studies import TRIALS, check_labels
 
 

@@ -10,9 +10,9 @@ from hypothesis import settings
 from playwright.sync_api import expect, sync_playwright
 
 from covote.cli import main
-from covote.study.create import Recipe, create_study
 from covote.study.folder import open_study
-from covote.study.participation import Participation
+from covote.study.participants.participation import Participation
+from covote.study.setup.create import Recipe, create_study
 from covote.webapp.server import Server
 from tests.chromium import system_chromium
 from tests.postgres import postgres_programs, running_postgres

@@ -15,7 +15,7 @@ from sqlalchemy import select
 from covote.rehearsal.client import Client
 from covote.rehearsal.run import Rehearsal
 from covote.rehearsal.truth import items_with_truth
-from covote.study.schema import participants, trials
+from covote.study.database.schema import participants, trials
 from tests.postgres import free_port
 from tests.studies import assert_balanced
 

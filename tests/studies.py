@@ -5,8 +5,8 @@ import tomlkit
 from PIL import Image
 
 from covote.study.export import collect
-from covote.study.participation import Answer
-from covote.study.people import by_token
+from covote.study.participants.participation import Answer
+from covote.study.participants.people import by_token
 
 CLASSES = ["dog", "cat", "bird"]
 # The standard study: 12 images at 2 levels, 2 votes an item.

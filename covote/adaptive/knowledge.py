@@ -10,11 +10,11 @@ from covote.adaptive.audit import draw_audit
 from covote.aggregation.evidence import NONE, Evidence, Ints, Scores, Votes
 from covote.aggregation.reading import gather, no_votes, read_scores
 from covote.core.errors import InputError
-from covote.study import manifest
+from covote.study.database.schema import CONFIDENCES
 from covote.study.design import stored_design, stored_items
+from covote.study.files import manifest
+from covote.study.files.scores import score_files
 from covote.study.folder import Study
-from covote.study.schema import CONFIDENCES
-from covote.study.status.models import score_files
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from contextlib import suppress
 from covote.adaptive.refit import Refitter
 from covote.core.errors import InputError
 from covote.recruiters import recruiter_of
+from covote.recruiting.postings import Postings
+from covote.study.allocation.adaptive_state import read_course, update_course
 from covote.study.folder import Study
-from covote.study.recruiting.campaign import Campaign
-from covote.study.steering.course import read_course, update_course
 
 POLL_SECONDS, RETRY_SECONDS = 0.25, 10
 REST = 2  # times as long as the work took, so that the server keeps most of a core
@@ -58,6 +58,6 @@ class Loop:
         if course.met_target is not None and not course.closed and self._study.launch():
             with self._study.database.sole("recruiting"):
                 recruiter = recruiter_of(self._study, self._clock)
-                Campaign(self._study, recruiter, self._clock).stop(for_good=True)
+                Postings(self._study, recruiter, self._clock).stop(for_good=True)
             with self._study.database.write() as connection:
                 update_course(connection, False, closed=True)

@@ -9,7 +9,7 @@ from covote.adaptive.accuracy import LEAST_AUDITED
 from covote.adaptive.audit import Survey
 from covote.adaptive.subsets import Mask
 from covote.aggregation.evidence import NONE, Evidence, Floats, Ints
-from covote.study.schema import Asked
+from covote.study.database.schema import Asked
 
 # Only the best are stored, which last well beyond the next refit.
 LONGEST_QUEUE, LONGEST_PROBE_QUEUE = 4_000, 1_000

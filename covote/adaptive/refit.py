@@ -13,11 +13,11 @@ from covote.adaptive.audit import Survey, survey
 from covote.adaptive.knowledge import Knowledge, file_stamps, read_knowledge
 from covote.adaptive.queues import Entry, allow_for, priority_queue, probe_queue
 from covote.aggregation.evidence import NONE
+from covote.study.allocation import adaptive_state, responses
 from covote.study.database import get_fact
+from covote.study.database.schema import Asked, priorities
 from covote.study.folder import Study
 from covote.study.launch import Launch, read_launch
-from covote.study.schema import Asked, priorities
-from covote.study.steering import course, heard
 
 ROWS_A_WRITE, PAUSE_SECONDS = 500, 0.02
 # Held to a balanced study's votes, doubtful items could not use what the easy ones save.
@@ -36,11 +36,11 @@ class Refitter:
         began, stamps = self._clock(), file_stamps(self._study)
         with self._study.database.read() as connection:
             edition = get_fact(connection, "edition")
-            sources, tally = (edition, stamps), heard.tally(connection, test_run, began)
+            sources, tally = (edition, stamps), responses.tally(connection, test_run, began)
             if self._fitted.get(test_run) == (sources, tally):
                 return False
-            answers = heard.read_heard(connection, test_run, began)
-            cents = heard.promised(connection, test_run)
+            answers = responses.read_heard(connection, test_run, began)
+            cents = responses.promised(connection, test_run)
             launch = None if test_run else read_launch(connection)
         if self._known is None or self._known[0] != sources:
             self._known = sources, read_knowledge(self._study)
@@ -57,7 +57,7 @@ class Refitter:
         progress = {int(str(who)): n for who, n in answers["participant_id"].value_counts().items()}
 
         with self._study.database.read() as connection:
-            coming = heard.on_their_way(connection, test_run, progress, began, self._clock())
+            coming = responses.on_their_way(connection, test_run, progress, began, self._clock())
         allow_for(coming, entries)
         self._store(entries, test_run, edition)
         with self._study.database.write() as connection:
@@ -65,12 +65,12 @@ class Refitter:
                 return True
             now = self._clock()
             changes = {"failure": "", "notices": self._notices(known), **self._verdict(accuracy)}
-            course.update_course(
+            adaptive_state.update_course(
                 connection, test_run, refitted_at=now, finishers=tally.finishers, **changes
             )
             if accuracy:
                 spent = {"votes": len(counted), "cents": self._with_fees(cents, launch)}
-                course.add_estimate(connection, test_run, **spent, **asdict(accuracy))
+                adaptive_state.add_estimate(connection, test_run, **spent, **asdict(accuracy))
         self._fitted[test_run], self._estimated[test_run] = (sources, tally), basis
         return True
 

@@ -18,7 +18,7 @@ def backup(
     Example:
       covote backup my-study --out my-study-monday
     """
-    from covote.study.backup import write_backup
+    from covote.operations.backup import write_backup
     from covote.study.folder import open_study
 
     with open_study(study) as opened:

@@ -21,8 +21,8 @@ def copy(
     Example:
       covote copy pilot main-study
     """
-    from covote.study.create import copy_study
     from covote.study.folder import open_study
+    from covote.study.setup.create import copy_study
 
     with open_study(study) as original:
         plan, barred = copy_study(original, new)

@@ -57,8 +57,8 @@ def _make(folder: Path, seed: int) -> None:
     from covote.rehearsal.demo import CONSENT, RECIPE, SCORE_FILE, simulated_scores
     from covote.rehearsal.run import Rehearsal
     from covote.rehearsal.truth import items_with_truth
-    from covote.study.create import create_study
     from covote.study.folder import open_study
+    from covote.study.setup.create import create_study
     from covote.webapp.server import Server
 
     with new_folder(folder) as draft:

@@ -21,9 +21,9 @@ def erase(
     Example:
       covote erase my-study p-3fa9c01b7e
     """
-    from covote.study import erasure
+    from covote.operations import erasure
+    from covote.study.database.upgrade import BACKUPS
     from covote.study.folder import open_study
-    from covote.study.upgrade import BACKUPS
 
     with open_study(study) as opened:
         person = erasure.find_person(opened, worker)

@@ -27,7 +27,7 @@ def exclude(
         raise InputError("Give either --reason or --undo.")
 
     from covote.study.folder import open_study
-    from covote.study.people import set_exclusion
+    from covote.study.participants.people import set_exclusion
 
     with open_study(study) as opened:
         set_exclusion(opened, worker, None if undo else reason.strip())

@@ -152,7 +152,7 @@ def _open_next(record: "Record", yes: bool, device: str) -> int:
     from covote.filtering.planning import affordable_hands, plan_round, refuse_if_ended
     from covote.filtering.training import train
     from covote.ml.backbone import Backbone
-    from covote.study.rounds import ROUNDS, round_name
+    from covote.study.files.rounds import ROUNDS, round_name
     from covote.study.settings.recruit import LIST_FEES
 
     study, number = record.study, record.standing.rounds + 1

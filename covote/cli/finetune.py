@@ -82,7 +82,7 @@ def finetune(
     from covote.ml.finetuning import run
     from covote.ml.finetuning.history import PLOT
     from covote.ml.finetuning.settings import Settings
-    from covote.study.sources import class_folders, in_display_order
+    from covote.study.setup.sources import class_folders, in_display_order
 
     settings = Settings(
         model=model,

@@ -10,7 +10,7 @@ from covote.core.errors import counted
 from covote.core.shell import quoted
 
 if TYPE_CHECKING:
-    from covote.study.plan import Plan
+    from covote.study.allocation.balance import Plan
 
 
 def init(
@@ -63,8 +63,8 @@ def init(
       covote init my-study --unlabelled photos --classes cat,dog --gold known.csv
     """
     from covote.core.money import money
-    from covote.study.create import Recipe, create_study
     from covote.study.settings import load_settings
+    from covote.study.setup.create import Recipe, create_study
 
     recipe = Recipe(
         images=images,

@@ -20,8 +20,8 @@ def ledger(
     Example:
       covote ledger my-study --out ledger.csv
     """
+    from covote.payment.statement import write_statement
     from covote.study.folder import open_study
-    from covote.study.payment.statement import write_statement
 
     with open_study(study) as opened:
         table, currency = write_statement(opened, out), opened.settings.pay.currency

@@ -48,7 +48,7 @@ def refuse_too_many(files: int, folder: Path) -> None:
 def source_fingerprints(study: Path) -> "dict[str, bytes]":
     """The fingerprint of each of a study's images, before any noise."""
     from covote.imaging.likeness import FINGERPRINT_BYTES
-    from covote.study.manifest import FINGERPRINTS, read_fingerprints
+    from covote.study.files.manifest import FINGERPRINTS, read_fingerprints
 
     if not (study / FINGERPRINTS).is_file():
         raise InputError(
@@ -67,7 +67,7 @@ def study_fingerprints(study: Path) -> "Fingerprints":
     from covote.imaging.likeness import Fingerprints, fingerprint
     from covote.imaging.loading import load_square
     from covote.ml.batches import ahead
-    from covote.study.manifest import ITEMS, existing_files, read_items
+    from covote.study.files.manifest import ITEMS, existing_files, read_items
 
     sources = source_fingerprints(study).values()
     files = existing_files(read_items(study)["file"], study / ITEMS)

@@ -31,12 +31,12 @@ def pay(
     Example:
       covote pay my-study --dry-run
     """
+    from covote.payment import wording
+    from covote.payment.payroll import Payroll
+    from covote.payment.reconcile import Outcome
+    from covote.payment.sheet import SHEET, with_marks, write_sheet
     from covote.recruiters import recruiter_of
     from covote.study.folder import open_study
-    from covote.study.payment import wording
-    from covote.study.payment.payroll import Payroll
-    from covote.study.payment.reconcile import Outcome
-    from covote.study.payment.sheet import SHEET, with_marks, write_sheet
     from covote.study.settings.pay import pay_cents
 
     least, most = pay_cents(at_least), None if at_most is None else to_cents(at_most)

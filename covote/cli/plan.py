@@ -83,7 +83,7 @@ def plan(
     from covote.adaptive.planning.report import Outlook, write_plan
     from covote.aggregation.evidence import NONE
     from covote.core.progress import progress
-    from covote.study.plan import PAPER_TRIALS
+    from covote.study.allocation.balance import PAPER_TRIALS
     from covote.study.settings import load_settings
     from covote.study.settings.adaptive import Adaptive
     from covote.study.settings.pay import Pay, pay_cents

@@ -12,8 +12,8 @@ from covote.core.money import money
 from covote.core.shell import quoted
 
 if TYPE_CHECKING:
+    from covote.operations.campaign import Campaign, Proposal
     from covote.study.folder import Study
-    from covote.study.recruiting.campaign import Campaign, Proposal
 
 WATCH_SECONDS = 60
 MTURK_CLOSED = (
@@ -99,10 +99,10 @@ def notify(
     Example:
       covote recruit notify my-study p-3fa9c01b7e --subject "Your pay" --message "See..."
     """
+    from covote.payment.payroll import Payroll
+    from covote.payment.settle import find_payees
     from covote.recruiters import recruiter_of
     from covote.study.folder import open_study
-    from covote.study.payment.payroll import Payroll
-    from covote.study.payment.settle import find_payees
 
     with open_study(study) as opened:
         payroll = Payroll(opened, recruiter_of(opened))
@@ -115,8 +115,8 @@ def notify(
 
 
 def _campaign(study: "Study") -> "Campaign":
+    from covote.operations.campaign import Campaign
     from covote.recruiters import recruiter_of
-    from covote.study.recruiting.campaign import Campaign
 
     if study.settings.recruit.service is None:
         raise InputError(
@@ -129,8 +129,8 @@ def _campaign(study: "Study") -> "Campaign":
 
 def _open_places(folder: Path, places: int | None, watch: bool, yes: bool, first: bool) -> None:
     from covote.recruiters.address import check_address
+    from covote.recruiting.readiness import refuse_template_consent
     from covote.study.folder import open_study
-    from covote.study.recruiting.readiness import refuse_template_consent
 
     with open_study(folder) as study:
         if study.settings.recruit.service == "mturk":
@@ -156,7 +156,7 @@ def _open_places(folder: Path, places: int | None, watch: bool, yes: bool, first
 
 
 def _show(study: "Study", proposal: "Proposal") -> None:
-    from covote.study.recruiting.readiness import low_pay_warning
+    from covote.recruiting.readiness import low_pay_warning
 
     launch, pay = proposal.launch, study.settings.pay
     most, fees, total, budget = (
@@ -178,7 +178,7 @@ def _show(study: "Study", proposal: "Proposal") -> None:
 
 
 def _say_what_is_open(study: "Study", proposal: "Proposal") -> None:
-    from covote.study.recruiting.links import SHEET, Links
+    from covote.recruiting.links import SHEET, Links
 
     recruit = study.settings.recruit
     if proposal.is_over:
@@ -193,7 +193,7 @@ def _say_what_is_open(study: "Study", proposal: "Proposal") -> None:
 
 
 def _watch(study: "Study", campaign: "Campaign") -> None:
-    from covote.study.recruiting.failures import ServiceError
+    from covote.recruiting.failures import ServiceError
 
     typer.echo("Watching. Ctrl-C stops that, and leaves the places open.")
     while True:
@@ -220,4 +220,4 @@ def _stop(folder: Path, for_good: bool, ask: bool = False) -> None:
         if ask and study.launch():
             typer.confirm("A closed study cannot be opened again. Close it?", abort=True)
         with study.database.sole("recruiting"):
-            campaign.stop(for_good)
+            campaign.postings.stop(for_good)

@@ -34,11 +34,11 @@ def rehearse(
       covote rehearse my-study --participants 144 --dropout 0.3
     """
     from covote.adaptive.supervisor import refitting
+    from covote.monitoring import Monitor
     from covote.rehearsal.run import Rehearsal
     from covote.rehearsal.truth import items_with_truth
     from covote.study.design import settle_design
     from covote.study.folder import open_study
-    from covote.study.status import Monitor
     from covote.webapp.companion import served_alongside
 
     with open_study(study) as opened:

@@ -80,7 +80,7 @@ def score(
     from covote.ml.devices import choose_device, memory_advice
     from covote.ml.out_of_fold import out_of_fold_scores
     from covote.ml.scoring import Reading, score_pictures
-    from covote.study.manifest import study_gold
+    from covote.study.files.manifest import study_gold
 
     chosen = choose_device(device)
     network = load_network(model)
@@ -146,7 +146,7 @@ def _study_items(folder: Path) -> _Items:
 
 def _folder_items(folder: Path, listed: str | None) -> _Items:
     """Items are named as `covote init` would name them."""
-    from covote.study.sources import unlabelled_sources, with_distinct_names
+    from covote.study.setup.sources import unlabelled_sources, with_distinct_names
 
     classes = [name.strip() for name in (listed or "").split(",") if name.strip()]
     if listed is not None and len({*map(str.casefold, classes)}) < max(2, len(classes)):

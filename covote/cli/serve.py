@@ -33,7 +33,7 @@ def serve(
     from covote.adaptive.supervisor import refitting
     from covote.core.listening import listen
     from covote.study.folder import open_study
-    from covote.study.participation import Participation
+    from covote.study.participants.participation import Participation
     from covote.webapp.app import create_app
     from covote.webapp.server import Server
 

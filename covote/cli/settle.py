@@ -44,10 +44,10 @@ def settle(
     if (ask_return or reject) and not reason.strip():
         raise InputError("Give a --reason. The participant will read it.")
 
+    from covote.payment import settle as decide
+    from covote.payment.payroll import Payroll
     from covote.recruiters import recruiter_of
     from covote.study.folder import open_study
-    from covote.study.payment import settle as decide
-    from covote.study.payment.payroll import Payroll
     from covote.study.settings.pay import pay_cents
 
     with open_study(study) as opened, opened.database.sole("paying"):

@@ -13,7 +13,7 @@ from covote.core.shell import quoted
 from covote.core.times import duration
 
 if TYPE_CHECKING:
-    from covote.study.status.figures import Status
+    from covote.monitoring.figures import Status
 
 
 def status(study: StudyFolder) -> None:
@@ -23,9 +23,9 @@ def status(study: StudyFolder) -> None:
     Example:
       covote status my-study
     """
+    from covote.monitoring import Monitor
     from covote.study.design import pending_changes
     from covote.study.folder import open_study
-    from covote.study.status import Monitor
 
     with open_study(study) as opened:
         changes = pending_changes(opened)

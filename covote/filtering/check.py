@@ -7,11 +7,11 @@ import pandas as pd
 from PIL import Image, ImageOps
 
 from covote.core.tables import write_table
+from covote.filtering.methods.dataset import UNKNOWN, Rows
 from covote.filtering.methods.examples import Examples
-from covote.filtering.methods.material import UNKNOWN, Rows
 from covote.filtering.sheets import TILE, write_sheet
 from covote.imaging.loading import load_square
-from covote.study import manifest
+from covote.study.files import manifest
 from covote.study.settings.filter import Filter
 from covote.study.tasks import AGREE, DISAGREE
 

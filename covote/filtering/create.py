@@ -17,17 +17,17 @@ from covote.core.money import in_units
 from covote.core.progress import progress
 from covote.core.tables import write_table
 from covote.filtering.check import write_check
-from covote.filtering.methods.material import UNKNOWN
+from covote.filtering.methods.dataset import UNKNOWN
 from covote.filtering.pictures import Gathered, gather
 from covote.filtering.record import IN_CHECK
 from covote.filtering.sheets import TILE
 from covote.imaging.loading import load_square
 from covote.ml.backbone import Backbone
-from covote.study import manifest
-from covote.study.create import start_database, write_starters
-from covote.study.plan import Plan
+from covote.study.allocation.balance import Plan
+from covote.study.files import manifest
 from covote.study.settings.filter import Filter
-from covote.study.stimuli import write_fingerprints
+from covote.study.setup.create import start_database, write_starters
+from covote.study.setup.stimuli import write_fingerprints
 
 STARTERS = Path(__file__).with_name("starters")
 TRIALS = 50

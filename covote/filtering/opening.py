@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from covote.core.progress import progress
-from covote.filtering.methods.material import UNKNOWN
+from covote.filtering.methods.dataset import UNKNOWN
 from covote.filtering.planning import Hand, Question
 from covote.filtering.record import Record
 from covote.filtering.sheets import TILE, write_sheet
@@ -15,7 +15,7 @@ from covote.filtering.training import Trained
 from covote.imaging.loading import load_square
 from covote.ml import explanations
 from covote.ml.batches import ahead
-from covote.study.rounds import add_round, round_folder, round_name, write_listing
+from covote.study.files.rounds import add_round, round_folder, round_name, write_listing
 from covote.study.settings.filter import Filter
 from covote.study.tasks import AGREE, DISAGREE
 

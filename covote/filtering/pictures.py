@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from covote.core.errors import InputError, counted, some
-from covote.filtering.methods.material import Rows
+from covote.filtering.methods.dataset import Rows
 from covote.imaging.likeness import resembles_any
-from covote.study import sources
-from covote.study.selection import Inspected, choose_images
 from covote.study.settings.task import check_classes
+from covote.study.setup import sources
+from covote.study.setup.selection import Inspected, choose_images
 
 MOST_PICTURES = 20_000
 

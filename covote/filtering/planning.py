@@ -9,9 +9,9 @@ from scipy.special import softmax
 
 from covote.core.errors import InputError, counted
 from covote.filtering.methods import evidence, paper
+from covote.filtering.methods.dataset import UNKNOWN, Floats, Queue
 from covote.filtering.methods.examples import Examples, rivals_of
 from covote.filtering.methods.hidden import HiddenQuestions
-from covote.filtering.methods.material import UNKNOWN, Floats, Queue
 from covote.filtering.record import Record
 from covote.filtering.training import Trained
 

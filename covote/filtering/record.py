@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 
 from covote.core.errors import InputError, some
-from covote.filtering.methods.material import ANSWER_TYPES, Rows
-from covote.study import manifest
+from covote.filtering.methods.dataset import ANSWER_TYPES, Rows
 from covote.study.design import settle_design
 from covote.study.export import collect
+from covote.study.files import manifest
+from covote.study.files.rounds import Standing, read_rounds, standing
 from covote.study.folder import Study
-from covote.study.rounds import Standing, read_rounds, standing
 
 VOTE_COLUMNS = ["item", "image", "proposal", "worker", "label"]
 IN_CHECK = "in_check"  # a column of items.csv

@@ -10,8 +10,8 @@ from covote.core.plots import LINE, MODELS, PEOPLE, QUIET, TOGETHER, data_url, f
 from covote.core.progress import progress
 from covote.core.tables import write_table
 from covote.filtering.methods import evidence, paper
+from covote.filtering.methods.dataset import ANSWERS, UNKNOWN, Floats, Material, hidden_counts
 from covote.filtering.methods.evidence import Posterior
-from covote.filtering.methods.material import ANSWERS, UNKNOWN, Floats, Material, hidden_counts
 from covote.filtering.record import Record
 from covote.filtering.training import train
 from covote.imaging.likeness import Fingerprints

@@ -7,8 +7,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from covote.filtering.methods import evidence, paper
+from covote.filtering.methods.dataset import Floats, Material
 from covote.filtering.methods.evidence import Posterior
-from covote.filtering.methods.material import Floats, Material
 from covote.filtering.record import Record
 from covote.ml.backbone import Backbone, Sight
 from covote.ml.heads import Head

@@ -8,7 +8,7 @@ import boto3
 from botocore import exceptions
 from botocore.config import Config
 
-from covote.study.recruiting.failures import (
+from covote.recruiting.failures import (
     BusyError,
     RefusedError,
     UnconfirmedError,

@@ -3,9 +3,9 @@
 from typing import Any
 
 from covote.mturk.client import Client
+from covote.recruiting.failures import RefusedError, ServiceError
 from covote.study.database import get_fact, set_fact
 from covote.study.folder import Study
-from covote.study.recruiting.failures import RefusedError, ServiceError
 
 APPROVAL_RATE = "000000000000000000L0"
 LOCALE = "00000000000000000071"

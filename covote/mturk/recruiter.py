@@ -14,9 +14,9 @@ from covote.core.errors import InputError
 from covote.core.money import in_units, portion, to_cents
 from covote.mturk.client import Client
 from covote.mturk.qualifications import Qualifications
+from covote.recruiting.failures import RefusedError, ServiceError
+from covote.recruiting.interface import Funds, Offer, Recruiter, Standing, Submission
 from covote.study.folder import Study
-from covote.study.recruiting.failures import RefusedError, ServiceError
-from covote.study.recruiting.interface import Funds, Offer, Recruiter, Standing, Submission
 
 DAY = 24 * 3600
 LIFETIME_SECONDS = 14 * DAY

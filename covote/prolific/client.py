@@ -11,7 +11,7 @@ import httpx
 
 from covote.core.errors import InputError
 from covote.prolific.replies import Page, read
-from covote.study.recruiting.failures import (
+from covote.recruiting.failures import (
     BusyError,
     RefusedError,
     UnconfirmedError,

@@ -10,13 +10,13 @@ from covote.core.errors import InputError
 from covote.core.money import in_units
 from covote.prolific import replies
 from covote.prolific.client import Client
-from covote.prolific.doorway import QUERY, ProlificDoorway
+from covote.prolific.entry_exit import QUERY, ProlificDoorway
 from covote.prolific.replies import read
+from covote.recruiting import failures
+from covote.recruiting.failures import RefusedError, ServiceError, persistently
+from covote.recruiting.interface import Funds, Offer, Recruiter, Standing, Submission
 from covote.study.folder import Study
-from covote.study.recruiting import failures
-from covote.study.recruiting.failures import RefusedError, ServiceError, persistently
-from covote.study.recruiting.interface import Funds, Offer, Recruiter, Standing, Submission
-from covote.study.recruiting.lineage import earlier_postings
+from covote.study.setup.lineage import earlier_postings
 
 AUTO_APPROVAL_SECONDS = 21 * 24 * 3600
 HOURLY_MINIMUM = {"USD": 8_00, "GBP": 6_00}

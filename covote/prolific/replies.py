@@ -4,7 +4,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
-from covote.study.recruiting.failures import UnconfirmedError
+from covote.recruiting.failures import UnconfirmedError
 
 Shape = TypeVar("Shape", bound=BaseModel)
 

@@ -3,12 +3,12 @@
 import time
 from collections.abc import Callable
 
-from covote.mturk.doorway import MTurkDoorway
-from covote.prolific.doorway import ProlificDoorway
+from covote.mturk.entry_exit import MTurkDoorway
+from covote.prolific.entry_exit import ProlificDoorway
+from covote.recruiting.interface import Recruiter
+from covote.recruiting.links import LinkDoorway, Links
 from covote.study.folder import Study
-from covote.study.recruiting.doorway import Doorway
-from covote.study.recruiting.interface import Recruiter
-from covote.study.recruiting.links import LinkDoorway, Links
+from covote.study.participants.entry_exit import Doorway
 
 
 def doorway_of(study: Study) -> Doorway:

@@ -6,8 +6,8 @@ import httpx
 
 from covote.core.errors import InputError
 from covote.core.shell import quoted
+from covote.recruiting.readiness import proof_of_study
 from covote.study.folder import Study
-from covote.study.recruiting.readiness import proof_of_study
 
 
 def check_address(study: Study) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from covote.study.schema import CONFIDENCES
+from covote.study.database.schema import CONFIDENCES
 from covote.study.tasks import AGREE, DISAGREE, UNSURE
 
 # From the ratings of ImageNet-16H (Steyvers et al. 2022), at these noise levels:

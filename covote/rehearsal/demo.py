@@ -7,8 +7,8 @@ import pandas as pd
 from scipy.special import softmax
 
 from covote.rehearsal.behaviour import Item, ease
-from covote.study.create import Recipe
 from covote.study.evidence import SIMULATED
+from covote.study.setup.create import Recipe
 
 RECIPE = Recipe(
     images=Path(__file__).with_name("pictures"),

@@ -14,8 +14,8 @@ from typing import Any
 from covote.core.progress import progress
 from covote.rehearsal.behaviour import PEOPLE, Item
 from covote.rehearsal.client import Client
+from covote.study.database.schema import Stage
 from covote.study.folder import Study
-from covote.study.schema import Stage
 
 AT_ONCE = 4
 REFIT_PATIENCE_SECONDS, POLL_SECONDS = 120, 0.1

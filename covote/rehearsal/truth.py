@@ -7,10 +7,10 @@ from typing import Any
 
 from covote.core.errors import InputError, counted
 from covote.rehearsal.behaviour import Item
-from covote.study import manifest
 from covote.study.design import stored_items
+from covote.study.files import manifest
+from covote.study.files.rounds import read_rounds
 from covote.study.folder import Study
-from covote.study.rounds import read_rounds
 from covote.study.tasks import AGREE, DISAGREE
 
 log = logging.getLogger(__name__)

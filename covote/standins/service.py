@@ -21,6 +21,8 @@ from covote.core.files import whole_file
 from covote.core.listening import listen
 from covote.core.money import money
 
+STYLES = Path(__file__).parents[1] / "webapp" / "static"
+
 
 class Fault(Enum):
     THROTTLE = auto()
@@ -70,7 +72,7 @@ class StandIn(ABC, Generic[State]):
         self.lag: float = 0  # for how many seconds lists leave out what is new
         self.fault_for: Callable[[str], Fault | None] = lambda call: None
         self._file, self._saved, self._lock = file, saved, threading.RLock()
-        self.app = Flask("covote", root_path=str(Path(__file__).parent.parent))
+        self.app = Flask(__name__, static_folder=STYLES)
         self.app.get("/", endpoint="home")(lambda: self.page(worker=self.new_worker()))
 
     @abstractmethod

@@ -11,15 +11,15 @@ from sqlalchemy import Connection, func, select
 
 from covote.core.errors import InputError, counted, some
 from covote.core.shell import quoted
-from covote.study import manifest
+from covote.study.allocation.adaptive_state import follow_target, forget_course
+from covote.study.allocation.balance import Plan
+from covote.study.allocation.places import wanted_places
 from covote.study.database import get_fact, set_fact
 from covote.study.database.frames import read_frame
+from covote.study.database.schema import Stage, items, participants, shares, trials
+from covote.study.files import manifest
 from covote.study.folder import Study
-from covote.study.plan import Plan
-from covote.study.schema import Stage, items, participants, shares, trials
 from covote.study.settings.task import Design
-from covote.study.steering.course import follow_target, forget_course
-from covote.study.steering.places import wanted_places
 
 log = logging.getLogger(__name__)
 

@@ -8,8 +8,8 @@ import pandas as pd
 from covote.core.errors import InputError
 from covote.core.shell import quoted
 from covote.study.export import collect
+from covote.study.files.scores import score_files
 from covote.study.folder import open_study
-from covote.study.status.models import score_files
 
 # A score file with this at the start of its name holds no real model's output.
 SIMULATED = "simulated"

@@ -12,11 +12,11 @@ from covote.core.errors import InputError
 from covote.core.files import output_folder
 from covote.core.tables import read_sheet, write_table
 from covote.study.database.frames import read_frame
+from covote.study.database.schema import Stage, participants, shares, trials
 from covote.study.design import stored_design, stored_items
+from covote.study.files.gold import right_answers
+from covote.study.files.rounds import dealt_ids, read_rounds
 from covote.study.folder import Study
-from covote.study.gold import right_answers
-from covote.study.rounds import dealt_ids, read_rounds
-from covote.study.schema import Stage, participants, shares, trials
 from covote.study.settings.task import PARTICIPANT_COLUMNS, Design
 
 VOTE_COLUMNS = [

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from covote.core.errors import InputError
 from covote.study.database import Database, get_fact
+from covote.study.database.storage import open_database
 from covote.study.launch import Launch, read_launch
 from covote.study.settings import Settings, load_settings
-from covote.study.storage import open_database
 
 TEXTS = ("consent", "instructions", "debrief")
 JOBS = "dashboard"  # the folder of what the dashboard has had made

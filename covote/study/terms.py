@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from covote.core.money import portion
-from covote.study.schema import UNDER_WAY, Stage
+from covote.study.database.schema import UNDER_WAY, Stage
 from covote.study.settings.pay import Pay
 
 

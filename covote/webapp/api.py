@@ -10,11 +10,11 @@ from typing import Annotated, Any, Self
 from flask import Blueprint, Response, abort, request
 from pydantic import BaseModel, ConfigDict, Field
 
-from covote.study import rehearsed
+from covote.study.allocation.balance import MAX_TRIALS
 from covote.study.folder import Study
-from covote.study.participation import Answer, Participation
-from covote.study.plan import MAX_TRIALS
-from covote.study.recruiting.doorway import Doorway
+from covote.study.participants import rehearsed
+from covote.study.participants.entry_exit import Doorway
+from covote.study.participants.participation import Answer, Participation
 from covote.study.refusals import BadLinkError, TooFastError
 from covote.study.settings.task import MAX_REPLY_LENGTH
 from covote.webapp.rates import Rate, caller_address

@@ -2,7 +2,6 @@
 
 import logging
 import mimetypes
-from pathlib import Path
 
 from flask import Flask, Response, g, jsonify, render_template, request
 from flask.typing import ResponseReturnValue
@@ -12,10 +11,10 @@ from werkzeug.middleware.proxy_fix import ProxyFix
 
 from covote.core.errors import InputError
 from covote.recruiters import doorway_of
+from covote.recruiting.readiness import proof_of_study
 from covote.study import refusals
 from covote.study.database import StorageError
-from covote.study.participation import Participation
-from covote.study.recruiting.readiness import proof_of_study
+from covote.study.participants.participation import Participation
 from covote.webapp.api import participant_api, rehearsal_api
 from covote.webapp.dashboard import dashboard
 from covote.webapp.dashboard.access import use_sessions
@@ -24,7 +23,6 @@ from covote.webapp.policy import HEADERS, content_policy
 from covote.webapp.rates import Rate
 from covote.webapp.shortcut import Shortcut
 
-PACKAGE = Path(__file__).parent.parent
 MAX_BODY_BYTES = 512 * 1024
 REQUESTS_A_TOKEN = (200, 10)  # so many in so many seconds
 OWN_FORMS = content_policy(posts_to=["'self'"])
@@ -48,7 +46,7 @@ def create_app(participation: Participation) -> Flask:
     mimetypes.add_type("text/javascript", ".js")
     mimetypes.add_type("image/svg+xml", ".svg")
     mimetypes.add_type("image/webp", ".webp")
-    app = Flask("covote", root_path=str(PACKAGE))
+    app = Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = MAX_BODY_BYTES
     study = participation.study
     if proxies := study.settings.server.proxies:

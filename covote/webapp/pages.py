@@ -11,10 +11,10 @@ from covote.core.errors import InputError
 from covote.core.files import read_text
 from covote.core.money import money
 from covote.imaging.categories import IMAGENET_INDICES
-from covote.mturk.doorway import PREVIEW as MTURK_PREVIEW
+from covote.mturk.entry_exit import PREVIEW as MTURK_PREVIEW
 from covote.study.folder import TEXTS, Study
-from covote.study.participation import Participation
-from covote.study.recruiting.doorway import Doorway
+from covote.study.participants.entry_exit import Doorway
+from covote.study.participants.participation import Participation
 from covote.study.settings.task import MAX_REPLY_LENGTH
 from covote.webapp.api import bare_picture
 from covote.webapp.policy import content_policy

@@ -14,7 +14,7 @@ from waitress.server import create_server
 
 from covote.core.listening import listen
 from covote.study.folder import Study
-from covote.study.participation import Participation
+from covote.study.participants.participation import Participation
 from covote.webapp.app import MAX_BODY_BYTES, create_app
 from covote.webapp.loop import Channel, Channels
 

@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterable
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
-from covote.study.participation import Participation
+from covote.study.participants.participation import Participation
 from covote.webapp.api import FAILURE, Answers
 from covote.webapp.policy import HEADERS
 from covote.webapp.rates import Rate

@@ -8,7 +8,7 @@ from flask import Flask
 from gunicorn.app.base import BaseApplication  # type: ignore[import-untyped]
 
 from covote.study.folder import open_study
-from covote.study.participation import Participation
+from covote.study.participants.participation import Participation
 from covote.webapp.app import create_app
 from covote.webapp.server import THREADS
 

@@ -14,13 +14,13 @@ from covote.adaptive.loop import Loop
 from covote.adaptive.refit import Refitter
 from covote.adaptive.supervisor import refitting
 from covote.core.errors import InputError
-from covote.study.create import Recipe, create_study
-from covote.study.participation import Answer, Participation
-from covote.study.recruiting.campaign import Campaign
-from covote.study.recruiting.links import Links
+from covote.monitoring import Monitor
+from covote.operations.campaign import Campaign
+from covote.recruiting.links import Links
+from covote.study.database.schema import items, priorities, trials
+from covote.study.participants.participation import Answer, Participation
 from covote.study.refusals import ClosedError, StudyFullError
-from covote.study.schema import items, priorities, trials
-from covote.study.status import Monitor
+from covote.study.setup.create import Recipe, create_study
 from covote.webapp.app import create_app
 from covote.webapp.dashboard.curve import BOTTOM, LEFT, RIGHT, TOP, draw_curve
 from covote.webapp.dashboard.passwords import set_password

@@ -9,7 +9,7 @@ from scipy import signal, special, stats
 
 from covote.aggregation.evidence import NONE
 from covote.aggregation.pair import simd
-from covote.aggregation.pair.beliefs import class_beliefs
+from covote.aggregation.pair.class_posterior import class_beliefs
 from covote.aggregation.pair.density import Density
 from covote.aggregation.pair.diagnostics import effective_draws, pareto_smooth
 from covote.aggregation.pair.latent import LatentAnswers

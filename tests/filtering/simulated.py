@@ -4,9 +4,9 @@ import numpy as np
 from PIL import Image
 from sqlalchemy import select
 
-from covote.study.participation import Answer
-from covote.study.rounds import read_rounds
-from covote.study.schema import items, participants, trials
+from covote.study.database.schema import items, participants, trials
+from covote.study.files.rounds import read_rounds
+from covote.study.participants.participation import Answer
 from tests.studies import start
 
 TINTS = {"red": (1, 0, 0), "green": (0, 1, 0), "blue": (0, 0, 1), "grey": (0.4, 0.4, 0.4)}

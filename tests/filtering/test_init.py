@@ -8,7 +8,7 @@ from PIL import Image
 
 from covote.ml.checkpoints import save_checkpoint
 from covote.ml.network import Network
-from covote.study.rounds import read_rounds
+from covote.study.files.rounds import read_rounds
 from tests.filtering.simulated import class_of, tinted
 from tests.studies import photos, set_options
 

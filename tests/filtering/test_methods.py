@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from covote.filtering.methods import evidence, paper
+from covote.filtering.methods.dataset import ANSWER_TYPES, UNKNOWN, Material, Rates, hidden_counts
 from covote.filtering.methods.examples import Examples, choose, rivals_of
 from covote.filtering.methods.hidden import HiddenQuestions
-from covote.filtering.methods.material import ANSWER_TYPES, UNKNOWN, Material, Rates, hidden_counts
 from covote.filtering.simulation.contest import Contest
 from covote.filtering.simulation.workers import Workers
 from covote.study.settings.filter import Filter

@@ -13,14 +13,14 @@ from covote.filtering.planning import plan_round
 from covote.filtering.record import Record
 from covote.filtering.training import train
 from covote.ml.backbone import Backbone
+from covote.monitoring import Monitor
+from covote.payment.payees import gather_payees
 from covote.standins.prolific.api import ProlificStandIn
 from covote.study.export import collect
-from covote.study.participation import Answer, Participation
-from covote.study.payment.payees import gather_payees
-from covote.study.people import set_exclusion
+from covote.study.files.rounds import read_rounds
+from covote.study.participants.participation import Answer, Participation
+from covote.study.participants.people import set_exclusion
 from covote.study.refusals import MalformedError, StudyFullError
-from covote.study.rounds import read_rounds
-from covote.study.status import Monitor
 from tests.filtering.simulated import TRIALS, class_of, dealt, judge
 from tests.recruiting.market import Market, prepare
 from tests.studies import person, reply, set_options, start

@@ -3,8 +3,8 @@ import pytest
 
 from covote.core.errors import InputError
 from covote.filtering.simulation.workers import Workers
-from covote.study.participation import Participation
-from covote.study.rounds import read_rounds
+from covote.study.files.rounds import read_rounds
+from covote.study.participants.participation import Participation
 from tests.filtering.simulated import judge, tinted
 
 METHODS = "expert-only pseudo-labels self-training active-learning paper evidence all-labels"

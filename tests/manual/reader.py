@@ -12,12 +12,12 @@ import tomlkit
 from typer.main import get_command
 
 from covote.cli import application
+from covote.monitoring import Monitor
+from covote.recruiting.links import LinkDoorway
 from covote.rehearsal.client import Client
 from covote.rehearsal.run import Rehearsal
 from covote.rehearsal.truth import items_with_truth
 from covote.study.folder import open_study
-from covote.study.recruiting.links import LinkDoorway
-from covote.study.status import Monitor
 from tests.postgres import free_port
 from tests.studies import set_options
 

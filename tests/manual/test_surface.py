@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 import covote.aggregation
 from covote.cli.overview import COMMANDS
-from covote.study.recruiting.links import USUAL_PARAMETERS
+from covote.recruiting.links import USUAL_PARAMETERS
 from covote.study.settings import Settings
 from covote.webapp.app import create_app
 from tests.manual.reader import leaves

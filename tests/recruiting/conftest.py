@@ -4,7 +4,7 @@ from functools import cache
 
 import pytest
 
-from covote.study.recruiting import failures
+from covote.recruiting import failures
 from tests.recruiting.market import STAND_INS, Market, prepare
 from tests.studies import set_options
 

@@ -4,14 +4,14 @@ import re
 from itertools import count
 from urllib.parse import parse_qsl, urlsplit
 
+from covote.operations.campaign import Campaign
+from covote.payment.payroll import Payroll
+from covote.payment.settle import find_payees
 from covote.recruiters import doorway_of, recruiter_of
+from covote.recruiting.links import LinkDoorway
 from covote.standins.mturk.api import MTurkStandIn
 from covote.standins.prolific.api import ProlificStandIn
-from covote.study.participation import Participation
-from covote.study.payment.payroll import Payroll
-from covote.study.payment.settle import find_payees
-from covote.study.recruiting.campaign import Campaign
-from covote.study.recruiting.links import LinkDoorway
+from covote.study.participants.participation import Participation
 from tests.studies import answer, fail_check, finish, person, set_options, start
 
 STAND_INS = {"mturk": MTurkStandIn, "prolific": ProlificStandIn}

@@ -5,13 +5,13 @@ from types import SimpleNamespace
 
 import pytest
 
+from covote.payment.ledger import Account, AccountMovedError, Entry, Event, Kind
+from covote.payment.payees import Payee
+from covote.payment.payroll import MAX_UNKNOWN_IN_A_ROW
+from covote.payment.reconcile import BONUS_LAG_SECONDS, assess
+from covote.recruiting.interface import Standing, Submission
 from covote.standins.service import Fault
-from covote.study.payment.ledger import Account, AccountMovedError, Entry, Event, Kind
-from covote.study.payment.payees import Payee
-from covote.study.payment.payroll import MAX_UNKNOWN_IN_A_ROW
-from covote.study.payment.reconcile import BONUS_LAG_SECONDS, assess
-from covote.study.recruiting.interface import Standing, Submission
-from covote.study.schema import Stage
+from covote.study.database.schema import Stage
 from tests.studies import votes
 
 SERVICE = SimpleNamespace(name="The service", pays=True, remembers_keys_for=1000)

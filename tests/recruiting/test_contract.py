@@ -3,10 +3,10 @@
 import pytest
 
 from covote.core.errors import InputError
-from covote.study.people import set_exclusion
-from covote.study.recruiting.failures import UnconfirmedError
-from covote.study.recruiting.interface import Offer, Standing
-from covote.study.recruiting.postings import Postings
+from covote.recruiting.failures import UnconfirmedError
+from covote.recruiting.interface import Offer, Standing
+from covote.recruiting.postings import Postings
+from covote.study.participants.people import set_exclusion
 from covote.study.refusals import ClosedError, StudyFullError
 from tests.recruiting.market import RECRUITERS, SERVICES
 from tests.studies import PLACES, assert_balanced
@@ -34,13 +34,13 @@ class TestEveryRecruiter:
     def test_pause_resume_and_close(self, market, name):
         market = market(name)
         market.launch(3)
-        market.campaign.stop(for_good=False)
+        market.campaign.postings.stop(for_good=False)
         assert is_open(market) == [False]
         assert market.campaign.top_up() is None
         market.launch()
         assert is_open(market) == [True]
         for _ in range(2):
-            market.campaign.stop(for_good=True)
+            market.campaign.postings.stop(for_good=True)
         assert is_open(market) == [False]
         with pytest.raises(InputError, match="closed for good"):
             market.launch()
@@ -134,7 +134,7 @@ class TestBothServices:
         market.launch(2)
         monkeypatch.setattr(market.recruiter, "stop", lambda posting, for_good: None)
         with pytest.raises(UnconfirmedError, match="is still open"):
-            market.campaign.stop(for_good=True)
+            market.campaign.postings.stop(for_good=True)
 
     def test_an_empty_account_stops_the_launch(self, market, name):
         market = market(name)

@@ -13,13 +13,13 @@ from importlib import import_module
 
 import pytest
 
+from covote.payment import settle
+from covote.payment.ledger import Event
+from covote.recruiting.failures import ServiceError
+from covote.recruiting.postings import LAG_SECONDS
 from covote.standins.service import Fault
 from covote.study.database import sqlite
 from covote.study.folder import open_study
-from covote.study.payment import settle
-from covote.study.payment.ledger import Event
-from covote.study.recruiting.failures import ServiceError
-from covote.study.recruiting.postings import LAG_SECONDS
 from covote.study.settings import load_settings
 from tests.recruiting.market import SERVICES, Market
 

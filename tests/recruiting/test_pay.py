@@ -4,12 +4,12 @@ import pytest
 from sqlalchemy.exc import DBAPIError
 
 from covote.core.errors import InputError
+from covote.payment import settle
+from covote.payment.statement import statement, totals
 from covote.standins.service import Fault
-from covote.study.participation import Participation
-from covote.study.payment import settle
-from covote.study.payment.statement import statement, totals
-from covote.study.people import set_exclusion
-from covote.study.schema import ledger
+from covote.study.database.schema import ledger
+from covote.study.participants.participation import Participation
+from covote.study.participants.people import set_exclusion
 from tests.recruiting.market import SERVICES, Market
 from tests.studies import answer, finish, set_options, start, votes
 
@@ -66,7 +66,7 @@ def test_a_made_up_id_is_not_paid_and_stops_nobody(market, name):
     verdicts = market.pay()
     assert [verdicts[one].outcome for one in (made_up, honest)] == ["flagged", "paid"]
     assert [one.worker for one in market.service.books.transfers] == [honest]
-    market.campaign.stop(for_good=True)
+    market.campaign.postings.stop(for_good=True)
 
 
 @both
@@ -111,7 +111,7 @@ def test_mturk_compensates_through_a_private_task(market):
     market.launch(1)
     worker = market.work(hand_in=False)
     market.service.give_up(worker)
-    market.campaign.stop(for_good=True)
+    market.campaign.postings.stop(for_good=True)
     market.clock.now += DAY
     assert "--compensate" in market.pay()[worker].reason
     links = {settle.compensate(market.payroll, market.payee(worker), "") for _ in range(2)}

@@ -5,11 +5,11 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from covote.study import shares
-from covote.study.admission import QUIET_SECONDS
-from covote.study.participation import Participation
-from covote.study.people import set_exclusion
-from covote.study.plan import Plan
+from covote.study.allocation.balance import Plan
+from covote.study.allocation.slots import holds_share
+from covote.study.participants.admission import QUIET_SECONDS
+from covote.study.participants.participation import Participation
+from covote.study.participants.people import set_exclusion
 from covote.study.refusals import StudyFullError
 from tests.studies import answer, finish, person, set_options, start
 
@@ -19,7 +19,7 @@ IDLE = 30 * 60
 def holders(participation, *tokens):
     people = [person(participation, token) for token in tokens]
     with participation.study.database.read() as connection:
-        return [shares.holds_share(connection, one) for one in people]
+        return [holds_share(connection, one) for one in people]
 
 
 def test_of_the_idle_whoever_did_least_loses_their_share(market, clock):
@@ -69,7 +69,7 @@ def test_whoever_a_service_has_sent_is_let_in_after_a_pause(market):
     market = market("prolific")
     market.launch(1)
     worker, _ = market.arrive()
-    market.campaign.stop(for_good=False)
+    market.campaign.postings.stop(for_good=False)
     assert holders(market.participation, start(market.participation, worker)) == [True]
 
 

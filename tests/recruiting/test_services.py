@@ -7,17 +7,17 @@ from flask import request
 
 from covote.core.errors import InputError
 from covote.mturk.client import SANDBOX, Client
+from covote.payment import settle
 from covote.prolific import client as prolific
 from covote.prolific.replies import Detail
 from covote.recruiters import doorway_of, recruiter_of
+from covote.recruiting.failures import UnconfirmedError
+from covote.recruiting.postings import LAG_SECONDS
 from covote.standins.service import Fault
-from covote.study.create import copy_study
-from covote.study.payment import settle
-from covote.study.recruiting.doorway import Leaver
-from covote.study.recruiting.failures import UnconfirmedError
-from covote.study.recruiting.postings import LAG_SECONDS
-from covote.study.schema import Stage
+from covote.study.database.schema import Stage
+from covote.study.participants.entry_exit import Leaver
 from covote.study.settings.recruit import Recruit
+from covote.study.setup.create import copy_study
 from tests.recruiting.market import SERVICES, Market
 from tests.studies import set_options
 
@@ -87,7 +87,7 @@ def test_a_copy_is_hidden_from_the_pilots_workers(market, name, opened, tmp_path
     pilot = market(name)
     pilot.launch(1)
     veteran = pilot.work()
-    pilot.campaign.stop(for_good=True)
+    pilot.campaign.postings.stop(for_good=True)
     copy_study(pilot.study, tmp_path / "main")
     main = Market(opened(tmp_path / "main"), pilot.service, clock)
     main.launch(2)

@@ -6,11 +6,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from covote.filtering.create import Recipe, create_study
-from covote.study.backup import write_backup
+from covote.monitoring import Monitor
+from covote.operations.backup import write_backup
 from covote.study.export import collect, write_export
 from covote.study.folder import open_study
-from covote.study.participation import Participation
-from covote.study.status import Monitor
+from covote.study.participants.participation import Participation
 from tests.filtering.simulated import judge, tinted
 
 target, classes = Path(sys.argv[1]), ["red", "blue"]

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 from sqlalchemy import select
 
-from covote.study.participation import Participation
-from covote.study.schema import participants
+from covote.study.database.schema import participants
+from covote.study.participants.participation import Participation
 from tests.studies import TRIALS, answer, set_options, votes
 
 STORED = sorted(Path(__file__).parent.glob("format-*"))

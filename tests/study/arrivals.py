@@ -3,7 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from covote.study.folder import open_study
-from covote.study.participation import Participation
+from covote.study.participants.participation import Participation
 from covote.study.refusals import StudyFullError
 from tests.studies import start
 

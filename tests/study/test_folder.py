@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from covote.study.participation import Participation
+from covote.study.participants.participation import Participation
 from covote.study.refusals import BarredError, StaleServerError
 from tests.studies import PLACES, TRIALS, answer, edit, finish, person, picture, start, votes
 

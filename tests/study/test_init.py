@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from covote.study.manifest import read_fingerprints, read_gold
+from covote.study.files.manifest import read_fingerprints, read_gold
 from tests.studies import photos, picture
 
 

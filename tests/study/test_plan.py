@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from covote.core.errors import InputError
-from covote.study.plan import Plan, default_trials, nearest_trials
+from covote.study.allocation.balance import Plan, default_trials, nearest_trials
 
 
 def test_the_papers_design_takes_144_finishers():

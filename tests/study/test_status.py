@@ -6,13 +6,13 @@ import random
 import pandas as pd
 import pytest
 
-from covote.study.erasure import erase
+from covote.monitoring import Monitor
+from covote.operations.erasure import erase
+from covote.payment.statement import totals
 from covote.study.export import collect
-from covote.study.participation import Answer, Participation
-from covote.study.payment.statement import totals
-from covote.study.people import set_exclusion
-from covote.study.rehearsed import crib
-from covote.study.status import Monitor
+from covote.study.participants.participation import Answer, Participation
+from covote.study.participants.people import set_exclusion
+from covote.study.participants.rehearsed import crib
 from tests.studies import CLASSES, TRIALS, answer, edit, finish, person, reply, set_options, start
 
 

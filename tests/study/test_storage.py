@@ -9,13 +9,13 @@ import pandas as pd
 import pytest
 from sqlalchemy import event, select
 
-from covote.study import database, storage
-from covote.study.database import StorageError
+from covote.payment.statement import statement, totals
+from covote.study import database
+from covote.study.database import StorageError, storage
+from covote.study.database.schema import metadata, participants, trials
 from covote.study.export import collect
 from covote.study.folder import open_study
-from covote.study.participation import Participation
-from covote.study.payment.statement import statement, totals
-from covote.study.schema import metadata, participants, trials
+from covote.study.participants.participation import Participation
 from tests.serving import ServerProcess, rehearse_through_kills
 from tests.studies import PLACES, TRIALS, answer, finish, person, reply, set_options, start, votes
 

@@ -8,9 +8,9 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from covote.study.database import formats
+from covote.study.database.schema import metadata
 from covote.study.folder import open_study
-from covote.study.participation import Participation
-from covote.study.schema import metadata
+from covote.study.participants.participation import Participation
 from tests.studies import TRIALS, finish, votes
 
 LATER = """

@@ -7,8 +7,8 @@ import pytest
 from playwright.sync_api import expect
 
 from covote.imaging.categories import IMAGENET_INDICES
-from covote.study.create import Recipe, create_study
 from covote.study.export import collect
+from covote.study.setup.create import Recipe, create_study
 from tests.browsing import (
     at_trial,
     complete,

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from covote.aggregation.pair.beliefs import PREDICTIVE_DRAWS, class_beliefs
+from covote.aggregation.pair.class_posterior import PREDICTIVE_DRAWS, class_beliefs
 from covote.aggregation.pair.data import PairData
 from covote.aggregation.pair.fast import sample_fast
 from covote.aggregation.pair.posterior import Diagnostics

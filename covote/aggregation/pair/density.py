@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from covote.aggregation.pair.beliefs import normalised
+from covote.aggregation.pair.class_posterior import normalised
 from covote.aggregation.pair.data import Array, PairData
 from covote.aggregation.pair.latent import LatentAnswers
 from covote.aggregation.pair.observed import ObservedScores

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from covote.aggregation.evidence import NONE, Evidence, turns
-from covote.aggregation.pair.beliefs import PREDICTIVE_DRAWS, class_beliefs
 from covote.aggregation.pair.checks import check, check_names, check_size, class_shares
+from covote.aggregation.pair.class_posterior import PREDICTIVE_DRAWS, class_beliefs
 from covote.aggregation.pair.data import Array, PairData
 from covote.aggregation.pair.fast import sample_fast
 from covote.aggregation.pair.members import HUMAN, condition_items, roster

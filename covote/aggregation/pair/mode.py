@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import minimize
 
-from covote.aggregation.pair.beliefs import class_beliefs
+from covote.aggregation.pair.class_posterior import class_beliefs
 from covote.aggregation.pair.data import Array, PairData
 from covote.aggregation.pair.density import Density
 from covote.aggregation.pair.parameters import Layout, Parameters

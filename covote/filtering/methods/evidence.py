@@ -13,7 +13,7 @@ import pandas as pd
 from scipy.optimize import minimize
 from scipy.special import entr, log_expit, log_softmax, logsumexp, softmax
 
-from covote.filtering.methods.material import (
+from covote.filtering.methods.dataset import (
     FOLDS,
     Floats,
     Material,

@@ -5,7 +5,7 @@ from itertools import zip_longest
 
 import numpy as np
 
-from covote.filtering.methods.material import Floats, Rows
+from covote.filtering.methods.dataset import Floats, Rows
 from covote.study.settings.filter import Filter
 
 

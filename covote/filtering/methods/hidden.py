@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from covote.filtering.methods.material import Floats, Material, Rows
+from covote.filtering.methods.dataset import Floats, Material, Rows
 
 
 @dataclass(frozen=True)

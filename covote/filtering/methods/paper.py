@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from covote.filtering.methods.material import UNKNOWN, Floats, Material, Queue, Rows
+from covote.filtering.methods.dataset import UNKNOWN, Floats, Material, Queue, Rows
 from covote.study.settings.filter import Filter
 from covote.study.tasks import AGREE
 

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from scipy.special import entr, softmax
 
 from covote.filtering.methods import evidence, paper
-from covote.filtering.methods.hidden import HiddenQuestions
-from covote.filtering.methods.material import (
+from covote.filtering.methods.dataset import (
     ANSWERS,
     UNKNOWN,
     Floats,
@@ -20,6 +19,7 @@ from covote.filtering.methods.material import (
     Rows,
     no_answers,
 )
+from covote.filtering.methods.hidden import HiddenQuestions
 from covote.ml.heads import Head
 from covote.study.settings.filter import Filter
 

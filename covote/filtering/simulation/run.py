@@ -8,7 +8,7 @@ import pandas as pd
 
 from covote.core.errors import InputError, counted, some
 from covote.core.progress import progress
-from covote.filtering.methods.material import UNKNOWN
+from covote.filtering.methods.dataset import UNKNOWN
 from covote.filtering.pictures import gather
 from covote.filtering.simulation.contest import Contest
 from covote.filtering.simulation.workers import Workers

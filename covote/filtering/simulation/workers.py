@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from covote.core.errors import InputError, counted
-from covote.filtering.methods.material import Rates, hidden_counts
+from covote.filtering.methods.dataset import Rates, hidden_counts
 from covote.filtering.record import Record
 from covote.study.folder import open_study
 

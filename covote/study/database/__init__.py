@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Engine, bindparam, exc, select
 
 from covote.core.errors import InputError
 from covote.study.database.prepared import Prepared
-from covote.study.schema import facts
+from covote.study.database.schema import facts
 
 LOCK_WAIT_SECONDS = 10
 KEPT_CONNECTIONS = 8  # one for each of the server's threads

@@ -5,10 +5,10 @@ from flask.typing import ResponseReturnValue as Reply
 from werkzeug import Response
 
 from covote.core.money import in_units, to_cents
-from covote.study import erasure
-from covote.study.admission import pause_entry
+from covote.operations import erasure
 from covote.study.folder import Study
-from covote.study.people import set_exclusion
+from covote.study.participants.admission import pause_entry
+from covote.study.participants.people import set_exclusion
 from covote.webapp.dashboard.jobs import Job
 from covote.webapp.dashboard.views import PERSON, existing
 from covote.webapp.dashboard.watch import Watch

@@ -7,7 +7,7 @@ import math
 from dataclasses import dataclass
 
 from covote.core.money import money
-from covote.study.status.outlook import Outlook
+from covote.monitoring.outlook import Outlook
 
 LEFT, RIGHT, TOP, BOTTOM = 56, 700, 12, 232
 MOST_STEPS = 6

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from flask import Blueprint, Response, abort, render_template, request, send_file
 from sqlalchemy import select
 
+from covote.monitoring.roster import Line
+from covote.monitoring.trail import trail
+from covote.payment.sheet import SHEET
+from covote.study.database.schema import items, participants
 from covote.study.folder import Study
-from covote.study.payment.sheet import SHEET
-from covote.study.schema import items, participants
-from covote.study.status.roster import Line
-from covote.study.status.trail import trail
 from covote.webapp.api import bare_picture
 from covote.webapp.dashboard.curve import draw_curve
 from covote.webapp.dashboard.jobs import Job

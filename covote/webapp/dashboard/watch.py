@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 from cachetools import TTLCache
 
+from covote.monitoring import Monitor
+from covote.monitoring.figures import Status
 from covote.study.folder import Study
-from covote.study.status import Monitor
-from covote.study.status.figures import Status
 
 FRESH_SECONDS = 2
 

@@ -1,0 +1,55 @@
+"""Where an adaptive study stands: its estimates of accuracy so far, and whether it has stopped."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, Row
+
+from covote.core.errors import counted
+from covote.study.allocation.adaptive_state import Course, read_course, read_estimates
+
+
+@dataclass(frozen=True)
+class Outlook:
+    course: Course
+    estimates: Sequence[Row[Any]]
+    target: float | None
+    budget_answers: int
+
+    @property
+    def stopped(self) -> bool:
+        return self.course.met_target is not None
+
+    @property
+    def warnings(self) -> list[str]:
+        return [line for line in (self.course.failure, *self.course.notices) if line]
+
+    @property
+    def summary(self) -> list[str]:
+        if not self.estimates:
+            return ["No estimate of accuracy yet. `covote serve` makes them."]
+        last = self.estimates[-1]
+        lines = [
+            f"Estimated accuracy {last.mean:.1%}, and at least {last.low:.1%} with 95% "
+            f"credibility, by an audit of {counted(last.audited, 'gold item')}."
+        ]
+        if self.stopped:
+            lines.append(
+                f"The target of {self.course.met_target:.1%} was met, so the study has stopped. "
+                "Those at work may finish."
+            )
+        elif self.target:
+            spent = "The budget is spent, and the" if last.votes >= self.budget_answers else "The"
+            lines.append(f"{spent} target of {self.target:.1%} is not credibly met.")
+        return lines
+
+    def sentences(self) -> list[str]:
+        return self.summary + self.warnings
+
+
+def read_outlook(
+    connection: Connection, test_run: bool, target: float | None, budget_answers: int
+) -> Outlook:
+    course, estimates = read_course(connection, test_run), read_estimates(connection, test_run)
+    return Outlook(course, estimates, target, budget_answers)

@@ -1,0 +1,1 @@
+"""What a researcher does, as functions with typed results, for the commands and the dashboard."""

@@ -1,0 +1,23 @@
+"""A consistent copy of a running study. It is a study itself, on SQLite."""
+
+import shutil
+from pathlib import Path
+
+from covote.core.errors import InputError
+from covote.core.files import new_folder
+from covote.study.database.upgrade import BACKUPS
+from covote.study.folder import FEATURES, JOBS, Study
+from covote.study.settings.server import copy_without_database
+
+LEFT_OUT = (BACKUPS, FEATURES, JOBS, "study.toml", "study.db", "study.db-wal", "study.db-shm")
+
+
+def write_backup(study: Study, target: Path) -> None:
+    if target.resolve().is_relative_to(study.folder.resolve()):
+        raise InputError(f"{target} is inside the study. Put the backup somewhere else.")
+    with new_folder(target) as draft:
+        for path in study.folder.iterdir():
+            if path.name not in LEFT_OUT and not path.name.startswith("."):
+                (shutil.copytree if path.is_dir() else shutil.copy2)(path, draft / path.name)
+        copy_without_database(study.folder / "study.toml", draft / "study.toml")
+        study.database.copy_to(draft / "study.db")

@@ -1,0 +1,172 @@
+"""Opens, tops up and closes a study's places, within its budget. Any step may be run again."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from sqlalchemy import func, select
+
+from covote.core.errors import InputError, counted
+from covote.core.money import money
+from covote.payment.payees import Payee, gather_payees
+from covote.recruiting.interface import Recruiter
+from covote.recruiting.postings import Postings
+from covote.study.database.schema import participants, shares
+from covote.study.folder import Study
+from covote.study.launch import Launch, refuse_changed_terms, write_launch
+
+
+@dataclass(frozen=True)
+class Proposal:
+    launch: Launch
+    places: int  # at the recruiter, with those that gave no counted finisher
+    new_places: int
+    wasted: int
+    short: int  # places that are needed, and that the budget cannot pay for
+    filled: int
+    place_cost: int  # at most, with fees
+    place_fees: int
+    total: int  # the most that the whole study costs, as far as is known
+    worker_ids: list[str]
+
+    @property
+    def is_over(self) -> bool:
+        """Whether every place that can be paid for has its finisher."""
+        return self.filled >= self.launch.places - self.short
+
+
+class Campaign:
+    def __init__(
+        self, study: Study, recruiter: Recruiter, clock: Callable[[], float] = time.time
+    ) -> None:
+        refuse_changed_terms(study.launch(), study.settings)
+        self._study, self._recruiter, self._clock = study, recruiter, clock
+        self._pay = study.settings.pay
+        self.postings = Postings(study, recruiter, clock)
+
+    def propose(self, finishers: int | None = None) -> Proposal:
+        """What it takes to get this many finishers; by default, as many as were asked for last."""
+        earlier, pay = self._study.launch(), self._pay
+        if earlier and earlier.state == "closed":
+            raise InputError("Recruiting is closed for good. `covote copy` makes a new study.")
+        if pay.budget is None and pay.most:
+            raise InputError(
+                "Set `budget` under [pay] in study.toml: the most to spend, with fees."
+            )
+        finishers = self._checked(finishers, earlier)
+        reward, budget = earlier.reward if earlier else pay.finished, pay.budget or 0
+        cost = self._with_fees(pay.most, reward)
+        submissions = self.postings.submissions()
+        payees = gather_payees(self._study, submissions, self._clock())
+        lost = [payee for payee in payees if not (payee.counted or payee.at_work)]
+        wasted = sum(map(self._places_used, lost)) + sum(
+            max(self._places_used(payee) - 1, 0) for payee in payees if payee.counted
+        )
+        sunk = sum(self._beyond_a_place(payee, reward) for payee in payees)
+        affordable = min(finishers, max(budget - sunk, 0) // cost) if cost else finishers
+        if affordable < finishers and finishers > (earlier.places if earlier else 0):
+            raise InputError(
+                f"{counted(finishers, 'finisher')} can cost {self._money(sunk + finishers * cost)} "
+                f"with fees, and the budget is {self._money(budget)}. It pays for {affordable:,}. "
+                "Raise `budget` in study.toml, or ask for fewer with --places."
+            )
+        before = sum(posting.places for posting in self.postings.public())
+        places = max(before, wasted + affordable)
+        self._refuse_if_unfunded((places - before) * cost)
+        launch = Launch(
+            venue=self._study.settings.recruit.venue,
+            simulated=self._study.settings.recruit.pretend,
+            currency=pay.currency,
+            reward=reward,
+            hourly_minimum=self._recruiter.hourly_minimum(pay.currency),
+            places=finishers,
+            pay_cap=budget * pay.most // cost if cost else budget,
+        )
+        return Proposal(
+            launch,
+            places=places,
+            new_places=places - before,
+            wasted=wasted,
+            short=finishers - affordable,
+            filled=sum(payee.counted for payee in payees),
+            place_cost=cost,
+            place_fees=cost - pay.most,
+            total=sunk + affordable * cost,
+            worker_ids=sorted({submission.worker_id for submission in submissions}),
+        )
+
+    def carry_out(self, proposal: Proposal) -> None:
+        with self._study.database.write() as connection:
+            write_launch(connection, proposal.launch)
+            self.postings.want(connection, proposal.places, proposal.launch.reward)
+        if proposal.short and proposal.is_over:
+            # A service refills returned places by itself, and each newcomer may be owed money.
+            self.postings.stop(for_good=False)
+            return
+        self._recruiter.keep_out(proposal.worker_ids)
+        for posting in self.postings.public():
+            self._recruiter.open(self.postings.make(posting), posting.places)
+
+    def top_up(self) -> Proposal | None:
+        """Replace lost places, unless recruiting has been stopped."""
+        if (launch := self._study.launch()) is None or launch.state != "open":
+            return None
+        self.carry_out(proposal := self.propose())
+        return proposal
+
+    def _checked(self, finishers: int | None, earlier: Launch | None) -> int:
+        with self._study.database.read() as connection:
+            needed = connection.execute(select(func.count()).where(~shares.c.test_run)).scalar_one()
+            real = ~participants.c.test_run & participants.c.consented_at.is_not(None)
+            consented = connection.execute(select(func.count()).where(real)).scalar_one()
+        if not needed:
+            raise InputError(
+                f"{self._study.folder} has no questions yet. `covote filter round` opens a round."
+            )
+        if consented and not earlier and self._study.settings.recruit.pretend:
+            raise InputError(
+                "Real participants have taken part, and a launch with pretend money would mark "
+                "the study as simulated for good. Try it on a `covote copy`."
+            )
+        least = min(earlier.places, needed) if earlier else 1
+        finishers = finishers or (least if earlier else needed)
+        if not least <= finishers <= needed:
+            raise InputError(
+                f"--places is the total of finishers, from {least:,} to the {needed:,} that the "
+                f"design needs. {finishers:,} is outside that."
+            )
+        return finishers
+
+    def _places_used(self, payee: Payee) -> int:
+        if self._recruiter.pays:
+            return sum(submission.uses_place for submission in payee.submissions)
+        return int(payee.consented and self._study.settings.recruit.links.single_use)
+
+    def _beyond_a_place(self, payee: Payee, reward: int) -> int:
+        """What a person costs that no counted place accounts for."""
+        # Unless someone steps in, the service approves every submission in the end.
+        rewards = sum(one.reward for one in payee.submissions if one.uses_place)
+        cents = max(payee.owed, payee.account.paid, rewards)
+        if payee.counted or payee.at_work:
+            cents = max(cents - self._pay.most, 0)
+        return self._with_fees(cents, reward)
+
+    def _with_fees(self, cents: int, reward: int) -> int:
+        parts = (min(cents, reward), cents - min(cents, reward))
+        return cents + sum(self._recruiter.fee(part) for part in parts if part)
+
+    def _refuse_if_unfunded(self, cents: int) -> None:
+        funds, name = self._recruiter.funds(), self._recruiter.name
+        if funds and funds.currency != self._pay.currency:
+            raise InputError(
+                f"The {name} account is in {funds.currency}, and study.toml pays in "
+                f"{self._pay.currency}. Change `currency` under [pay]."
+            )
+        if funds and cents > max(funds.cents, 0):
+            raise InputError(
+                f"The new places can cost {self._money(cents)}, and the {name} account has "
+                f"{self._money(funds.cents)}. Add funds there."
+            )
+
+    def _money(self, cents: int) -> str:
+        return money(cents, self._pay.currency)

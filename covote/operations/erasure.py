@@ -1,0 +1,77 @@
+"""Erases a participant on request. The ledger and a keyed hash of their id stay."""
+
+import shutil
+import time
+
+from sqlalchemy import Connection, or_, select
+
+from covote.payment import ledger
+from covote.payment.ledger import Entry, Event
+from covote.payment.payees import gather_payees
+from covote.study.allocation.slots import Participant, settle_holder
+from covote.study.database.schema import UNDER_WAY, Stage, participants, trials
+from covote.study.folder import JOBS, Study
+from covote.study.participants.people import by_pseudonym, update_person
+from covote.study.terms import Terms
+
+
+def find_person(study: Study, clue: str) -> Participant:
+    """By pseudonym, or by what a participant can quote: their id or their completion code."""
+    clue = clue.strip()
+    hashes = [study.hash_worker(origin + clue) for origin in ("", "visitor:")]
+    theirs = or_(
+        participants.c.worker_hash.in_(hashes), participants.c.completion_code == clue.upper()
+    )
+    with study.database.read() as connection:
+        # An id comes last, since anyone can enter under another's pseudonym or code.
+        matches = connection.execute(
+            select(participants).where(theirs | (participants.c.pseudonym == clue))
+        ).all()
+        matches = sorted(matches, key=lambda person: person.worker_hash in hashes)
+        return matches[0] if matches else by_pseudonym(connection, clue)
+
+
+def erase(study: Study, pseudonym: str) -> None:
+    """Any step may be run again."""
+    now = time.time()
+    with study.database.write() as connection:
+        _end_participation(connection, by_pseudonym(connection, pseudonym), now)
+    payee = next((one for one in gather_payees(study, [], now) if one.name == pseudonym), None)
+    with study.database.write() as connection:
+        person = by_pseudonym(connection, pseudonym)
+        if payee and payee.owed > (payee.account.owed.cents if payee.account.owed else 0):
+            # Their pay can rest on the answers, and needs the id: both are about to go.
+            ledger.append(
+                connection,
+                payee.account,
+                [Entry(Event.OWED, payee.owed, reference=payee.stage, note="erased", at=now)],
+                worker_hash=payee.worker_hash,
+                worker_id=payee.worker_id,
+                currency=payee.currency,
+            )
+        connection.execute(trials.delete().where(trials.c.participant_id == person.id))
+        update_person(
+            connection,
+            person,
+            worker_id=None,
+            answered=0,
+            check_attempts=0,
+            closing_answers=None,
+            excluded_for=None,
+            handed_in_as=person.handed_in_as and "erased",
+            erased_at=person.erased_at or now,
+        )
+    for name in ("report", "export"):
+        shutil.rmtree(study.folder / JOBS / name, ignore_errors=True)
+    study.database.scrub()
+
+
+def _end_participation(connection: Connection, person: Participant, now: float) -> None:
+    if person.stage not in (*UNDER_WAY, Stage.FINISHED):
+        return
+    stage = Stage.DECLINED if person.stage == Stage.ARRIVED else Stage.WITHDRAWN
+    update_person(connection, person, stage=stage, withdrawn_at=now)
+    if person.finished_at is None:
+        most_owed = Terms(**person.terms).earned(stage) if person.terms else 0
+        update_person(connection, person, most_owed=most_owed)
+    settle_holder(connection, person, now)

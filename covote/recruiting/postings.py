@@ -1,0 +1,128 @@
+"""A study's postings at its recruiter. Each is written down before it is asked for."""
+
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, Row, select
+
+from covote.core.errors import InputError, some
+from covote.core.times import moment
+from covote.recruiting.failures import RefusedError, ServiceError, UnconfirmedError
+from covote.recruiting.interface import Offer, Recruiter, Submission
+from covote.study.database.schema import postings
+from covote.study.folder import Study
+from covote.study.launch import write_launch
+
+# A new posting that the service's list lacks after this long was never made.
+LAG_SECONDS = 600
+
+Posting = Row[Any]
+
+
+@dataclass
+class Postings:
+    study: Study
+    recruiter: Recruiter
+    clock: Callable[[], float]
+
+    def stored(self) -> list[Posting]:
+        with self.study.database.read() as connection:
+            return list(connection.execute(select(postings).order_by(postings.c.id)))
+
+    def public(self) -> list[Posting]:
+        return [posting for posting in self.stored() if posting.only_for is None]
+
+    def want(self, connection: Connection, places: int, reward: int) -> None:
+        """Raise the public places to this total: first in the last posting, then in new ones."""
+        public = select(postings).where(postings.c.only_for.is_(None)).order_by(postings.c.id)
+        earlier = connection.execute(public).all()
+        missing = places - sum(posting.places for posting in earlier)
+        largest = self.recruiter.largest_posting or places
+        if earlier and missing > 0:
+            added = min(missing, largest - earlier[-1].places)
+            last = postings.update().where(postings.c.id == earlier[-1].id)
+            connection.execute(last.values(places=earlier[-1].places + added))
+            missing -= added
+        for listed in range(0, missing, largest):
+            self.intend(connection, min(largest, missing - listed), reward)
+
+    @staticmethod
+    def intend(
+        connection: Connection, places: int, reward: int, only_for: str | None = None
+    ) -> None:
+        key = f"covote-{secrets.token_hex(12)}"
+        connection.execute(
+            postings.insert().values(key=key, places=places, reward=reward, only_for=only_for)
+        )
+
+    def locate(self, posting: Posting) -> str | None:
+        """The service's id, looked for again if the reply that held it was lost."""
+        if posting.remote_id or posting.asked_at is None:
+            return posting.remote_id  # type: ignore[no-any-return]
+        if found := self.recruiter.find(posting.key):
+            self._update(posting, remote_id=found)
+        return found
+
+    def refuse_if_in_doubt(self, posting: Posting) -> None:
+        """For a posting that was not found: it may be too new for the list."""
+        if posting.asked_at is not None and self.clock() < posting.asked_at + LAG_SECONDS:
+            raise UnconfirmedError(
+                f"{self.recruiter.name} may have made the posting {posting.key}, but does not "
+                f"list it yet. Run this again after {moment(posting.asked_at + LAG_SECONDS)}."
+            )
+
+    def make(self, posting: Posting) -> str:
+        if found := self.locate(posting):
+            return found
+        if not self.recruiter.remembers_keys_for:
+            self.refuse_if_in_doubt(posting)
+        self._update(posting, asked_at=self.clock())
+        try:
+            offer = Offer(posting.key, posting.places, posting.reward, posting.only_for)
+            remote_id = self.recruiter.create(offer)
+        except RefusedError:
+            self._update(posting, asked_at=posting.asked_at)
+            raise
+        self._update(posting, remote_id=remote_id)
+        return remote_id
+
+    def submissions(self, with_bonuses: bool = False) -> list[Submission]:
+        return [
+            submission
+            for posting in self.stored()
+            if (remote_id := self.locate(posting))
+            for submission in self.recruiter.submissions(remote_id, posting.reward, with_bonuses)
+        ]
+
+    def stop(self, for_good: bool) -> None:
+        """Pause or close every posting, and read its state back."""
+        launch = self.study.launch()
+        if launch is None:
+            raise InputError(f"{self.study.folder} has not been launched, so nothing is open.")
+        for_good = for_good or launch.state == "closed"
+        launch.state = "closed" if for_good else "paused"
+        with self.study.database.write() as connection:
+            write_launch(connection, launch)
+        troubles = []
+        for posting in self.public():
+            try:
+                if not (remote_id := self.locate(posting)):
+                    self.refuse_if_in_doubt(posting)
+                    continue
+                self.recruiter.stop(remote_id, for_good)
+                if self.recruiter.is_open(remote_id):
+                    troubles.append(f"{remote_id} is still open")
+            except ServiceError as error:  # the others must be stopped all the same
+                troubles.append(str(error).rstrip("."))
+        if troubles:
+            raise UnconfirmedError(
+                f"{self.recruiter.name} may still be recruiting: {some(troubles, 3)}. "
+                "Run this command again, or stop it on their website."
+            )
+        self.recruiter.keep_out(sorted({one.worker_id for one in self.submissions()}))
+
+    def _update(self, posting: Posting, **values: Any) -> None:
+        with self.study.database.write() as connection:
+            connection.execute(postings.update().where(postings.c.id == posting.id).values(values))

@@ -1,0 +1,1 @@
+"""Which items each participant gets, in a balanced study and in an adaptive one."""

@@ -1,0 +1,103 @@
+"""Deals a participant's next few trials. Every function here runs inside a write transaction."""
+
+from collections.abc import Iterable
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sqlalchemy import Connection, bindparam, select
+
+from covote.study.allocation.slots import Participant
+from covote.study.allocation.trial_lists import add_trials
+from covote.study.database.prepared import Prepared
+from covote.study.database.schema import Asked, items, priorities, shares, trials
+
+HAND = 8
+AHEAD = 6  # of the last answer, since the browser loads pictures early
+
+_IMAGES_SEEN = (
+    select(items.c.image)
+    .select_from(trials.join(items))
+    .where(trials.c.participant_id == bindparam("person"))
+)
+_IN_QUEUE = (priorities.c.test_run == bindparam("pool")) & (
+    priorities.c.probe == bindparam("probing")
+)
+_SEEN = Prepared(_IMAGES_SEEN)
+_BEST = Prepared(
+    select(priorities.c.item_id, items.c.image, priorities.c.asked)
+    .join(items)
+    .where(_IN_QUEUE, priorities.c.room > 0, items.c.image.not_in(_IMAGES_SEEN.correlate(None)))
+    .order_by(priorities.c.gain.desc())
+    .limit(bindparam("most"))
+)
+_TAKE = Prepared(
+    priorities.update()
+    .where(_IN_QUEUE, priorities.c.item_id == bindparam("item"))
+    .values(gain=priorities.c.gain * priorities.c.decay, room=priorities.c.room - 1)
+)
+
+
+@dataclass(frozen=True)
+class Dealer:
+    trials: int
+    levels: int
+    gold_share: float
+    seed: int
+
+    def due(self, answered: int) -> int:
+        """How many trials are dealt to someone who has answered so many."""
+        return min(-(-(answered + AHEAD) // HAND) * HAND, self.trials)
+
+    def deal(self, connection: Connection, person: Participant, count: int) -> None:
+        """Deal hands until there are so many trials. What has been dealt never changes."""
+        seen = {image for (image,) in _SEEN.run(connection, person=person.id)}
+        while (first := len(seen)) < count:
+            size = min(HAND, self.trials - first)
+            probes = int((first + size) * self.gold_share) - int(first * self.gold_share)
+            hand = self._take(connection, person, seen, probes, probing=True)
+            hand += self._take(connection, person, seen, size - len(hand), probing=False)
+            hand += _from_share(connection, person, seen, size - len(hand), self.seed)
+            np.random.default_rng([self.seed, person.id, first]).shuffle(hand)
+            add_trials(connection, person, first, hand)
+
+    def _take(
+        self, connection: Connection, person: Participant, seen: set[str], count: int, probing: bool
+    ) -> list[tuple[int, str]]:
+        """The best of a queue. Each loses priority, since a vote on it is now on its way."""
+        if not count:
+            return []
+        queue = {"pool": person.test_run, "probing": probing}
+        best = _BEST.run(connection, **queue, person=person.id, most=HAND * self.levels)
+        with closing(best):
+            taken = _of_new_images(best, seen, count)
+        for item, _ in taken:
+            _TAKE.run(connection, **queue, item=item)
+        return taken
+
+
+def _from_share(
+    connection: Connection, person: Participant, seen: set[str], count: int, seed: int
+) -> list[tuple[int, str]]:
+    """For want of priorities. A share has an image for every trial, so enough are unseen."""
+    if not count:
+        return []
+    share = select(shares.c.item_ids).filter_by(test_run=person.test_run, number=person.share)
+    listed = select(items.c.id, items.c.image).order_by(items.c.id)
+    ids = connection.execute(share).scalar_one()
+    rows = connection.execute(listed.where(items.c.id.in_(ids))).all()
+    order = np.random.default_rng([seed, person.id]).permutation(len(rows))
+    return _of_new_images(((*rows[at], Asked.BALANCED.value) for at in order), seen, count)
+
+
+def _of_new_images(rows: Iterable[Any], seen: set[str], count: int) -> list[tuple[int, str]]:
+    """The first items whose images are not in `seen`, to which they are added, and why each."""
+    taken = []
+    for item, image, asked in rows:
+        if image not in seen:
+            seen.add(image)
+            taken.append((item, asked))
+            if len(taken) == count:
+                break
+    return taken

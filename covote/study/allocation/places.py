@@ -1,0 +1,15 @@
+"""How many finishers an adaptive study's budget pays for."""
+
+from covote.study.allocation.balance import Plan
+from covote.study.settings import Settings
+
+
+def wanted_places(settings: Settings, plan: Plan) -> int:
+    """Never more than the balanced design has. The recruiter's fees are left to the launch."""
+    limits = [plan.finishers]
+    if settings.design.adaptive:
+        if settings.adaptive.budget_answers:
+            limits.append(settings.adaptive.budget_answers // plan.trials)
+        if settings.pay.budget is not None and settings.pay.most:
+            limits.append(max(settings.pay.budget // settings.pay.most, 1))
+    return min(limits)

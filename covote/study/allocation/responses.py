@@ -1,0 +1,84 @@
+"""The answers that count, or will if their participants finish."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+from sqlalchemy import ColumnElement, Connection, func, select
+
+from covote.study.database import LOCK_WAIT_SECONDS
+from covote.study.database.frames import read_frame
+from covote.study.database.schema import UNDER_WAY, Stage, participants, shares, trials
+
+_HOLDERS = participants.join(shares, shares.c.holder_id == participants.c.id)
+_FINISHED = participants.c.stage == Stage.FINISHED
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Cheap to read, and differs whenever the answers do."""
+
+    finishers: int
+    finisher_ids: int  # their sum
+    ids: int
+    answers: int
+
+
+def tally(connection: Connection, test_run: bool, now: float) -> Tally:
+    totals = select(
+        func.count().filter(_FINISHED),
+        func.sum(participants.c.id).filter(_FINISHED),
+        func.sum(participants.c.id),
+        func.sum(participants.c.answered),
+    )
+    row = connection.execute(totals.select_from(_HOLDERS).where(_heeded(test_run, now))).one()
+    return Tally(*(int(total or 0) for total in row))
+
+
+def read_heard(connection: Connection, test_run: bool, now: float) -> pd.DataFrame:
+    answered = (
+        select(
+            *trials.c["participant_id", "item_id", "label", "confidence", "asked"],
+            _FINISHED.label("finished"),
+        )
+        .select_from(_HOLDERS.join(trials, trials.c.participant_id == participants.c.id))
+        .where(_heeded(test_run, now), trials.c.label.is_not(None))
+        .order_by(trials.c.participant_id, trials.c.position)
+    )
+    return read_frame(answered, connection)
+
+
+def on_their_way(
+    connection: Connection, test_run: bool, heard: dict[int, int], since: float, now: float
+) -> list[tuple[int, str]]:
+    """The item and reason of each trial that is dealt, and was not heard at the time `since`.
+
+    `heard` holds each participant's number of answers then.
+    """
+    lately = since - LOCK_WAIT_SECONDS  # An answer's time is taken before it is committed.
+    dealt = (
+        select(*trials.c["participant_id", "position", "item_id", "asked"])
+        .select_from(_HOLDERS.join(trials, trials.c.participant_id == participants.c.id))
+        .where(
+            _heeded(test_run, now),
+            func.coalesce(participants.c.finished_at, now) > lately,
+            func.coalesce(trials.c.answered_at, now) > lately,
+        )
+    )
+    return [
+        (item, asked)
+        for person, position, item, asked in connection.execute(dealt)
+        if position >= heard.get(person, 0)
+    ]
+
+
+def promised(connection: Connection, test_run: bool) -> int:
+    """The most that those who have ended are owed, in cents."""
+    total = select(func.sum(participants.c.most_owed)).where(
+        participants.c.test_run == test_run, participants.c.stage.not_in(UNDER_WAY)
+    )
+    return int(connection.scalar(total) or 0)
+
+
+def _heeded(test_run: bool, now: float) -> ColumnElement[bool]:
+    at_work = (participants.c.stage == Stage.WORKING) & (participants.c.holds_until > now)
+    return (participants.c.test_run == test_run) & (_FINISHED | at_work)

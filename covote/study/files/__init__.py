@@ -1,0 +1,1 @@
+"""The tables that a study keeps in its folder."""

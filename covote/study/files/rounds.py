@@ -1,0 +1,135 @@
+"""Items that arrive in rounds. Real participants and test runs each have rounds of their own.
+
+A round is a folder of pictures and the table that lists them, then its rows in the database.
+Only the rows make it real: a folder without them is left over, and is replaced.
+"""
+
+import hashlib
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+from sqlalchemy import Connection, func, select
+
+from covote.core.errors import InputError
+from covote.core.files import new_folder
+from covote.core.tables import read_table, write_table
+from covote.study.database.frames import read_frame
+from covote.study.database.schema import Stage, items, participants, shares
+from covote.study.folder import Study
+
+ROUNDS, LISTING = "rounds", "questions.csv"
+COLUMNS = ("item", "image", "file", "share", "gold")
+
+
+@dataclass(frozen=True)
+class Standing:
+    rounds: int
+    places: int  # in all rounds
+    filled: int
+
+
+def standing(connection: Connection, test_run: bool) -> Standing:
+    ours = select(func.count()).select_from(shares).where(shares.c.test_run == test_run)
+    filled = ours.join(participants).where(participants.c.stage == Stage.FINISHED)
+    return Standing(
+        rounds=_items(connection, test_run)["condition"].nunique(),
+        places=connection.execute(ours).scalar_one(),
+        filled=connection.execute(filled).scalar_one(),
+    )
+
+
+def dealt_ids(connection: Connection, test_run: bool) -> list[int]:
+    """The items in the shares of the real participants, or else of the test runs."""
+    hands = connection.scalars(select(shares.c.item_ids).where(shares.c.test_run == test_run))
+    return sorted({item for hand in hands for item in hand})
+
+
+def round_name(number: int, test_run: bool) -> str:
+    return f"{'test-' * test_run}round-{number}"
+
+
+@contextmanager
+def round_folder(study: Study, number: int, test_run: bool) -> Iterator[Path]:
+    """Yield a folder to fill with the next round's pictures and `write_listing`."""
+    target = _folder(study, number, test_run)
+    shutil.rmtree(target, ignore_errors=True)
+    with new_folder(target) as draft:
+        yield draft
+
+
+def write_listing(listing: pd.DataFrame, draft: Path) -> None:
+    """It has `COLUMNS`, and the task's own. `gold` is the right answer, or blank."""
+    write_table(listing, draft / LISTING)
+
+
+def add_round(study: Study, number: int, test_run: bool) -> None:
+    """Open a round from its folder. Each of its shares goes to `votes_per_item` people."""
+    folder, listing = _folder(study, number, test_run), _read_listing(study, number, test_run)
+    rows = pd.DataFrame(
+        {
+            "name": listing["item"],
+            "image": listing["image"],
+            "condition": f"round {number}",
+            "file": f"{ROUNDS}/{folder.name}/" + listing["file"],
+            "digest": [
+                hashlib.sha256((folder / file).read_bytes()).hexdigest() for file in listing["file"]
+            ],
+        }
+    )
+    with study.database.write() as connection:
+        first = connection.execute(select(func.count()).select_from(items)).scalar_one()
+        rows["id"] = range(first, first + len(rows))
+        connection.execute(items.insert(), rows.to_dict("records"))  # type: ignore[arg-type]
+        hands = [ids.tolist() for _, ids in rows["id"].groupby(listing["share"], sort=False)]
+        numbered = enumerate(
+            hands * study.settings.design.votes_per_item, standing(connection, test_run).places
+        )
+        connection.execute(
+            shares.insert(),
+            [{"test_run": test_run, "number": at, "item_ids": hand} for at, hand in numbered],
+        )
+
+
+def read_rounds(study: Study, test_run: bool) -> pd.DataFrame:
+    """Every open or finished round's listing, as text, and its number under `round`."""
+    with study.database.read() as connection:
+        stored = _items(connection, test_run)
+    listings = []
+    for number in range(1, stored["condition"].nunique() + 1):
+        listing = _read_listing(study, number, test_run)
+        asked = stored.loc[stored["condition"] == f"round {number}", ["name", "image"]]
+        if listing[["item", "image"]].to_numpy().tolist() != asked.to_numpy().tolist():
+            raise InputError(
+                f"{_folder(study, number, test_run) / LISTING} no longer lists the questions that "
+                "were asked. Restore it."
+            )
+        listings.append(listing.assign(round=number))
+    if not listings:
+        return pd.DataFrame(columns=[*COLUMNS, "round"])
+    return pd.concat(listings, ignore_index=True)
+
+
+def round_gold(study: Study) -> dict[str, str]:
+    """The right answer to each hidden question."""
+    gold: dict[str, str] = {}
+    for test_run in (False, True):
+        hidden = read_rounds(study, test_run).query("gold != ''")
+        gold.update(zip(hidden["item"], hidden["gold"], strict=True))
+    return gold
+
+
+def _items(connection: Connection, test_run: bool) -> pd.DataFrame:
+    stored = read_frame(select(items).order_by(items.c.id), connection, index="id")
+    return stored.loc[dealt_ids(connection, test_run)]
+
+
+def _folder(study: Study, number: int, test_run: bool) -> Path:
+    return study.stimuli / ROUNDS / round_name(number, test_run)
+
+
+def _read_listing(study: Study, number: int, test_run: bool) -> pd.DataFrame:
+    return read_table(_folder(study, number, test_run) / LISTING, COLUMNS)

@@ -1,0 +1,1 @@
+"""A participant's way through a study, and the record of it."""

@@ -1,0 +1,41 @@
+"""The comprehension check: which pictures a participant gets, and whether they passed."""
+
+import random
+from dataclasses import dataclass
+from typing import Self
+
+from covote.core.errors import InputError
+from covote.study.files import manifest
+from covote.study.files.manifest import PracticePicture
+from covote.study.folder import Study
+from covote.study.settings.task import Check
+
+
+@dataclass(frozen=True)
+class ComprehensionCheck:
+    rules: Check
+    pool: list[PracticePicture]
+
+    @classmethod
+    def load(cls, study: Study) -> Self:
+        rules = study.settings.check
+        if not rules.enabled:
+            return cls(rules, [])
+        pool = manifest.read_practice(study.folder, list(study.settings.design.answers))
+        if len(pool) < rules.pictures:
+            raise InputError(
+                f"The check shows {rules.pictures} pictures, but {study.folder / manifest.PRACTICE}"
+                f" lists {len(pool)}. List more there, or change [check] in study.toml."
+            )
+        return cls(rules, pool)
+
+    def pictures(self, shuffle_key: str, attempt: int) -> list[PracticePicture]:
+        """The same on every reload, and new at each attempt while the pool lasts."""
+        order = random.Random(shuffle_key).sample(self.pool, len(self.pool))
+        first = attempt * self.rules.pictures
+        return [order[(first + step) % len(order)] for step in range(self.rules.pictures)]
+
+    def passes(self, shuffle_key: str, attempt: int, labels: list[str]) -> bool:
+        shown = self.pictures(shuffle_key, attempt)
+        right = sum(picture.label == label for picture, label in zip(shown, labels, strict=True))
+        return right >= self.rules.needed

@@ -1,0 +1,49 @@
+"""What the holder of a study's secret may learn and do, for simulated participants only."""
+
+import time
+
+from sqlalchemy import Connection, select
+
+from covote.study.allocation.adaptive_state import read_course
+from covote.study.allocation.responses import tally
+from covote.study.allocation.slots import Participant
+from covote.study.database.schema import items, trials
+from covote.study.launch import read_launch
+from covote.study.participants.participation import Participation
+from covote.study.participants.people import by_token, update_person
+from covote.study.refusals import OutOfTurnError
+
+
+def crib(participation: Participation, token: str) -> dict[str, list[str]]:
+    """The labels of the run's open check attempt, and its items so far in trial order."""
+    with participation.study.database.read() as connection:
+        person = _test_run(connection, token)
+        shown = select(items.c.name).join(trials).where(trials.c.participant_id == person.id)
+        names = list(connection.scalars(shown.order_by(trials.c.position)))
+    check, labels = participation.check, []
+    if check.rules.enabled:
+        pictures = check.pictures(participation.shuffle_key(person), person.check_attempts)
+        labels = [picture.label for picture in pictures]
+    return {"check": labels, "items": names}
+
+
+def bearings(participation: Participation) -> dict[str, bool]:
+    """Whether refitting has yet to hear a finished test run, and whether the target is met."""
+    with participation.study.database.read() as connection:
+        course, finishers = read_course(connection, True), tally(connection, True, time.time())
+    behind = course.refitted_at is None or course.finishers != finishers.finishers
+    return {"behind": behind and not course.failure, "stopped": course.met_target is not None}
+
+
+def abandon(participation: Participation, token: str) -> None:
+    """Make the run idle at once, as a real dropout is after the wait."""
+    with participation.study.database.write() as connection:
+        update_person(connection, _test_run(connection, token), holds_until=0)
+
+
+def _test_run(connection: Connection, token: str) -> Participant:
+    person = by_token(connection, token)
+    launch = read_launch(connection)
+    if not (person.test_run or (launch and launch.simulated)):
+        raise OutOfTurnError("Only a test run can be steered.")
+    return person

@@ -1,0 +1,211 @@
+"""Makes a study's folder: from pictures, or as a copy of another study."""
+
+import json
+import logging
+import secrets
+import shutil
+from collections import Counter
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from jinja2 import ChoiceLoader, Environment, FileSystemLoader, PrefixLoader
+from sqlalchemy import select
+
+from covote.core.errors import InputError, counted, some
+from covote.core.files import new_folder
+from covote.study.allocation.balance import Plan, default_trials
+from covote.study.database import set_fact
+from covote.study.database.schema import barred, participants
+from covote.study.database.sqlite import SQLite
+from covote.study.database.upgrade import migrate
+from covote.study.design import plan_for, settle_design
+from covote.study.files import manifest
+from covote.study.files.rounds import ROUNDS
+from covote.study.folder import TEXTS, Study
+from covote.study.settings.server import copy_without_database
+from covote.study.settings.task import check_classes
+from covote.study.setup import selection, sources
+from covote.study.setup.lineage import LINEAGE, lineage_of_copy
+from covote.study.setup.sources import Source
+from covote.study.setup.stimuli import write_fingerprints, write_practice, write_stimuli
+
+STARTERS = Path(__file__).with_name("starters")
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The arguments of `covote init`."""
+
+    images: Path | None = None
+    unlabelled: Path | None = None
+    stimuli: Path | None = None
+    classes: list[str] | None = None
+    gold: Path | None = None
+    practice: Path | None = None
+    check: bool = True
+    noise: list[int] = field(default_factory=list)
+    per_class: int | None = None
+    trials: int | None = None
+    votes_per_item: int = 6
+    seed: int = 0
+    pay: str = "6.00"
+
+    def __post_init__(self) -> None:
+        if not (self.images or self.unlabelled or self.stimuli):
+            raise InputError("Say where the pictures are: --images, --unlabelled or --stimuli.")
+        if self.stimuli and (self.images or self.unlabelled or self.noise):
+            raise InputError(
+                "--stimuli are served untouched. Drop --images, --unlabelled, --noise."
+            )
+        if self.unlabelled and not (self.classes or self.images):
+            raise InputError("--unlabelled needs the possible answers, such as --classes cat,dog.")
+        if self.gold and not self.unlabelled:
+            raise InputError("--gold labels the pictures of --unlabelled. Give both, or neither.")
+        if self.per_class and self.unlabelled:
+            raise InputError("--per-class cannot choose among --unlabelled pictures. Drop it.")
+        if self.practice and not self.check:
+            raise InputError("--practice is for the check, which --no-check drops. Choose one.")
+
+
+def create_study(folder: Path, recipe: Recipe) -> Plan:
+    rng = np.random.default_rng(recipe.seed)
+    candidates, classes = _gather(recipe)
+    with new_folder(folder) as draft:
+        images, spare = selection.choose_images(candidates, recipe.per_class, rng)
+        _refuse_short_classes(recipe, images, candidates)
+        images, practice = _split_off_practice(recipe, classes, images, spare, rng)
+        levels = len(images[0].source.ready_made or recipe.noise) or 1
+        trials = default_trials(len(images), levels) if recipe.trials is None else recipe.trials
+        plan = Plan(len(images), levels, trials, recipe.votes_per_item)
+        write_stimuli(draft, [image.source for image in images], recipe.noise, recipe.seed)
+        write_fingerprints(draft, images)
+        if practice:
+            write_practice(draft, practice, grey=bool(recipe.noise))
+        listed = json.dumps(classes, ensure_ascii=False)
+        write_starters(
+            draft, STARTERS, recipe=recipe, plan=plan, classes=listed, pay=recipe.pay, seconds=7
+        )
+        start_database(draft, {"worker_key": secrets.token_hex(32)}, set())
+    return plan
+
+
+def write_starters(folder: Path, starters: Path, **values: object) -> None:
+    """Write the settings and texts. Another task's starters extend ours as `common/NAME`."""
+    common = PrefixLoader({"common": FileSystemLoader(STARTERS)})
+    loader = ChoiceLoader([FileSystemLoader(starters), common])
+    environment = Environment(loader=loader, keep_trailing_newline=True)
+    for name in ("study.toml", *(f"{text}.md" for text in TEXTS)):
+        (folder / name).write_text(environment.get_template(name).render(values), encoding="utf-8")
+
+
+def copy_study(study: Study, folder: Path) -> tuple[Plan, int]:
+    """Copy the folder's design as it now stands. Also returns how many workers are barred."""
+    if folder.resolve().is_relative_to(study.folder.resolve()):
+        raise InputError(f"{folder} is inside the study. Put the copy beside it.")
+    listed = manifest.read_items(study.folder)
+    manifest.existing_files(listed["file"], study.folder / manifest.ITEMS)
+    plan = plan_for(study, listed)
+    with study.database.read() as connection:
+        took_part = select(participants.c.worker_hash).where(
+            ~participants.c.test_run, participants.c.consented_at.is_not(None)
+        )
+        workers = set(connection.scalars(took_part.union(select(barred))))
+        inherited = {"worker_key": study.worker_key, LINEAGE: lineage_of_copy(connection)}
+    with new_folder(folder) as draft:
+        asked = [ROUNDS] if study.settings.design.kind.in_rounds else []
+        shutil.copytree(study.stimuli, draft / "stimuli", ignore=shutil.ignore_patterns(*asked))
+        copy_without_database(study.folder / "study.toml", draft / "study.toml")
+        for name in (f"{text}.md" for text in TEXTS):
+            shutil.copyfile(study.folder / name, draft / name)
+        if (study.folder / manifest.GOLD).exists():
+            shutil.copyfile(study.folder / manifest.GOLD, draft / manifest.GOLD)
+        start_database(draft, inherited, workers)
+    return plan, len(workers)
+
+
+def _gather(recipe: Recipe) -> tuple[list[Source], list[str]]:
+    classes = recipe.classes
+    found: list[Source] = []
+    if recipe.stimuli:
+        found, classes = sources.ready_made_sources(recipe.stimuli, classes)
+    folders = sources.class_folders(recipe.images) if recipe.images else {}
+    classes = classes or sources.in_display_order(list(folders))
+    try:
+        check_classes(classes)
+    except InputError as error:
+        origin = "--classes" if recipe.classes else recipe.images or recipe.stimuli
+        raise InputError(f"{origin}: {error}") from None
+    if recipe.images:
+        if empty := [name for name, files in folders.items() if not files]:
+            raise InputError(f"{recipe.images} has no pictures for {some(empty)}. Add some.")
+        found = sources.labelled_sources(recipe.images, folders, classes)
+    if recipe.unlabelled:
+        found += sources.unlabelled_sources(recipe.unlabelled, recipe.gold, classes)
+    return (found if recipe.stimuli else sources.with_distinct_names(found)), classes
+
+
+def _refuse_short_classes(
+    recipe: Recipe, images: list[selection.Inspected], candidates: list[Source]
+) -> None:
+    origin = recipe.images or recipe.unlabelled or recipe.stimuli
+    if not images:
+        raise InputError(f"{origin} has no picture that can be used. Add JPEG or PNG files.")
+    if recipe.unlabelled:
+        return
+    usable = Counter(image.source.label for image in images)
+    labels = sorted({source.label for source in candidates if source.label})
+    scarcest = min(labels, key=usable.__getitem__, default=None)
+    if scarcest and usable[scarcest] < (recipe.per_class or 1):
+        nearest = f" The nearest design that works has --per-class {usable[scarcest]}."
+        raise InputError(
+            f"{origin} has {counted(usable[scarcest], 'usable picture')} of {scarcest!r}."
+            + (nearest if usable[scarcest] else " Add some, or remove the class.")
+        )
+
+
+def _split_off_practice(
+    recipe: Recipe,
+    classes: list[str],
+    images: list[selection.Inspected],
+    spare: list[Source],
+    rng: np.random.Generator,
+) -> tuple[list[selection.Inspected], list[Source]]:
+    if not recipe.check:
+        return images, []
+    if recipe.practice:
+        folders = sources.class_folders(recipe.practice)
+        spare = sources.labelled_sources(recipe.practice, folders, classes)
+    practice = selection.practice_from(spare, images, rng)
+    if len(practice) < selection.CHECK.pictures:
+        if recipe.practice:
+            raise InputError(
+                f"The check needs {selection.CHECK.pictures} pictures that are not in the trials, "
+                f"and {recipe.practice} has {len(practice)}. Add others."
+            )
+        images, practice = selection.set_aside(images, rng)
+    if not recipe.practice:
+        log.warning(
+            "Set aside %d labelled pictures for the comprehension check. They are in no trial; "
+            "--practice takes the check's pictures from another folder.",
+            len(practice),
+        )
+    return images, practice
+
+
+def start_database(folder: Path, facts: dict[str, str], barred_workers: set[str]) -> None:
+    (folder / "scores").mkdir()
+    # It holds secrets and recruiters' ids, so other accounts on the machine may not read it.
+    (folder / "study.db").touch(mode=0o600)
+    with closing(SQLite(folder / "study.db")) as database:
+        migrate(database)
+        with database.write() as connection:
+            for name, value in {"secret": secrets.token_urlsafe(32), **facts}.items():
+                set_fact(connection, name, value)
+            if barred_workers:
+                rows = [{"worker_hash": worker} for worker in barred_workers]
+                connection.execute(barred.insert(), rows)
+        settle_design(Study(folder, database))

@@ -1,1 +1,0 @@
-"""An adaptive study's side of the loop: it deals from stored priorities, and fits nothing."""
