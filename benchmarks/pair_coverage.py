@@ -15,7 +15,7 @@ from covote.aggregation.evidence import NONE
 from covote.aggregation.pair.data import Member, PairData
 from covote.aggregation.pair.fast import sample_fast
 from covote.aggregation.pair.parameters import Parameters
-from covote.aggregation.pair.posterior import Posterior
+from covote.aggregation.pair.posterior import PairPosterior
 from covote.aggregation.pair.simulate import simulate
 
 ITEMS, EMPTY = 400, np.zeros(0, int)
@@ -53,7 +53,7 @@ def main(sets: int) -> None:
             data, truth = random_set(members, rng)
             posterior = sample_fast(data, rng)
             found = posterior.summary([])
-            known = Posterior(data, truth.flat[None, None], {}, []).summary([])["mean"]
+            known = PairPosterior(data, truth.flat[None, None], {}, []).summary([])["mean"]
             covered.append(known.between(found["low"], found["high"]))
             methods[posterior.diagnostics["method"]] += 1
             warned += bool(posterior.warnings)

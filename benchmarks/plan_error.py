@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 from recorded import read_recorded, with_model
 
-from covote.adaptive.planning.curves import LEAST_REPEATS, Trial, summarise
+from covote.adaptive.planning.curves import MIN_REPEATS, Trial, summarise
 from covote.adaptive.planning.pilot import draw_pilot
 from covote.adaptive.subsets import with_items, with_votes
 from covote.aggregation.evidence import NONE, Evidence, turns
@@ -29,7 +29,7 @@ def errors(whole: Evidence, by_image: bool, seed: int) -> list[tuple[float, bool
     unit = whole.image if by_image else np.arange(len(whole.items))
     chosen = (rng.permutation(unit.max() + 1) < (unit.max() + 1) / 10)[unit]
     pilot = draw_pilot(with_items(whole, np.flatnonzero(chosen)), None, rng)
-    rights = np.mean([Trial(pilot, 6, rng).balanced(COUNTS) for _ in range(LEAST_REPEATS)], axis=0)
+    rights = np.mean([Trial(pilot, 6, rng).balanced(COUNTS) for _ in range(MIN_REPEATS)], axis=0)
     known = replace(whole, gold=np.where(chosen, whole.gold, NONE))
     turn = turns(whole.votes.item)
     found = []

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from covote.study.design import settle_design
+from covote.study.design import sync_design
 from covote.study.folder import Study, open_study
 from covote.study.setup.create import copy_study
 from tests.postgres import running_postgres
@@ -35,5 +35,5 @@ def scratch_study(
             cluster = stack.enter_context(running_postgres(durable=True))
             set_options(folder, "server", database=cluster.new_database())
         study = stack.enter_context(open_study(folder))
-        settle_design(study)
+        sync_design(study)
         yield study

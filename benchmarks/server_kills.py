@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.scratch import scratch_study
-from covote.study.design import settle_design
+from covote.study.design import sync_design
 from tests.serving import ServerProcess, rehearse_through_kills
 
 if __name__ == "__main__":
@@ -17,7 +17,7 @@ if __name__ == "__main__":
     parser.add_argument("--kills", type=int, default=50)
     options = parser.parse_args()
     with scratch_study(options.study) as study, ServerProcess(study.folder) as server:
-        finishers = settle_design(study).finishers
+        finishers = sync_design(study).finishers
         answers, restarts = rehearse_through_kills(study, server, finishers, options.kills)
     print(
         f"{len(restarts)} kills: {answers:,} acknowledged answers, each stored once; balance exact"

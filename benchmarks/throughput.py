@@ -25,7 +25,7 @@ from covote.imaging.likeness import Fingerprints
 from covote.ml.checkpoints import load_network, save_checkpoint
 from covote.ml.devices import Process, join_processes, memory_format
 from covote.ml.finetuning.pictures import Collection, collect
-from covote.ml.finetuning.settings import Settings
+from covote.ml.finetuning.settings import TrainingSettings
 from covote.ml.finetuning.start import prepare
 from covote.ml.finetuning.trainer import Trainer, start_training
 from covote.ml.network import Network
@@ -34,7 +34,7 @@ from covote.study.setup.sources import class_folders
 
 
 def speed(options: argparse.Namespace, process: Process) -> None:
-    settings = Settings(
+    settings = TrainingSettings(
         model=options.model,
         epochs=1,
         noise=list(range(0, 131, 5)),

@@ -12,7 +12,7 @@ import httpx
 import psutil
 from sqlalchemy import select
 
-from covote.rehearsal.client import Client
+from covote.rehearsal.client import StudyClient
 from covote.rehearsal.run import Rehearsal
 from covote.rehearsal.truth import items_with_truth
 from covote.study.database.schema import participants, trials
@@ -56,7 +56,7 @@ class ServerProcess:
 
 def rehearse_through_kills(study, server, finishers, kills, seed=0):
     """Check every acknowledged answer. Return their number and the seconds of each restart."""
-    acknowledged, post, restarts = {}, Client.post, []
+    acknowledged, post, restarts = {}, StudyClient.post, []
 
     def noting_post(client, path, token="", **body):
         reply = post(client, path, token, **body)
@@ -66,7 +66,7 @@ def rehearse_through_kills(study, server, finishers, kills, seed=0):
 
     rehearsal = Rehearsal(study, items_with_truth(study, None, seed), 0.3, seed)
     answers = finishers * study.settings.design.trials
-    with patch.object(Client, "post", noting_post), ThreadPoolExecutor(1) as pool:
+    with patch.object(StudyClient, "post", noting_post), ThreadPoolExecutor(1) as pool:
         run = pool.submit(rehearsal.run, server.url, finishers)
         for number in range(kills):
             due = (number + random.Random(seed + number).random()) * answers * 0.8 / kills

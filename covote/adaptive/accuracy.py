@@ -10,7 +10,7 @@ from covote.adaptive.audit import Survey
 from covote.aggregation.evidence import NONE, Evidence, Floats, Ints
 
 CREDIBILITY = 0.95
-LEAST_AUDITED = 50  # With fewer, the estimate is mostly its prior, and stops no study.
+MIN_AUDITED = 50  # With fewer, the estimate is mostly its prior, and stops no study.
 # The model's log-odds are too high by an amount with a Student's t prior.
 EXCESS = np.linspace(-3, 9, 401)
 USUAL_EXCESS, EXCESS_SCALE, FREEDOM = 0.2, 0.25, 4
@@ -27,7 +27,7 @@ class Accuracy:
     audited: int
 
     def meets(self, target: float | None) -> bool:
-        return target is not None and self.audited >= LEAST_AUDITED and self.low >= target
+        return target is not None and self.audited >= MIN_AUDITED and self.low >= target
 
 
 def estimate_accuracy(evidence: Evidence, fold: Ints, surveyed: Survey) -> Accuracy:

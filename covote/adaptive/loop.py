@@ -9,7 +9,7 @@ from covote.adaptive.refit import Refitter
 from covote.core.errors import InputError
 from covote.recruiters import recruiter_of
 from covote.recruiting.postings import Postings
-from covote.study.allocation.adaptive_state import read_course, update_course
+from covote.study.allocation.adaptive_state import read_adaptive_state, update_adaptive_state
 from covote.study.folder import Study
 
 POLL_SECONDS, RETRY_SECONDS = 0.25, 10
@@ -47,17 +47,17 @@ class Loop:
                     log.error("%s", failure, exc_info=not known)
             if failure or self._failures[test_run]:
                 with suppress(InputError), self._study.database.write() as connection:
-                    update_course(connection, test_run, failure=failure)
+                    update_adaptive_state(connection, test_run, failure=failure)
             self._failures[test_run] = failure
         return not any(self._failures.values())
 
     def _close_recruiting(self) -> None:
         """Also when the launch says closed, since an earlier attempt may have been cut short."""
         with self._study.database.read() as connection:
-            course = read_course(connection, False)
-        if course.met_target is not None and not course.closed and self._study.launch():
-            with self._study.database.sole("recruiting"):
+            state = read_adaptive_state(connection, False)
+        if state.met_target is not None and not state.closed and self._study.launch():
+            with self._study.database.exclusive_lock("recruiting"):
                 recruiter = recruiter_of(self._study, self._clock)
                 Postings(self._study, recruiter, self._clock).stop(for_good=True)
             with self._study.database.write() as connection:
-                update_course(connection, False, closed=True)
+                update_adaptive_state(connection, False, closed=True)

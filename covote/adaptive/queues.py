@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from covote.adaptive.accuracy import LEAST_AUDITED
+from covote.adaptive.accuracy import MIN_AUDITED
 from covote.adaptive.audit import Survey
 from covote.adaptive.subsets import Mask
 from covote.aggregation.evidence import NONE, Evidence, Floats, Ints
 from covote.study.database.schema import Asked
 
 # Only the best are stored, which last well beyond the next refit.
-LONGEST_QUEUE, LONGEST_PROBE_QUEUE = 4_000, 1_000
+MAX_QUEUE, MAX_PROBE_QUEUE = 4_000, 1_000
 # A second vote is worth about this share of the first, if the first leaves all the doubt.
 SECOND_VOTE = 0.6
 PROBE_DECAY, PROBE_ROOM = 0.5, 2**31 - 1
@@ -44,7 +44,7 @@ def priority_queue(
             "decay": float(decay[item]),
             "room": int(room[item]),
         }
-        for item in _best(open_items, gain, LONGEST_QUEUE)
+        for item in _best(open_items, gain, MAX_QUEUE)
     ]
 
 
@@ -53,7 +53,7 @@ def probe_queue(evidence: Evidence, probed: Ints, rng: np.random.Generator) -> l
     is_gold = evidence.gold != NONE
     shown = np.bincount(probed, minlength=len(is_gold))
     gain = PROBE_DECAY ** np.minimum(shown - rng.random(len(shown)), 500)
-    scarce = is_gold.sum() < LEAST_AUDITED
+    scarce = is_gold.sum() < MIN_AUDITED
     if scarce:
         gain[is_gold] = 2 + rng.random(is_gold.sum())
     return [
@@ -65,7 +65,7 @@ def probe_queue(evidence: Evidence, probed: Ints, rng: np.random.Generator) -> l
             "decay": PROBE_DECAY,
             "room": PROBE_ROOM,
         }
-        for item in _best(np.flatnonzero(is_gold | scarce), gain, LONGEST_PROBE_QUEUE)
+        for item in _best(np.flatnonzero(is_gold | scarce), gain, MAX_PROBE_QUEUE)
     ]
 
 

@@ -8,7 +8,7 @@ from itertools import zip_longest
 import numpy as np
 import pandas as pd
 
-from covote.adaptive.accuracy import LEAST_AUDITED, Accuracy, estimate_accuracy
+from covote.adaptive.accuracy import MIN_AUDITED, Accuracy, estimate_accuracy
 from covote.adaptive.audit import Survey, survey
 from covote.adaptive.knowledge import Knowledge, file_stamps, read_knowledge
 from covote.adaptive.queues import Entry, allow_for, priority_queue, probe_queue
@@ -39,7 +39,7 @@ class Refitter:
             sources, tally = (edition, stamps), responses.tally(connection, test_run, began)
             if self._fitted.get(test_run) == (sources, tally):
                 return False
-            answers = responses.read_heard(connection, test_run, began)
+            answers = responses.read_responses(connection, test_run, began)
             cents = responses.promised(connection, test_run)
             launch = None if test_run else read_launch(connection)
         if self._known is None or self._known[0] != sources:
@@ -65,7 +65,7 @@ class Refitter:
                 return True
             now = self._clock()
             changes = {"failure": "", "notices": self._notices(known), **self._verdict(accuracy)}
-            adaptive_state.update_course(
+            adaptive_state.update_adaptive_state(
                 connection, test_run, refitted_at=now, finishers=tally.finishers, **changes
             )
             if accuracy:
@@ -104,10 +104,10 @@ class Refitter:
 
     def _notices(self, known: Knowledge) -> list[str]:
         notices = list(known.notices)
-        if (audited := int((known.fold != NONE).sum())) < LEAST_AUDITED:
+        if (audited := int((known.fold != NONE).sum())) < MIN_AUDITED:
             stop = " and cannot stop the study" if self._study.settings.adaptive.target else ""
             notices.append(
-                f"The audit has {audited} of the {LEAST_AUDITED} gold items that it needs, so the "
+                f"The audit has {audited} of the {MIN_AUDITED} gold items that it needs, so the "
                 f"estimate is unchecked{stop}. Add a random sample to gold.csv."
             )
         if (known.evidence.gold != NONE).all():

@@ -9,7 +9,7 @@ from covote.adaptive.audit import Survey, survey
 from covote.adaptive.subsets import Mask, with_votes
 from covote.aggregation.evidence import NONE, Evidence, Ints, turns
 
-LEAST_BATCH = 0.1  # of the items that can be asked about
+MIN_BATCH = 0.1  # of the items that can be asked about
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,6 @@ def replay(
         yield Round(keep, bought.copy(), surveyed)
         if not (askable & (bought < available)).any():
             return
-        batch = max(round(max(LEAST_BATCH * askable.sum(), growth * bought.sum())), 1)
+        batch = max(round(max(MIN_BATCH * askable.sum(), growth * bought.sum())), 1)
         left = rng.permutation(np.flatnonzero(askable & (bought < available)))
         bought[left[np.argsort(-surveyed.priority[left], kind="stable")[:batch]]] += 1

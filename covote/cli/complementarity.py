@@ -92,8 +92,8 @@ def complementarity(
       covote complementarity my-study --out analysis
       covote complementarity votes.csv --scores scores.csv --gold gold.csv --out analysis
     """
-    from covote.aggregation.complementarity.design import Design
-    from covote.aggregation.complementarity.plan import Plan
+    from covote.aggregation.complementarity.design import Comparison
+    from covote.aggregation.complementarity.plan import FitSchedule
     from covote.aggregation.complementarity.results import Results
     from covote.aggregation.complementarity.verdict import doubts, verdicts
     from covote.aggregation.complementarity.workers import run_fits, saved_fits, workers
@@ -112,7 +112,7 @@ def complementarity(
     inputs.protect_from(out / name for name in names)
     inputs.describe()
     inputs.warn_if_adaptive()
-    design = Design(
+    design = Comparison(
         inputs.evidence,
         people=people,
         grouped=not ignore_levels,
@@ -120,7 +120,7 @@ def complementarity(
         class_prior=read_class_prior(class_prior),
         seed=seed,
     )
-    plan = Plan(design, chosen, by_class=not no_class_table)
+    plan = FitSchedule(design, chosen, by_class=not no_class_table)
     for note in plan.notes:
         typer.echo(note)
 

@@ -17,7 +17,7 @@ def exclude(
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Why, for the record.")] = "",
     undo: Annotated[bool, typer.Option("--undo", help="Take an exclusion back.")] = False,
 ) -> None:
-    """Stop counting a participant's votes, and give their share to the next arrival.
+    """Stop counting a participant's votes, and give their slot to the next arrival.
 
     \b
     Example:
@@ -32,7 +32,7 @@ def exclude(
     with open_study(study) as opened:
         set_exclusion(opened, worker, None if undo else reason.strip())
     if undo:
-        typer.echo(f"{worker} is no longer excluded. The first finisher of a share is counted.")
+        typer.echo(f"{worker} is no longer excluded. The first finisher of a slot is counted.")
         typer.echo(f"Next: `covote status {quoted(study)}` shows whose votes count.")
     else:
         typer.echo(f"Excluded {worker}. Their answers are kept, and their pay does not change.")

@@ -59,9 +59,9 @@ def init(
       covote filter init birds --images labelled --unlabelled pool
     """
     require_torch()
-    from covote.filtering.create import Recipe, create_study
+    from covote.filtering.create import FilteringRecipe, create_study
 
-    recipe = Recipe(images, unlabelled, method.value, model, not no_check, trials, seed)
+    recipe = FilteringRecipe(images, unlabelled, method.value, model, not no_check, trials, seed)
     gathered = create_study(study, recipe)
     known = int((gathered.labels >= 0).sum())
     typer.echo(
@@ -91,9 +91,9 @@ def next_round(
     from covote.filtering.record import Record
     from covote.study.folder import open_study
 
-    with open_study(study) as opened, opened.database.sole("filtering"):
+    with open_study(study) as opened, opened.database.exclusive_lock("filtering"):
         record = Record.read(opened, test_runs)
-        stands = record.standing
+        stands = record.round_status
         if waiting := stands.places - stands.filled:
             typer.echo(f"Round {stands.rounds} is open: {waiting:,} more must finish.")
             _say_how_to_fill(record, waiting, stands.places)
@@ -149,17 +149,17 @@ filter.command()(simulate)
 def _open_next(record: "Record", yes: bool, device: str) -> int:
     """Return how many must finish it."""
     from covote.filtering.opening import open_round
-    from covote.filtering.planning import affordable_hands, plan_round, refuse_if_ended
+    from covote.filtering.planning import affordable_lists, plan_round, refuse_if_ended
     from covote.filtering.training import train
     from covote.ml.backbone import Backbone
     from covote.study.files.rounds import ROUNDS, round_name
     from covote.study.settings.recruit import LIST_FEES
 
-    study, number = record.study, record.standing.rounds + 1
+    study, number = record.study, record.round_status.rounds + 1
     settings, pay = study.settings.filter, study.settings.pay
     fee = round(pay.most * LIST_FEES[study.settings.recruit.service or "links"] / 100)
     refuse_if_ended(record)
-    affordable = affordable_hands(record, pay.most + fee)
+    affordable = affordable_lists(record, pay.most + fee)
     backbone = Backbone(settings.model, device)
     if settings.explanation != "none" and not backbone.has_maps:
         raise InputError(
@@ -169,10 +169,10 @@ def _open_next(record: "Record", yes: bool, device: str) -> int:
     # `evidence` proposes from several heads at once, so only its final classifier is fine-tuned.
     epochs = settings.fine_tune_epochs if settings.method == "paper" else 0
     with train(record, backbone, epochs) as trained:
-        hands = plan_round(record, trained, affordable)
-        questions = [question for hand in hands for question in hand]
+        trial_lists = plan_round(record, trained, affordable)
+        questions = [question for trial_list in trial_lists for question in trial_list]
         hidden = sum(record.labels[question.picture] >= 0 for question in questions)
-        places = len(hands) * study.settings.design.votes_per_item
+        places = len(trial_lists) * study.settings.design.votes_per_item
         kind = "Test round" if record.test_run else "Round"
         typer.echo(
             f"{kind} {number} of at most {settings.rounds}: "
@@ -181,14 +181,14 @@ def _open_next(record: "Record", yes: bool, device: str) -> int:
         )
         each, cost, total = (
             money(count * (pay.most + fee), pay.currency)
-            for count in (1, places, places + record.standing.places)
+            for count in (1, places, places + record.round_status.places)
         )
         fees = "with list-price fees" if study.settings.recruit.service else "before any fees"
         verb = "With real participants it would cost" if record.test_run else "It costs"
         typer.echo(f"  {verb} up to {cost} {fees}, at {each} each; all rounds so far, {total}.")
         if not (yes or record.test_run):
             typer.confirm("Go ahead?", abort=True)
-        open_round(record, trained, hands)
+        open_round(record, trained, trial_lists)
     typer.echo(
         f"Wrote its questions in {study.stimuli / ROUNDS / round_name(number, record.test_run)}."
     )

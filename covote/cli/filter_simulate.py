@@ -80,17 +80,17 @@ def simulate(
     require_torch()
     from covote.filtering.simulation.report import summarise, write_report
     from covote.filtering.simulation.run import Simulation
-    from covote.filtering.simulation.workers import Workers
-    from covote.study.settings.filter import Filter
+    from covote.filtering.simulation.workers import SimulatedWorkers
+    from covote.study.settings.filter import FilterSettings
 
     if pilot:
-        workers = Workers.like_pilot(pilot)
+        workers = SimulatedWorkers.like_pilot(pilot)
     else:
-        workers = Workers.accepting(
+        workers = SimulatedWorkers.accepting(
             ACCEPT_RIGHT if accept_right is None else accept_right,
             ACCEPT_WRONG if accept_wrong is None else accept_wrong,
         )
-    settings = Filter(model=model, rounds=rounds, threshold=threshold)
+    settings = FilterSettings(model=model, rounds=rounds, threshold=threshold)
     simulation = Simulation(
         images, foreign, per_class, splits, workers, settings, costs[0], costs[1], seed
     )

@@ -81,10 +81,10 @@ def finetune(
     from covote.ml.devices import join_processes, memory_advice
     from covote.ml.finetuning import run
     from covote.ml.finetuning.history import PLOT
-    from covote.ml.finetuning.settings import Settings
+    from covote.ml.finetuning.settings import TrainingSettings
     from covote.study.setup.sources import class_folders, in_display_order
 
-    settings = Settings(
+    settings = TrainingSettings(
         model=model,
         epochs=epochs,
         noise=levels,

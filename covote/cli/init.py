@@ -10,7 +10,7 @@ from covote.core.errors import counted
 from covote.core.shell import quoted
 
 if TYPE_CHECKING:
-    from covote.study.allocation.balance import Plan
+    from covote.study.allocation.balance import BalancePlan
 
 
 def init(
@@ -95,7 +95,7 @@ def init(
     )
 
 
-def describe(plan: "Plan") -> str:
+def describe(plan: "BalancePlan") -> str:
     size = counted(plan.items, "item")
     if plan.levels > 1:
         size += f" ({counted(plan.images, 'image')} in {plan.levels} conditions)"

@@ -11,7 +11,7 @@ from covote.core.errors import InputError
 if TYPE_CHECKING:
     from covote.imaging.likeness import Fingerprints
 
-MOST_PICTURES = 2_000_000  # ImageNet has 1.3 million
+MAX_PICTURES = 2_000_000  # ImageNet has 1.3 million
 
 Model = Annotated[
     str,
@@ -39,9 +39,9 @@ def require_torch() -> None:
 
 
 def refuse_too_many(files: int, folder: Path) -> None:
-    if files > MOST_PICTURES:
+    if files > MAX_PICTURES:
         raise InputError(
-            f"{folder} has {files:,} files, and the limit is {MOST_PICTURES:,}. Take a part of it."
+            f"{folder} has {files:,} files, and the limit is {MAX_PICTURES:,}. Take a part of it."
         )
 
 

@@ -40,7 +40,7 @@ def pay(
     from covote.study.settings.pay import pay_cents
 
     least, most = pay_cents(at_least), None if at_most is None else to_cents(at_most)
-    with open_study(study) as opened, opened.database.sole("paying"):
+    with open_study(study) as opened, opened.database.exclusive_lock("paying"):
         payroll = Payroll(opened, recruiter_of(opened))
         verdicts, own_sheet = payroll.review(least), study / SHEET
         if not payroll.recruiter.pays:

@@ -11,7 +11,7 @@ from covote.cli.options import Seed
 from covote.core.errors import InputError
 from covote.core.files import output_folder
 
-MOST_VOTES = 20
+MAX_VOTES = 20
 NAMES = ("plan.csv", "plan.html")
 
 
@@ -53,7 +53,7 @@ def plan(
         typer.Option(min=1, max=10**9, metavar="N", help="Of the whole job; else those read."),
     ] = None,
     votes_per_item: Annotated[
-        int, typer.Option(min=1, max=MOST_VOTES, metavar="N", help="The most to consider.")
+        int, typer.Option(min=1, max=MAX_VOTES, metavar="N", help="The most to consider.")
     ] = 6,
     trials: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Answers a finisher; else 200.")
@@ -80,7 +80,7 @@ def plan(
     from covote.adaptive.planning.curves import forecast
     from covote.adaptive.planning.pilot import draw_pilot
     from covote.adaptive.planning.prices import Prices
-    from covote.adaptive.planning.report import Outlook, write_plan
+    from covote.adaptive.planning.report import Forecast, write_plan
     from covote.aggregation.evidence import NONE
     from covote.core.progress import progress
     from covote.study.allocation.balance import PAPER_TRIALS
@@ -120,7 +120,7 @@ def plan(
         points = forecast(
             pilot, votes_per_item, rng, lambda turns: progress(turns, "Trying it out")
         )
-        outlook = Outlook(pilot, points, prices, adaptive.target)
+        outlook = Forecast(pilot, points, prices, adaptive.target)
         write_plan(outlook, draft, inputs.simulated)
     typer.echo("\n".join([*outlook.grounds(), *outlook.verdicts()]))
     typer.echo(

@@ -140,7 +140,7 @@ def _open_places(folder: Path, places: int | None, watch: bool, yes: bool, first
             raise InputError(f"{folder} has not been launched. Run `covote recruit launch` first.")
         refuse_template_consent(study)
         check_address(study)
-        with study.database.sole("recruiting"):
+        with study.database.exclusive_lock("recruiting"):
             proposal = campaign.propose(places)
             _show(study, proposal)
             if not yes:
@@ -198,7 +198,7 @@ def _watch(study: "Study", campaign: "Campaign") -> None:
     typer.echo("Watching. Ctrl-C stops that, and leaves the places open.")
     while True:
         try:
-            with study.database.sole("recruiting"):
+            with study.database.exclusive_lock("recruiting"):
                 proposal = campaign.top_up()
         except ServiceError as error:
             typer.echo(f"{error} Trying again in a minute.", err=True)
@@ -219,5 +219,5 @@ def _stop(folder: Path, for_good: bool, ask: bool = False) -> None:
         campaign = _campaign(study)
         if ask and study.launch():
             typer.confirm("A closed study cannot be opened again. Close it?", abort=True)
-        with study.database.sole("recruiting"):
+        with study.database.exclusive_lock("recruiting"):
             campaign.postings.stop(for_good)

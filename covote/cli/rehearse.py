@@ -37,12 +37,12 @@ def rehearse(
     from covote.monitoring import Monitor
     from covote.rehearsal.run import Rehearsal
     from covote.rehearsal.truth import items_with_truth
-    from covote.study.design import settle_design
+    from covote.study.design import sync_design
     from covote.study.folder import open_study
     from covote.webapp.companion import served_alongside
 
     with open_study(study) as opened:
-        settle_design(opened)
+        sync_design(opened)
         if not Monitor(opened, test_runs=True).status().places:
             raise InputError(
                 f"{study} has no questions to rehearse yet. "

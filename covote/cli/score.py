@@ -127,7 +127,7 @@ def score(
 
 
 def _study_items(folder: Path) -> _Items:
-    from covote.study.design import settle_design, stored_items
+    from covote.study.design import stored_items, sync_design
     from covote.study.folder import open_study
 
     with open_study(folder) as study:
@@ -136,7 +136,7 @@ def _study_items(folder: Path) -> _Items:
                 f"{folder} is a filtering study, which trains its own classifier. "
                 "`covote filter results` writes it, and it scores any folder of pictures."
             )
-        settle_design(study)
+        sync_design(study)
         with study.database.read() as connection:
             items = stored_items(connection)
     pictures = [study.stimuli / file for file in items["file"]]

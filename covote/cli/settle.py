@@ -50,7 +50,7 @@ def settle(
     from covote.study.folder import open_study
     from covote.study.settings.pay import pay_cents
 
-    with open_study(study) as opened, opened.database.sole("paying"):
+    with open_study(study) as opened, opened.database.exclusive_lock("paying"):
         payroll = Payroll(opened, recruiter_of(opened))
         (payee,) = decide.find_payees(payroll, [name])
         if owe is not None:

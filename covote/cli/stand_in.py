@@ -29,7 +29,7 @@ def stand_in(
     Example:
       covote stand-in trial-study
     """
-    from covote.rehearsal.client import Client
+    from covote.rehearsal.client import StudyClient
     from covote.rehearsal.run import Rehearsal
     from covote.rehearsal.truth import items_with_truth
     from covote.rehearsal.workers import send_worker
@@ -50,7 +50,7 @@ def stand_in(
         rehearsal = Rehearsal(opened, items_with_truth(opened, None, seed), dropout, seed)
         with (
             service.running(str(recruit.service_address)) as url,
-            closing(Client(str(recruit.address), opened.secret)) as client,
+            closing(StudyClient(str(recruit.address), opened.secret)) as client,
         ):
             typer.echo(f"A stand-in for {service.name} is at {url}/, with pretend money.")
             typer.echo(f"Next, in other terminals: `covote serve {quoted(study)}`, and then")

@@ -12,7 +12,7 @@ from covote.filtering.methods.examples import Examples
 from covote.filtering.sheets import TILE, write_sheet
 from covote.imaging.loading import load_square
 from covote.study.files import manifest
-from covote.study.settings.filter import Filter
+from covote.study.settings.filter import FilterSettings
 from covote.study.tasks import AGREE, DISAGREE
 
 QUESTIONS = 16
@@ -21,7 +21,7 @@ MARGIN = TILE // 12
 
 def write_check(folder: Path, files: list[Path], labels: Rows, rng: np.random.Generator) -> Rows:
     """Return the pictures that it may show. They are few, as no hidden question can use them."""
-    settings, sizes = Filter(), np.bincount(labels[labels != UNKNOWN])
+    settings, sizes = FilterSettings(), np.bincount(labels[labels != UNKNOWN])
     classes = np.lexsort((rng.random(len(sizes)), -sizes))[: settings.examples + 1].tolist()
     shown = np.full_like(labels, UNKNOWN)
     for label in classes:

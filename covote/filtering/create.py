@@ -23,9 +23,9 @@ from covote.filtering.record import IN_CHECK
 from covote.filtering.sheets import TILE
 from covote.imaging.loading import load_square
 from covote.ml.backbone import Backbone
-from covote.study.allocation.balance import Plan
+from covote.study.allocation.balance import BalancePlan
 from covote.study.files import manifest
-from covote.study.settings.filter import Filter
+from covote.study.settings.filter import FilterSettings
 from covote.study.setup.create import start_database, write_starters
 from covote.study.setup.stimuli import write_fingerprints
 
@@ -37,7 +37,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Recipe:
+class FilteringRecipe:
     """The arguments of `covote filter init`."""
 
     images: Path
@@ -49,7 +49,7 @@ class Recipe:
     seed: int = 0
 
 
-def create_study(folder: Path, recipe: Recipe) -> Gathered:
+def create_study(folder: Path, recipe: FilteringRecipe) -> Gathered:
     with new_folder(folder) as draft:
         gathered = gather(recipe.images, recipe.unlabelled)
         pool = int((gathered.labels == UNKNOWN).sum())
@@ -68,7 +68,7 @@ def create_study(folder: Path, recipe: Recipe) -> Gathered:
             draft,
             STARTERS,
             recipe=recipe,
-            plan=Plan(len(gathered.images), 1, trials, 1),
+            plan=BalancePlan(len(gathered.images), 1, trials, 1),
             classes=json.dumps(gathered.classes, ensure_ascii=False),
             model=json.dumps(
                 str(model.resolve()) if model.exists() else backbone.name, ensure_ascii=False
@@ -83,7 +83,7 @@ def create_study(folder: Path, recipe: Recipe) -> Gathered:
 
 
 def _warn_of_scarcity(gathered: Gathered) -> None:
-    examples, classes = Filter().examples, gathered.classes
+    examples, classes = FilterSettings().examples, gathered.classes
     sizes = np.bincount(gathered.labels[gathered.labels != UNKNOWN])
     if few := [f"{name} ({n})" for name, n in zip(classes, sizes, strict=True) if n < examples]:
         log.warning("Group A will have fewer than %d examples of %s.", examples, some(few))
@@ -96,7 +96,7 @@ def _warn_of_scarcity(gathered: Gathered) -> None:
         )
 
 
-def _write_pictures(folder: Path, gathered: Gathered, recipe: Recipe) -> None:
+def _write_pictures(folder: Path, gathered: Gathered, recipe: FilteringRecipe) -> None:
     sources = [image.source for image in gathered.images]
     table = pd.DataFrame({"item": [source.name for source in sources]})
     table = table.assign(image=table["item"], condition="")

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from covote.core.progress import progress
 from covote.filtering.methods.dataset import UNKNOWN
-from covote.filtering.planning import Hand, Question
+from covote.filtering.planning import Question, TrialList
 from covote.filtering.record import Record
 from covote.filtering.sheets import TILE, write_sheet
 from covote.filtering.training import Trained
@@ -16,22 +16,26 @@ from covote.imaging.loading import load_square
 from covote.ml import explanations
 from covote.ml.batches import ahead
 from covote.study.files.rounds import add_round, round_folder, round_name, write_listing
-from covote.study.settings.filter import Filter
+from covote.study.settings.filter import FilterSettings
 from covote.study.tasks import AGREE, DISAGREE
 
 KEPT_TILES = 500
 
 
-def open_round(record: Record, trained: Trained, hands: list[Hand]) -> None:
-    study, number = record.study, record.standing.rounds + 1
+def open_round(record: Record, trained: Trained, trial_lists: list[TrialList]) -> None:
+    study, number = record.study, record.round_status.rounds + 1
     settings, classes = study.settings.filter, study.settings.design.classes
-    asked = [(share, question) for share, hand in enumerate(hands, 1) for question in hand]
+    asked = [
+        (slot, question)
+        for slot, trial_list in enumerate(trial_lists, 1)
+        for question in trial_list
+    ]
     tile = lru_cache(KEPT_TILES)(lambda picture: load_square(record.files[picture], TILE))
 
     with round_folder(study, number, record.test_run) as draft:
 
         def draw(at: int) -> dict[str, object]:
-            (share, question), serial = asked[at], f"{at + 1:05}"
+            (slot, question), serial = asked[at], f"{at + 1:05}"
             query = load_square(record.files[question.picture], TILE)
             groups = [list(map(tile, group)) for group in question.groups]
             mask = explain(question, trained, settings)
@@ -42,10 +46,10 @@ def open_round(record: Record, trained: Trained, hands: list[Hand]) -> None:
                 "item": f"{round_name(number, record.test_run)}-{serial}",
                 "image": record.names[question.picture],
                 "file": f"{serial}.jpg",
-                "share": share,
+                "share": slot,
                 "gold": "" if truth == UNKNOWN else right,
                 "proposal": classes[question.proposal],
-                "probability": round(question.beliefs[question.proposal], 4),
+                "probability": round(question.class_posterior[question.proposal], 4),
                 "filler": int(question.filler),
             }
 
@@ -54,13 +58,17 @@ def open_round(record: Record, trained: Trained, hands: list[Hand]) -> None:
     add_round(study, number, record.test_run)
 
 
-def explain(question: Question, trained: Trained, settings: Filter) -> NDArray[np.bool_] | None:
-    if settings.explanation == "none" or trained.sight.maps is None:
+def explain(
+    question: Question, trained: Trained, settings: FilterSettings
+) -> NDArray[np.bool_] | None:
+    if settings.explanation == "none" or trained.embeddings.maps is None:
         return None
-    maps, weights = trained.sight.maps[question.picture], trained.head.weights
+    maps, weights = trained.embeddings.maps[question.picture], trained.head.weights
     if settings.explanation == "grad-cam":
         heat = explanations.grad_cam(maps, weights, question.proposal)
     else:
-        beliefs = question.beliefs / question.beliefs.sum()
-        heat = explanations.deliberative(maps, weights, beliefs, question.proposal, question.rivals)
+        class_posterior = question.class_posterior / question.class_posterior.sum()
+        heat = explanations.deliberative(
+            maps, weights, class_posterior, question.proposal, question.rivals
+        )
     return explanations.strongest(heat, settings.explained_area, TILE)

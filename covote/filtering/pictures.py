@@ -14,7 +14,7 @@ from covote.study.settings.task import check_classes
 from covote.study.setup import sources
 from covote.study.setup.selection import Inspected, choose_images
 
-MOST_PICTURES = 20_000
+MAX_PICTURES = 20_000
 
 log = logging.getLogger(__name__)
 
@@ -41,9 +41,9 @@ def gather(labelled: Path, pool: Path | None) -> Gathered:
     found = sources.labelled_sources(labelled, folders, classes)
     if pool:
         found += sources.unlabelled_sources(pool, None, classes)
-    if len(found) > MOST_PICTURES:
+    if len(found) > MAX_PICTURES:
         raise InputError(
-            f"There are {len(found):,} files, and the limit is {MOST_PICTURES:,}. Take a part."
+            f"There are {len(found):,} files, and the limit is {MAX_PICTURES:,}. Take a part."
         )
     images, _ = choose_images(found, None, np.random.default_rng(0))
     known = [image for image in images if image.source.label]

@@ -29,18 +29,18 @@ class Ended(Exception):  # noqa: N818
 class Question:
     picture: int
     proposal: int
-    beliefs: Floats
+    class_posterior: Floats
     rivals: list[int]
     groups: tuple[list[int], list[int]]
     filler: bool
 
 
-Hand = list[Question]
+TrialList = list[Question]
 
 
 def refuse_if_ended(record: Record) -> None:
     """The reasons to stop that need no training."""
-    done, settings = record.standing.rounds, record.study.settings.filter
+    done, settings = record.round_status.rounds, record.study.settings.filter
     if done >= settings.rounds:
         raise Ended(f"The limit of {counted(settings.rounds, 'round')} is reached.")
     last = record.answers[record.answers["round"] == done]
@@ -56,23 +56,23 @@ def refuse_if_ended(record: Record) -> None:
         )
 
 
-def affordable_hands(record: Record, place_cost: int) -> float:
-    """How many more hands the budgets pay for, each with all its votes."""
+def affordable_lists(record: Record, place_cost: int) -> float:
+    """How many more trial lists the budgets pay for, each with all its votes."""
     settings, limits = record.study.settings, [math.inf]
     if settings.filter.budget_answers:
         limits.append(settings.filter.budget_answers // settings.design.trials)
     if settings.pay.budget is not None and place_cost:
         limits.append(settings.pay.budget // place_cost)
-    if (places := min(limits) - record.standing.places) < settings.design.votes_per_item:
+    if (places := min(limits) - record.round_status.places) < settings.design.votes_per_item:
         raise Ended("The budget pays for no further participant.")
     return places // settings.design.votes_per_item if len(limits) > 1 else math.inf
 
 
-def plan_round(record: Record, trained: Trained, affordable: float) -> list[Hand]:
-    """A hand of questions for each participant, with the same number of hidden ones."""
+def plan_round(record: Record, trained: Trained, affordable: float) -> list[TrialList]:
+    """A trial list of questions for each participant, with the same number of hidden ones."""
     settings, design = record.study.settings.filter, record.study.settings.design
-    rng = np.random.default_rng([design.seed, record.standing.rounds])
-    hidden = HiddenQuestions.of(trained.material, record.in_check)
+    rng = np.random.default_rng([design.seed, record.round_status.rounds])
+    hidden = HiddenQuestions.of(trained.dataset, record.in_check)
     probes = min(math.ceil(design.trials * settings.gold_share), len(hidden.pictures))
     size = design.trials - (probes := min(probes, design.trials - 1))
     if not probes:
@@ -82,27 +82,34 @@ def plan_round(record: Record, trained: Trained, affordable: float) -> list[Hand
         )
     queue, wanted = _queue(record, trained, rng)
     if trained.posterior and math.isfinite(affordable):
-        affordable = math.ceil(affordable / (settings.rounds - record.standing.rounds))
+        affordable = math.ceil(affordable / (settings.rounds - record.round_status.rounds))
     count = int(min(math.ceil(wanted / size), affordable))
-    # Going round the queue fills the last hand, and puts no picture in it twice.
+    # Going round the queue fills the last trial list, and puts no picture in it twice.
     ranks = np.resize(rng.permutation(min(count * size, len(queue.pictures))), count * size)
     fillers = (ranks >= queue.wanted) | (np.arange(len(ranks)) >= len(queue.pictures))
     fit = softmax(trained.logits(), axis=1)[np.arange(len(record.labels)), record.labels]
 
-    def hand(pictures: list[int], filler: list[bool]) -> Hand:
+    def trial_list(pictures: list[int], filler: list[bool]) -> TrialList:
         probed, proposals = hidden.draw(probes, rng)
         # Were a hidden query also among their examples, a participant could tell it from the rest.
         labels = record.labels.copy()
         labels[probed] = UNKNOWN
         examples = Examples(labels, fit, settings, rng)
 
-        def ask(picture: int, beliefs: Floats, proposal: int, filler: bool = False) -> Question:
-            rivals = rivals_of(proposal, beliefs, settings.examples)
+        def ask(
+            picture: int, class_posterior: Floats, proposal: int, filler: bool = False
+        ) -> Question:
+            rivals = rivals_of(proposal, class_posterior, settings.examples)
             groups = examples.group_a(proposal), examples.group_b(rivals)
-            return Question(int(picture), int(proposal), beliefs, rivals, groups, filler)
+            return Question(int(picture), int(proposal), class_posterior, rivals, groups, filler)
 
         return [
-            ask(picture, queue.beliefs[picture], queue.beliefs[picture].argmax(), fills)
+            ask(
+                picture,
+                queue.class_posterior[picture],
+                queue.class_posterior[picture].argmax(),
+                fills,
+            )
             for picture, fills in zip(pictures, filler, strict=True)
         ] + [
             ask(picture, softmax(hidden.logits[picture]), proposal)
@@ -110,17 +117,17 @@ def plan_round(record: Record, trained: Trained, affordable: float) -> list[Hand
         ]
 
     rows = queue.pictures[ranks].reshape(count, size).tolist()
-    return list(map(hand, rows, fillers.reshape(count, size).tolist()))
+    return list(map(trial_list, rows, fillers.reshape(count, size).tolist()))
 
 
 def _queue(record: Record, trained: Trained, rng: np.random.Generator) -> tuple[Queue, int]:
     """Also how many of its pictures to ask about, budget permitting."""
-    settings, material = record.study.settings.filter, trained.material
+    settings, dataset = record.study.settings.filter, trained.dataset
     if trained.posterior:
-        queue = evidence.queue(material, trained.posterior)
+        queue = evidence.queue(dataset, trained.posterior)
         return queue, math.ceil(queue.wanted * (1 if settings.budget_answers else USUAL_SHARE))
-    given = paper.labels(material, record.answers, settings)
-    queue = paper.queue(material, given, trained.logits(), settings, rng)
+    given = paper.labels(dataset, record.answers, settings)
+    queue = paper.queue(dataset, given, trained.logits(), settings, rng)
     if not queue.wanted:
         if (given != UNKNOWN).all():
             raise Ended("Every picture has a label.")

@@ -12,10 +12,10 @@ import pandas as pd
 
 from covote.core.errors import InputError, some
 from covote.filtering.methods.dataset import ANSWER_TYPES, Rows
-from covote.study.design import settle_design
+from covote.study.design import sync_design
 from covote.study.export import collect
 from covote.study.files import manifest
-from covote.study.files.rounds import Standing, read_rounds, standing
+from covote.study.files.rounds import RoundStatus, read_rounds, round_status
 from covote.study.folder import Study
 
 VOTE_COLUMNS = ["item", "image", "proposal", "worker", "label"]
@@ -30,7 +30,7 @@ class Record:
     files: list[Path]
     labels: Rows
     in_check: Rows
-    standing: Standing
+    round_status: RoundStatus
     answers: pd.DataFrame  # with `ANSWER_TYPES`, and the worker
     simulated: bool
 
@@ -39,7 +39,7 @@ class Record:
         folder, classes = study.folder, study.settings.design.classes
         if study.settings.design.task != "filtering":
             raise InputError(f"{folder} is not a filtering study. `covote filter init` makes one.")
-        settle_design(study)
+        sync_design(study)
         listed = manifest.read_items(folder)
         names = listed["item"].tolist()
         gold = manifest.study_gold(folder, classes, names)
@@ -48,7 +48,7 @@ class Record:
                 f"{folder / manifest.GOLD} has no picture of {some(lacking)}. Add one."
             )
         with study.database.read() as connection:
-            stands = standing(connection, test_run)
+            stands = round_status(connection, test_run)
         collected = collect(study, test_run)
         votes = collected.votes.loc[collected.votes["counted"] == 1, VOTE_COLUMNS]
         asked = read_rounds(study, test_run).reindex(columns=["item", "filler", "round"])

@@ -10,15 +10,15 @@ from covote.core.plots import LINE, MODELS, PEOPLE, QUIET, TOGETHER, data_url, f
 from covote.core.progress import progress
 from covote.core.tables import write_table
 from covote.filtering.methods import evidence, paper
-from covote.filtering.methods.dataset import ANSWERS, UNKNOWN, Floats, Material, hidden_counts
-from covote.filtering.methods.evidence import Posterior
+from covote.filtering.methods.dataset import ANSWERS, UNKNOWN, Dataset, Floats, hidden_counts
+from covote.filtering.methods.evidence import LabelPosterior
 from covote.filtering.record import Record
 from covote.filtering.training import train
 from covote.imaging.likeness import Fingerprints
 from covote.ml.backbone import Backbone
 from covote.ml.heads import Head
 from covote.study.evidence import SIMULATED
-from covote.study.settings.filter import Filter
+from covote.study.settings.filter import FilterSettings
 from covote.study.tasks import AGREE
 
 SOURCES = {"expert": TOGETHER, "crowd": PEOPLE, "model": MODELS}
@@ -31,13 +31,13 @@ def write_results(record: Record, backbone: Backbone, folder: Path) -> pd.DataFr
     settings, design = record.study.settings.filter, record.study.settings.design
     mark = {"simulated": 1} if record.simulated else {}
     with train(record, backbone, settings.fine_tune_epochs) as trained:
-        material, rows = trained.material, []
-        for number in progress(range(record.standing.rounds + 1), "Going through the rounds"):
+        dataset, rows = trained.dataset, []
+        for number in progress(range(record.round_status.rounds + 1), "Going through the rounds"):
             so_far = record.answers[record.answers["round"] <= number]
-            logits = trained.logits() if number == record.standing.rounds else None
-            labels = label(material, so_far, settings, evidence.infer(material, so_far), logits)
-            rows.append(_describe(number, material, so_far, labels))
-        seen = Fingerprints(trained.sight.fingerprints.rows[trained.targets.any(axis=1)])
+            logits = trained.logits() if number == record.round_status.rounds else None
+            labels = label(dataset, so_far, settings, evidence.infer(dataset, so_far), logits)
+            rows.append(_describe(number, dataset, so_far, labels))
+        seen = Fingerprints(trained.embeddings.fingerprints.rows[trained.targets.any(axis=1)])
         name = f"{SIMULATED}-" * record.simulated + f"{backbone.name}-filtered"
         backbone.save(folder / CLASSIFIER, name, trained.head, design.classes, seen, design.seed)
     labels = labels.assign(item=record.names, label=np.array(design.classes)[labels["label"]])
@@ -50,10 +50,10 @@ def write_results(record: Record, backbone: Backbone, folder: Path) -> pd.DataFr
 
 
 def label(
-    material: Material,
+    dataset: Dataset,
     answers: pd.DataFrame,
-    settings: Filter,
-    posterior: Posterior,
+    settings: FilterSettings,
+    posterior: LabelPosterior,
     logits: Floats | None = None,
 ) -> pd.DataFrame:
     """A row a picture. Under either method, its probability weighs every answer as evidence."""
@@ -63,15 +63,15 @@ def label(
         backs = (answers["answer"] == AGREE) & (answers["proposal"] == chosen[pictures])
         by_crowd = np.isin(np.arange(len(chosen)), pictures[backs])
     else:
-        given = paper.labels(material, answers, settings)
+        given = paper.labels(dataset, answers, settings)
         if logits is None:
-            logits = Head.fit(material.features, material.targets(given)).logits(material.features)
+            logits = Head.fit(dataset.features, dataset.targets(given)).logits(dataset.features)
         by_crowd = given != UNKNOWN
         chosen = np.where(by_crowd, given, logits.argmax(axis=1))
     return pd.DataFrame(
         {
             "label": chosen,
-            "source": np.select([material.labels != UNKNOWN, by_crowd], [*SOURCES][:2], "model"),
+            "source": np.select([dataset.labels != UNKNOWN, by_crowd], [*SOURCES][:2], "model"),
             "probability": posterior.probabilities[np.arange(len(chosen)), chosen],
             "answers": np.bincount(pictures, minlength=len(chosen)),
         }
@@ -79,10 +79,10 @@ def label(
 
 
 def _describe(
-    number: int, material: Material, so_far: pd.DataFrame, labels: pd.DataFrame
+    number: int, dataset: Dataset, so_far: pd.DataFrame, labels: pd.DataFrame
 ) -> dict[str, float]:
     new = so_far[so_far["round"] == number]
-    hidden = hidden_counts(material.labels, new)
+    hidden = hidden_counts(dataset.labels, new)
     with np.errstate(invalid="ignore"):
         accept_right, accept_wrong = hidden[:, 0] / hidden.sum(axis=1)
     return {
@@ -94,14 +94,14 @@ def _describe(
         "accept_right": accept_right,
         "accept_wrong": accept_wrong,
         **{source: int((labels["source"] == source).sum()) for source in SOURCES},
-        "expected_accuracy": labels["probability"][material.pool].mean(),
+        "expected_accuracy": labels["probability"][dataset.pool].mean(),
     }
 
 
 def _write_report(
     record: Record, model: str, rounds: pd.DataFrame, labels: pd.DataFrame, path: Path
 ) -> None:
-    waiting = record.standing.places - record.standing.filled
+    waiting = record.round_status.places - record.round_status.filled
     by_class = pd.crosstab(labels["label"], labels["source"]).reindex(
         index=record.study.settings.design.classes, columns=list(SOURCES), fill_value=0
     )

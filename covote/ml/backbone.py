@@ -23,7 +23,7 @@ _VALUES, _MAPS, _FINGERPRINTS = "features.npy", "maps.npy", "fingerprints.npy"
 
 
 @dataclass(frozen=True)
-class Sight:
+class PictureEmbeddings:
     """What a backbone made of some pictures."""
 
     features: NDArray[np.float32]  # (picture, feature)
@@ -48,7 +48,7 @@ class Backbone:
             return False
         return torch.allclose(pooled[0].mean(dim=(2, 3)), features, rtol=1e-3, atol=1e-4)
 
-    def look(self, pictures: Sequence[Path], maps_file: Path | None = None) -> Sight:
+    def look(self, pictures: Sequence[Path], maps_file: Path | None = None) -> PictureEmbeddings:
         """Run the pictures through. Maps can outgrow memory, so they need a file."""
         features, maps, marks = [], None, Fingerprints.blank(len(pictures))
         keeps_maps = maps_file is not None and self.has_maps
@@ -62,9 +62,9 @@ class Backbone:
                         maps = np.lib.format.open_memmap(str(maps_file), "w+", np.float16, shape)
                     maps[rows] = pooled[0].cpu().numpy()
                 pooled.clear()
-        return Sight(torch.cat(features).numpy(), maps, marks)
+        return PictureEmbeddings(torch.cat(features).numpy(), maps, marks)
 
-    def look_once(self, pictures: Sequence[Path], cache: Path) -> Sight:
+    def look_once(self, pictures: Sequence[Path], cache: Path) -> PictureEmbeddings:
         """Like `look`, but kept under `cache` for as long as weights and pictures are the same."""
         key = hashlib.sha256()
         for weights in self._network.state_dict().values():
@@ -74,12 +74,14 @@ class Backbone:
         folder = cache / key.hexdigest()[:16]
         if not folder.exists():
             with new_folder(folder) as draft:
-                sight = self.look(pictures, draft / _MAPS)
-                np.save(draft / _VALUES, sight.features)
-                np.save(draft / _FINGERPRINTS, sight.fingerprints.rows)
-                del sight  # Windows cannot move a file that is mapped
+                embeddings = self.look(pictures, draft / _MAPS)
+                np.save(draft / _VALUES, embeddings.features)
+                np.save(draft / _FINGERPRINTS, embeddings.fingerprints.rows)
+                del embeddings  # Windows cannot move a file that is mapped
         maps = np.load(folder / _MAPS, "r") if self.has_maps else None
-        return Sight(np.load(folder / _VALUES), maps, Fingerprints(np.load(folder / _FINGERPRINTS)))
+        return PictureEmbeddings(
+            np.load(folder / _VALUES), maps, Fingerprints(np.load(folder / _FINGERPRINTS))
+        )
 
     def fine_tune(
         self,

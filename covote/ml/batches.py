@@ -13,7 +13,7 @@ from covote.imaging.loading import Pixels
 from covote.imaging.noise import add_phase_noise, luminance
 
 BATCH = 16
-_MOST_THREADS = 8
+_MAX_THREADS = 8
 T = TypeVar("T")
 Loaded = TypeVar("Loaded")
 
@@ -24,7 +24,7 @@ def in_batches(things: Sequence[T], size: int) -> Iterator[Sequence[T]]:
 
 def ahead(load: Callable[[T], Loaded], jobs: Iterable[T]) -> Iterator[Loaded]:
     """Like `map`, in order, but in threads and with only a few results waiting at a time."""
-    threads = min(cpu_count() or 1, _MOST_THREADS)
+    threads = min(cpu_count() or 1, _MAX_THREADS)
     waiting: deque[Future[Loaded]] = deque()
     with ThreadPoolExecutor(threads) as pool:
         for job in jobs:

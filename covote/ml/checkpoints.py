@@ -31,7 +31,7 @@ class Description(BaseModel):
     training_pictures: int
 
 
-class _Run(BaseModel):
+class _SavedRun(BaseModel):
     epochs: int
 
 
@@ -62,7 +62,7 @@ def load_network(model: str) -> Network:
     if path.name in (WEIGHTS, DESCRIPTION):
         path = path.parent
     if (path / RUN).is_file():
-        final = path / epoch_level(read_json(path / RUN, _Run).epochs)
+        final = path / epoch_level(read_json(path / RUN, _SavedRun).epochs)
         if not final.is_dir():
             raise InputError(
                 f"The run in {path} has not finished. Repeat its `covote finetune` command to "

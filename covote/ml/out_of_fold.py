@@ -11,7 +11,7 @@ from covote.core.errors import InputError, some
 from covote.imaging.likeness import Fingerprints
 from covote.ml.heads import fit_head
 from covote.ml.network import Network
-from covote.ml.scoring import Reading, Scores, frozen_features, probabilities, stream
+from covote.ml.scoring import PictureScores, Reading, frozen_features, probabilities, stream
 
 FOLDS = 10
 
@@ -24,7 +24,7 @@ def out_of_fold_scores(
     classes: list[str],
     reading: Reading,
     seed: int,
-) -> Scores:
+) -> PictureScores:
     """Score each item. `labels` holds None for an item without gold.
 
     Every item of an image with gold is scored by the head that left that image out, whether the
@@ -49,7 +49,7 @@ def out_of_fold_scores(
         others = [pictures[row] for row in rest]
         for rows, logits, fingerprints in stream(network, others, reading, "Scoring the rest"):
             scores[rest[rows]], marks.rows[rest[rows]] = probabilities(logits), fingerprints.rows
-    return Scores(scores, marks)
+    return PictureScores(scores, marks)
 
 
 def _deal_folds(

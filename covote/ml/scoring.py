@@ -32,7 +32,7 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Scores:
+class PictureScores:
     probabilities: NDArray[np.float64]  # (picture, class); NaN for a picture that was skipped
     fingerprints: Fingerprints
 
@@ -45,12 +45,12 @@ class Features:
 
 def score_pictures(
     network: Network, pictures: Sequence[Path], classes: list[str], reading: Reading
-) -> Scores:
+) -> PictureScores:
     """Each class's probability, among these classes alone."""
     members = network.outputs_for(classes)
     if network.gives_imagenet:
         _explain_imagenet(network, classes)
-    scores = Scores(
+    scores = PictureScores(
         np.full((len(pictures), len(classes)), np.nan), Fingerprints.blank(len(pictures))
     )
     for rows, outputs, fingerprints in stream(network, pictures, reading):

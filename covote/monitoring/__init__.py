@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from sqlalchemy import Row, func, select
 
 from covote.core.errors import InputError
-from covote.monitoring.answers import NONE, Answers
+from covote.monitoring.answers import NONE, AnswerArrays
 from covote.monitoring.figures import Condition, Status
 from covote.monitoring.models import ModelLine, model_lines
 from covote.monitoring.outlook import read_outlook
@@ -23,7 +23,7 @@ from covote.payment.ledger import read_accounts
 from covote.payment.payees import Marks, Records
 from covote.payment.statement import totals
 from covote.study.database import get_fact
-from covote.study.database.schema import CONFIDENCES, Stage, shares
+from covote.study.database.schema import CONFIDENCES, Stage, slots
 from covote.study.design import stored_design, stored_items
 from covote.study.files import manifest
 from covote.study.files.gold import right_answers
@@ -48,7 +48,7 @@ class Monitor:
 
     def status(self) -> Status:
         with self._study.database.read() as connection:
-            places = select(func.count()).where(shares.c.test_run == self._test_runs)
+            places = select(func.count()).where(slots.c.test_run == self._test_runs)
             wanted: int = connection.execute(places).scalar_one()
             if (version := (get_fact(connection, "edition"), wanted)) != self._version:
                 self._design = stored_design(connection)
@@ -56,7 +56,7 @@ class Monitor:
                 self._ours = self._items.index.tolist()
                 if self._design.kind.in_rounds:
                     self._ours = dealt_ids(connection, self._test_runs)
-                self._answers = Answers(self._design)
+                self._answers = AnswerArrays(self._design)
                 self._files: dict[Path, float] | None = None
                 self._version = version
             people, accounts = everyone(connection, self._test_runs), read_accounts(connection)
@@ -78,8 +78,8 @@ class Monitor:
         answers[withdrew], truth[withdrew] = NONE, NONE
         choices = self._design.kind.choices or len(self._design.classes)
         lines = roster(people, answers, truth, choices, now)
-        counted = [row for row, one in enumerate(people) if one.holds_share and one.finished_at]
-        counted.sort(key=lambda row: people[row].share)
+        counted = [row for row, one in enumerate(people) if one.holds_slot and one.finished_at]
+        counted.sort(key=lambda row: people[row].slot)
         votes = self._within_quota(answers[counted].ravel())
         per_item = np.bincount(votes["item"], minlength=len(self._items))[self._ours]
         taken = [one.finished_at - one.consented_at for one in people if one.finished_at]
@@ -129,7 +129,7 @@ class Monitor:
         self._files = files
 
     def _within_quota(self, votes: NDArray[np.void]) -> NDArray[np.void]:
-        """As in an export, the last share's vote is the surplus."""
+        """As in an export, the last slot's vote is the surplus."""
         votes = votes[votes["item"] != NONE]
         if self._design.adaptive:
             return np.asarray(votes)

@@ -15,7 +15,7 @@ ANSWER = np.dtype([(name, np.int32) for name in ("item", "label", "confidence", 
 IDS_A_QUERY = 500
 
 
-class Answers:
+class AnswerArrays:
     def __init__(self, design: Design) -> None:
         self._trials = design.trials
         self._labels = {label: number for number, label in enumerate(design.answers)}

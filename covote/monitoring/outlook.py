@@ -7,23 +7,27 @@ from typing import Any
 from sqlalchemy import Connection, Row
 
 from covote.core.errors import counted
-from covote.study.allocation.adaptive_state import Course, read_course, read_estimates
+from covote.study.allocation.adaptive_state import (
+    AdaptiveState,
+    read_adaptive_state,
+    read_estimates,
+)
 
 
 @dataclass(frozen=True)
 class Outlook:
-    course: Course
+    state: AdaptiveState
     estimates: Sequence[Row[Any]]
     target: float | None
     budget_answers: int
 
     @property
     def stopped(self) -> bool:
-        return self.course.met_target is not None
+        return self.state.met_target is not None
 
     @property
     def warnings(self) -> list[str]:
-        return [line for line in (self.course.failure, *self.course.notices) if line]
+        return [line for line in (self.state.failure, *self.state.notices) if line]
 
     @property
     def summary(self) -> list[str]:
@@ -36,7 +40,7 @@ class Outlook:
         ]
         if self.stopped:
             lines.append(
-                f"The target of {self.course.met_target:.1%} was met, so the study has stopped. "
+                f"The target of {self.state.met_target:.1%} was met, so the study has stopped. "
                 "Those at work may finish."
             )
         elif self.target:
@@ -51,5 +55,8 @@ class Outlook:
 def read_outlook(
     connection: Connection, test_run: bool, target: float | None, budget_answers: int
 ) -> Outlook:
-    course, estimates = read_course(connection, test_run), read_estimates(connection, test_run)
-    return Outlook(course, estimates, target, budget_answers)
+    state, estimates = (
+        read_adaptive_state(connection, test_run),
+        read_estimates(connection, test_run),
+    )
+    return Outlook(state, estimates, target, budget_answers)

@@ -29,7 +29,7 @@ NEVER_SENT = (
 )
 
 
-class Client:
+class MTurkClient:
     def __init__(self, settings: Recruit) -> None:
         self._stand_in = settings.stand_in
         # A stand-in is never shown real keys, and no proxy could reach it.

@@ -4,7 +4,7 @@ import re
 
 from covote.study.database.schema import Stage
 from covote.study.folder import Study
-from covote.study.participants.entry_exit import Doorway, Exit, Leaver
+from covote.study.participants.entry_exit import EntryExit, Exit, Leaver
 
 SUBMIT_HOSTS = ("https://www.mturk.com", "https://workersandbox.mturk.com")
 # Wider than the hosts that we post to, since a browser applies the policy to redirects too.
@@ -13,7 +13,7 @@ PREVIEW = "ASSIGNMENT_ID_NOT_AVAILABLE"
 RETURN_IT = "Please return this HIT, which does not affect your approval rate."
 
 
-class MTurkDoorway(Doorway):
+class MTurkEntryExit(EntryExit):
     id_parameters = ("workerId",)
     submission_parameter = "assignmentId"
     turned_away = RETURN_IT

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from covote.mturk.client import Client
+from covote.mturk.client import MTurkClient
 from covote.recruiting.failures import RefusedError, ServiceError
 from covote.study.database import get_fact, set_fact
 from covote.study.folder import Study
@@ -12,7 +12,7 @@ LOCALE = "00000000000000000071"
 
 
 class Qualifications:
-    def __init__(self, study: Study, client: Client) -> None:
+    def __init__(self, study: Study, client: MTurkClient) -> None:
         self._study, self._client = study, client
 
     def for_public(self) -> list[dict[str, Any]]:

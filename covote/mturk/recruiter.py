@@ -12,10 +12,10 @@ from xml.sax.saxutils import escape
 
 from covote.core.errors import InputError
 from covote.core.money import in_units, portion, to_cents
-from covote.mturk.client import Client
+from covote.mturk.client import MTurkClient
 from covote.mturk.qualifications import Qualifications
 from covote.recruiting.failures import RefusedError, ServiceError
-from covote.recruiting.interface import Funds, Offer, Recruiter, Standing, Submission
+from covote.recruiting.interface import Funds, Offer, Recruiter, Submission, SubmissionStatus
 from covote.study.folder import Study
 
 DAY = 24 * 3600
@@ -37,10 +37,10 @@ COMPENSATION_QUESTION = (
     "</Text></QuestionContent><AnswerSpecification><FreeTextAnswer/></AnswerSpecification>"
     "</Question></QuestionForm>"
 )
-STANDINGS = {
-    "Submitted": Standing.SUBMITTED,
-    "Approved": Standing.APPROVED,
-    "Rejected": Standing.REJECTED,
+STATUSES = {
+    "Submitted": SubmissionStatus.SUBMITTED,
+    "Approved": SubmissionStatus.APPROVED,
+    "Rejected": SubmissionStatus.REJECTED,
 }
 
 
@@ -52,7 +52,7 @@ class MTurk(Recruiter):
 
     def __init__(self, study: Study, clock: Callable[[], float] = time.time) -> None:
         self._settings, self._clock = study.settings, clock
-        self._client = Client(study.settings.recruit)
+        self._client = MTurkClient(study.settings.recruit)
         self._qualifications = Qualifications(study, self._client)
 
     def funds(self) -> Funds:
@@ -128,7 +128,7 @@ class MTurk(Recruiter):
             Submission(
                 one["AssignmentId"],
                 one["WorkerId"],
-                STANDINGS.get(one["AssignmentStatus"], Standing.OTHER),
+                STATUSES.get(one["AssignmentStatus"], SubmissionStatus.OTHER),
                 reward,
                 uses_place=True,
                 posting=posting,

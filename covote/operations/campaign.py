@@ -11,7 +11,7 @@ from covote.core.money import money
 from covote.payment.payees import Payee, gather_payees
 from covote.recruiting.interface import Recruiter
 from covote.recruiting.postings import Postings
-from covote.study.database.schema import participants, shares
+from covote.study.database.schema import participants, slots
 from covote.study.folder import Study
 from covote.study.launch import Launch, refuse_changed_terms, write_launch
 
@@ -116,7 +116,7 @@ class Campaign:
 
     def _checked(self, finishers: int | None, earlier: Launch | None) -> int:
         with self._study.database.read() as connection:
-            needed = connection.execute(select(func.count()).where(~shares.c.test_run)).scalar_one()
+            needed = connection.execute(select(func.count()).where(~slots.c.test_run)).scalar_one()
             real = ~participants.c.test_run & participants.c.consented_at.is_not(None)
             consented = connection.execute(select(func.count()).where(real)).scalar_one()
         if not needed:

@@ -107,8 +107,8 @@ def _payee(
         earned=terms.earned(stage, right, graded),
         completion_code=person.completion_code,
         consented=person.consented_at is not None,
-        at_work=stage in UNDER_WAY and bool(person.holds_share) and person.holds_until > now,
-        counted=person.stage == Stage.FINISHED and bool(person.holds_share),
+        at_work=stage in UNDER_WAY and bool(person.holds_slot) and person.holds_until > now,
+        counted=person.stage == Stage.FINISHED and bool(person.holds_slot),
         seen_at=person.seen_at,
     )
 

@@ -9,7 +9,7 @@ from covote.core.money import money
 from covote.core.times import moment
 from covote.payment.ledger import Account, Entry, Event, Kind
 from covote.payment.payees import Payee
-from covote.recruiting.interface import Recruiter, Standing, Submission
+from covote.recruiting.interface import Recruiter, Submission, SubmissionStatus
 from covote.study.database.schema import Stage
 
 # After these waits, what the service still does not show is no longer put down to lag.
@@ -57,7 +57,9 @@ class Verdict:
     @property
     def deadline(self) -> float | None:
         """When the service will approve one of their submissions by itself."""
-        pending = [one for one in self.payee.submissions if one.standing == Standing.SUBMITTED]
+        pending = [
+            one for one in self.payee.submissions if one.status == SubmissionStatus.SUBMITTED
+        ]
         return min((one.approves_at for one in pending if one.approves_at), default=None)
 
 
@@ -68,7 +70,7 @@ def observe(payee: Payee) -> tuple[list[Entry], list[int]]:
         found.append(Entry(Event.OWED, payee.owed, reference=payee.stage, note=payee.why))
     for one in payee.submissions:
         known = account.payments.get(one.id)
-        if one.standing == Standing.APPROVED and not (known and known.arrived):
+        if one.status == SubmissionStatus.APPROVED and not (known and known.arrived):
             note = "confirmed later" if known else "approved outside Covote"
             found.append(Entry(Event.PAID, one.reward, Kind.REWARD, one.id, one.id, note))
     listed = Counter(cents for one in payee.submissions for cents in one.bonuses)
@@ -93,7 +95,7 @@ def assess(payee: Payee, recruiter: Recruiter, currency: str, now: float) -> Ver
         return Verdict(payee, Outcome.FLAGGED, reason)
     if mismatch := _mismatch(payee, account, strange, recruiter.name, currency, now):
         return replace(verdict, outcome=Outcome.FLAGGED, reason=mismatch)
-    pending = {one.id: one for one in payee.submissions if one.standing == Standing.SUBMITTED}
+    pending = {one.id: one for one in payee.submissions if one.status == SubmissionStatus.SUBMITTED}
     for payment in account.at_state(Event.SENDING):
         sent = payment.first
         if sent.reference in pending:
@@ -120,8 +122,12 @@ def _mismatch(
         return f"{service} lists {bonus} in bonuses that the ledger lacks; settle with --paid"
     for one in payee.submissions:
         known = account.payments.get(one.id)
-        if known and known.arrived and one.standing in (Standing.REJECTED, Standing.RETURNED):
-            return f"was approved, but is now {one.standing}; settle with --not-paid"
+        if (
+            known
+            and known.arrived
+            and one.status in (SubmissionStatus.REJECTED, SubmissionStatus.RETURNED)
+        ):
+            return f"was approved, but is now {one.status}; settle with --not-paid"
     for payment in account.at_state(Event.ACCEPTED):
         if now > payment.first.at + BONUS_LAG_SECONDS:
             return (
@@ -151,9 +157,11 @@ def _plan(verdict: Verdict, account: Account, pending: list[Submission]) -> None
             verdict.unearned.append(one)
     if not verdict.unearned:
         # A finisher's lapsed submission can still be approved by hand, so a person decides.
-        usable = [Standing.RETURNED] if payee.stage != Stage.FINISHED else []
-        usable += [Standing.RETURNED, Standing.REJECTED] if account.compensate else []
-        carriers += [one for one in payee.submissions if one.standing in usable]
+        usable = [SubmissionStatus.RETURNED] if payee.stage != Stage.FINISHED else []
+        usable += (
+            [SubmissionStatus.RETURNED, SubmissionStatus.REJECTED] if account.compensate else []
+        )
+        carriers += [one for one in payee.submissions if one.status in usable]
     if carriers and verdict.left:
         verdict.steps.append(Step(Kind.BONUS, carriers[0], verdict.left))
         verdict.left = 0
@@ -181,14 +189,14 @@ def _explain(
         return Outcome.SKIPPED, f"{why}, and is owed nothing"
     if not recruiter.pays:
         return Outcome.WAITING, "is on the payout sheet"
-    standing = payee.submissions[-1].standing if payee.submissions else None
-    if standing == Standing.WORKING:
+    status = payee.submissions[-1].status if payee.submissions else None
+    if status == SubmissionStatus.WORKING:
         return Outcome.WAITING, f"{payee.why}, and has not submitted yet"
-    if standing is None and account.compensate:
+    if status is None and account.compensate:
         return Outcome.WAITING, "has not submitted the task that compensates them"
-    if standing is None and now < payee.seen_at + SUBMISSION_LAG_SECONDS:
+    if status is None and now < payee.seen_at + SUBMISSION_LAG_SECONDS:
         return Outcome.WAITING, f"{payee.why}, and {recruiter.name} lists no submission yet"
-    trouble = f"the submission is {standing}" if standing else "has no submission under this id"
+    trouble = f"the submission is {status}" if status else "has no submission under this id"
     return Outcome.FLAGGED, (
         f"{payee.why} and is owed {money(verdict.left, currency)}, but {trouble}; "
         "settle with --compensate, --paid or --owe"

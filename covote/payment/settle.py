@@ -9,7 +9,7 @@ from covote.payment.ledger import Entry, Event, Kind
 from covote.payment.payees import Payee
 from covote.payment.payroll import Payroll
 from covote.payment.reconcile import observe
-from covote.recruiting.interface import Standing, Submission
+from covote.recruiting.interface import Submission, SubmissionStatus
 
 # Prolific moves a bonus "within minutes".
 IN_FLIGHT_SECONDS = 1800
@@ -58,7 +58,7 @@ def mark_not_paid(payroll: Payroll, payee: Payee, note: str) -> None:
     undone = {
         one.id
         for one in payee.submissions
-        if one.standing in (Standing.REJECTED, Standing.RETURNED)
+        if one.status in (SubmissionStatus.REJECTED, SubmissionStatus.RETURNED)
     }
     paid = payee.account.at_state(Event.PAID)
     doubtful = payee.account.at_state(Event.SENDING, Event.ACCEPTED)

@@ -29,7 +29,7 @@ class MissingError(RefusedError):
     pass
 
 
-class Client:
+class ProlificClient:
     def __init__(self, settings: Recruit) -> None:
         self._stand_in = settings.stand_in
         # A stand-in is never shown a real token.

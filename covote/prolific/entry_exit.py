@@ -3,7 +3,7 @@
 from typing import Any
 
 from covote.study.database.schema import Stage
-from covote.study.participants.entry_exit import Doorway, Exit, Leaver
+from covote.study.participants.entry_exit import EntryExit, Exit, Leaver
 
 APP = "https://app.prolific.com"
 QUERY = "PROLIFIC_PID={{%PROLIFIC_PID%}}&STUDY_ID={{%STUDY_ID%}}&SESSION_ID={{%SESSION_ID%}}"
@@ -16,7 +16,7 @@ ENDINGS = {
 }
 
 
-class ProlificDoorway(Doorway):
+class ProlificEntryExit(EntryExit):
     id_parameters = ("PROLIFIC_PID",)
     turned_away = "Please return your submission on Prolific, which does not count against you."
 

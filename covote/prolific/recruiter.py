@@ -9,12 +9,12 @@ from html import escape
 from covote.core.errors import InputError
 from covote.core.money import in_units
 from covote.prolific import replies
-from covote.prolific.client import Client
-from covote.prolific.entry_exit import QUERY, ProlificDoorway
+from covote.prolific.client import ProlificClient
+from covote.prolific.entry_exit import QUERY, ProlificEntryExit
 from covote.prolific.replies import read
 from covote.recruiting import failures
 from covote.recruiting.failures import RefusedError, ServiceError, persistently
-from covote.recruiting.interface import Funds, Offer, Recruiter, Standing, Submission
+from covote.recruiting.interface import Funds, Offer, Recruiter, Submission, SubmissionStatus
 from covote.study.folder import Study
 from covote.study.setup.lineage import earlier_postings
 
@@ -22,14 +22,14 @@ AUTO_APPROVAL_SECONDS = 21 * 24 * 3600
 HOURLY_MINIMUM = {"USD": 8_00, "GBP": 6_00}
 MIN_REJECTION_LENGTH = 100
 SHUT = ("UNPUBLISHED", "PAUSED", "AWAITING REVIEW", "COMPLETED")
-STANDINGS = {
-    "RESERVED": Standing.WORKING,
-    "ACTIVE": Standing.WORKING,
-    "AWAITING REVIEW": Standing.SUBMITTED,
-    "APPROVED": Standing.APPROVED,
-    "REJECTED": Standing.REJECTED,
-    "RETURNED": Standing.RETURNED,
-    "TIMED-OUT": Standing.RETURNED,
+STATUSES = {
+    "RESERVED": SubmissionStatus.WORKING,
+    "ACTIVE": SubmissionStatus.WORKING,
+    "AWAITING REVIEW": SubmissionStatus.SUBMITTED,
+    "APPROVED": SubmissionStatus.APPROVED,
+    "REJECTED": SubmissionStatus.REJECTED,
+    "RETURNED": SubmissionStatus.RETURNED,
+    "TIMED-OUT": SubmissionStatus.RETURNED,
 }
 
 
@@ -38,7 +38,7 @@ class Prolific(Recruiter):
 
     def __init__(self, study: Study) -> None:
         self._study, self._settings = study, study.settings.recruit
-        self._client = Client(self._settings)
+        self._client = ProlificClient(self._settings)
         self._fees: dict[int, int] = {}
 
     def funds(self) -> Funds:
@@ -76,7 +76,7 @@ class Prolific(Recruiter):
             "reward": offer.reward,
             "total_available_places": offer.places,
             "estimated_completion_time": self._study.settings.minutes,
-            "completion_codes": ProlificDoorway(self._study).completion_codes(),
+            "completion_codes": ProlificEntryExit(self._study).completion_codes(),
             "filters": [blocklist] if blocked else [],
         }
         if project := self._settings.prolific.project:
@@ -149,14 +149,14 @@ class Prolific(Recruiter):
     def _submission(
         self, posting: str, one: replies.Listed, reward: int, with_bonuses: bool
     ) -> Submission:
-        standing, done = STANDINGS.get(one.status, Standing.OTHER), one.completed_at
+        status, done = STATUSES.get(one.status, SubmissionStatus.OTHER), one.completed_at
         bonuses = self._detail(one.id).bonus_payments if with_bonuses else None
         return Submission(
             one.id,
             one.participant_id,
-            standing,
+            status,
             reward,
-            uses_place=standing in (Standing.SUBMITTED, Standing.APPROVED),
+            uses_place=status in (SubmissionStatus.SUBMITTED, SubmissionStatus.APPROVED),
             posting=posting,
             bonuses=tuple(map(round, bonuses or ())),
             approves_at=done.timestamp() + AUTO_APPROVAL_SECONDS if done else None,
@@ -168,7 +168,7 @@ class Prolific(Recruiter):
 
     def _taken(self, posting: str) -> int:
         listed = self.submissions(posting, 0, with_bonuses=False)
-        return sum(one.uses_place or one.standing == Standing.WORKING for one in listed)
+        return sum(one.uses_place or one.status == SubmissionStatus.WORKING for one in listed)
 
     def _settled(self, posting: str) -> replies.RemoteStudy:
         """The study, after a short wait if it is between two states or in one we do not know."""

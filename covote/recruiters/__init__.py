@@ -3,20 +3,20 @@
 import time
 from collections.abc import Callable
 
-from covote.mturk.entry_exit import MTurkDoorway
-from covote.prolific.entry_exit import ProlificDoorway
+from covote.mturk.entry_exit import MTurkEntryExit
+from covote.prolific.entry_exit import ProlificEntryExit
 from covote.recruiting.interface import Recruiter
-from covote.recruiting.links import LinkDoorway, Links
+from covote.recruiting.links import LinkEntryExit, Links
 from covote.study.folder import Study
-from covote.study.participants.entry_exit import Doorway
+from covote.study.participants.entry_exit import EntryExit
 
 
-def doorway_of(study: Study) -> Doorway:
+def entry_exit_of(study: Study) -> EntryExit:
     if study.settings.recruit.service == "mturk":
-        return MTurkDoorway(study)
+        return MTurkEntryExit(study)
     if study.settings.recruit.service == "prolific":
-        return ProlificDoorway(study)
-    return LinkDoorway(study)
+        return ProlificEntryExit(study)
+    return LinkEntryExit(study)
 
 
 def recruiter_of(study: Study, clock: Callable[[], float] = time.time) -> Recruiter:

@@ -8,7 +8,7 @@ from enum import StrEnum
 from covote.core.errors import InputError
 
 
-class Standing(StrEnum):
+class SubmissionStatus(StrEnum):
     WORKING = "at work"
     SUBMITTED = "submitted"
     APPROVED = "approved"
@@ -21,7 +21,7 @@ class Standing(StrEnum):
 class Submission:
     id: str
     worker_id: str  # as the service reports it; the one in our entry address proves nothing
-    standing: Standing
+    status: SubmissionStatus
     reward: int
     uses_place: bool
     posting: str

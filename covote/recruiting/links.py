@@ -9,14 +9,14 @@ from covote.core.tables import write_table
 from covote.recruiting.interface import Offer, Recruiter, Submission
 from covote.study.database.schema import Stage
 from covote.study.folder import Study
-from covote.study.participants.entry_exit import Doorway, Exit, Leaver
+from covote.study.participants.entry_exit import EntryExit, Exit, Leaver
 
 USUAL_PARAMETERS = ("worker", "workerId", "PROLIFIC_PID")
 SHEET = "links.csv"
 THIS_MACHINE = ("http://localhost:*", "http://127.0.0.1:*")
 
 
-class LinkDoorway(Doorway):
+class LinkEntryExit(EntryExit):
     def __init__(self, study: Study) -> None:
         super().__init__(study)
         self._links = self.settings.links
@@ -52,7 +52,7 @@ class Links(Recruiter):
 
     def __init__(self, study: Study) -> None:
         self._study = study
-        self._doorway = LinkDoorway(study)
+        self._entry_exit = LinkEntryExit(study)
 
     def funds(self) -> None:
         return None
@@ -68,14 +68,14 @@ class Links(Recruiter):
 
     def open(self, posting: str, places: int) -> None:
         """A link follows from its number, so more places only add rows to the sheet."""
-        if self._doorway.settings.links.single_use:
-            tickets = [self._doorway.ticket(str(number + 1)) for number in range(places)]
+        if self._entry_exit.settings.links.single_use:
+            tickets = [self._entry_exit.ticket(str(number + 1)) for number in range(places)]
             sheet = pd.DataFrame({"id": tickets, "link": list(map(self.link, tickets))})
             write_table(sheet, self._study.folder / SHEET)
 
     def link(self, worker_id: str) -> str:
-        query = urlencode({self._doorway.id_parameters[0]: worker_id})
-        return f"{self._doorway.settings.address}/?{query}"
+        query = urlencode({self._entry_exit.id_parameters[0]: worker_id})
+        return f"{self._entry_exit.settings.address}/?{query}"
 
     def stop(self, posting: str, for_good: bool) -> None:
         """The server reads the launch's state, and turns newcomers away."""

@@ -12,7 +12,7 @@ PATIENCE_SECONDS = 60
 FIRST_CONTACT_SECONDS = 5
 
 
-class Client:
+class StudyClient:
     def __init__(self, url: str, secret: str) -> None:
         try:
             address = urlsplit(url)

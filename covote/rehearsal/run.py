@@ -13,7 +13,7 @@ from typing import Any
 
 from covote.core.progress import progress
 from covote.rehearsal.behaviour import PEOPLE, Item
-from covote.rehearsal.client import Client
+from covote.rehearsal.client import StudyClient
 from covote.study.database.schema import Stage
 from covote.study.folder import Study
 
@@ -37,13 +37,18 @@ class Rehearsal:
     _stopping: Event = field(default_factory=Event, init=False)
 
     def run(self, url: str, finishers: int) -> None:
-        with closing(Client(url, self.study.secret)) as client, ThreadPoolExecutor(AT_ONCE) as pool:
+        with (
+            closing(StudyClient(url, self.study.secret)) as client,
+            ThreadPoolExecutor(AT_ONCE) as pool,
+        ):
             try:
                 list(progress(self._finishers(client, pool, finishers), "Rehearsing", finishers))
             finally:
                 self._stopping.set()
 
-    def _finishers(self, client: Client, pool: ThreadPoolExecutor, wanted: int) -> Iterator[None]:
+    def _finishers(
+        self, client: StudyClient, pool: ThreadPoolExecutor, wanted: int
+    ) -> Iterator[None]:
         """People arrive in waves, and in order, so that a seed repeats the run exactly."""
         numbers, adaptive = count(), self.study.settings.design.adaptive
         while wanted and not (adaptive and self._target_is_met(client)):
@@ -61,26 +66,28 @@ class Rehearsal:
         if adaptive:
             self._target_is_met(client)  # so that the estimate covers the last finisher
 
-    def _target_is_met(self, client: Client) -> bool:
+    def _target_is_met(self, client: StudyClient) -> bool:
         """Wait for refitting, which simulated people would outrun as real ones never do."""
         give_up_at = time.monotonic() + REFIT_PATIENCE_SECONDS
-        while (bearings := client.get("rehearsal/bearings", "").json())["behind"] and self._waits:
+        while (refit_status := client.get("rehearsal/refit-status", "").json())[
+            "behind"
+        ] and self._waits:
             if time.monotonic() > give_up_at:
                 log.warning("Refitting lags, so the rehearsal goes on without waiting for it.")
                 self._waits = False
             time.sleep(POLL_SECONDS)
-        return bool(bearings["stopped"])
+        return bool(refit_status["stopped"])
 
-    def take_part(self, client: Client, number: int, token: str) -> bool:
+    def take_part(self, client: StudyClient, number: int, token: str) -> bool:
         """Go on from the consent form, and return whether they finished."""
         design = self.study.settings.design
         person = PEOPLE[design.task](design.classes, self.seed, number)
         if client.post("consent", token, agreed=True)["stage"] == Stage.CONSENTED:
-            labels = self._crib(client, token)["check"]
+            labels = self._answer_key(client, token)["check"]
             for position in range(len(labels)):
                 client.get(f"check/0/{position}", token)
             client.post("check", token, attempt=0, labels=labels)
-        names = self._crib(client, token)["items"]
+        names = self._answer_key(client, token)["items"]
         trials = design.trials
         stay_for = person.trials_done(trials, self.dropout)
         done = 0
@@ -89,7 +96,7 @@ class Rehearsal:
             for trial in batch:
                 client.get(f"trials/{trial}", token)
             if batch.stop > len(names):  # an adaptive study deals a few at a time
-                names = self._crib(client, token)["items"]
+                names = self._answer_key(client, token)["items"]
             answers = [person.answer(trial, self.items[names[trial]]) for trial in batch]
             client.post("answers", token, answers=answers)
             done = batch.stop
@@ -100,5 +107,5 @@ class Rehearsal:
         return True
 
     @staticmethod
-    def _crib(client: Client, token: str) -> Any:
-        return client.get("rehearsal/crib", token).json()
+    def _answer_key(client: StudyClient, token: str) -> Any:
+        return client.get("rehearsal/answer-key", token).json()

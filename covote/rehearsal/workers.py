@@ -4,20 +4,22 @@ from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from covote.core.errors import InputError
-from covote.recruiters import doorway_of
-from covote.rehearsal.client import Client
+from covote.recruiters import entry_exit_of
+from covote.rehearsal.client import StudyClient
 from covote.rehearsal.run import Rehearsal
 from covote.standins.service import StandIn
 
 
-def send_worker(rehearsal: Rehearsal, client: Client, service: StandIn[Any], number: int) -> str:
+def send_worker(
+    rehearsal: Rehearsal, client: StudyClient, service: StandIn[Any], number: int
+) -> str:
     """Let one worker take a place. Return what became of them, or nothing if no place is open."""
     worker = service.new_worker()
     if (url := service.accept(worker)) is None:
         return ""
     query = dict(parse_qsl(urlsplit(url).query))
     try:
-        who = query[doorway_of(rehearsal.study).id_parameters[0]]
+        who = query[entry_exit_of(rehearsal.study).id_parameters[0]]
         token = client.post("enter", id=who)["token"]
         if not rehearsal.take_part(client, number, token):
             service.give_up(worker)

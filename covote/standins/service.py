@@ -46,7 +46,7 @@ class Books(BaseModel):
     transfers: list[Transfer] = []
 
 
-class RefusalError(Exception):
+class ApiError(Exception):
     def __init__(self, code: str, message: str, status: int = 400) -> None:
         super().__init__(message)
         self.code, self.status = code, status
@@ -90,7 +90,7 @@ class StandIn(ABC, Generic[State]):
     def new_worker(self) -> str: ...
 
     @abstractmethod
-    def error_reply(self, error: RefusalError) -> Response: ...
+    def error_reply(self, error: ApiError) -> Response: ...
 
     def page(self, **shown: str | None) -> str:
         """A page of the workers' site."""
@@ -110,7 +110,7 @@ class StandIn(ABC, Generic[State]):
 
     def transfer(self, worker: str, submission: str, cents: int, fee: int, is_bonus: bool) -> None:
         if cents + fee > self.books.balance:
-            raise RefusalError("InsufficientFunds", "The account has insufficient funds.")
+            raise ApiError("InsufficientFunds", "The account has insufficient funds.")
         self.books.balance -= cents + fee
         self.books.transfers.append(
             Transfer(
@@ -125,20 +125,20 @@ class StandIn(ABC, Generic[State]):
 
     def answer(self, call: str, work: Callable[[], Response]) -> Response:
         """Do an API call, with whatever fault is due."""
-        fault, broken = self.fault_for(call), RefusalError("", "Service unavailable.", 503)
+        fault, broken = self.fault_for(call), ApiError("", "Service unavailable.", 503)
         if fault == Fault.THROTTLE:
-            return self.error_reply(RefusalError("", "Rate exceeded", 429))
+            return self.error_reply(ApiError("", "Rate exceeded", 429))
         if fault == Fault.ERROR_BEFORE:
             return self.error_reply(broken)
         try:
             with self.changing():
                 reply = work()
-        except RefusalError as error:
+        except ApiError as error:
             reply = self.error_reply(error)
         except ValidationError as error:
             first = error.errors()[0]
             message = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
-            reply = self.error_reply(RefusalError("InvalidParameterValue", message))
+            reply = self.error_reply(ApiError("InvalidParameterValue", message))
         if fault == Fault.LOST_REPLY:
             request.environ["werkzeug.socket"].shutdown(socket.SHUT_RDWR)
         return self.error_reply(broken) if fault == Fault.ERROR_AFTER else reply

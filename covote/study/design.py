@@ -11,12 +11,12 @@ from sqlalchemy import Connection, func, select
 
 from covote.core.errors import InputError, counted, some
 from covote.core.shell import quoted
-from covote.study.allocation.adaptive_state import follow_target, forget_course
-from covote.study.allocation.balance import Plan
+from covote.study.allocation.adaptive_state import follow_target, forget_adaptive_state
+from covote.study.allocation.balance import BalancePlan
 from covote.study.allocation.places import wanted_places
 from covote.study.database import get_fact, set_fact
 from covote.study.database.frames import read_frame
-from covote.study.database.schema import Stage, items, participants, shares, trials
+from covote.study.database.schema import Stage, items, participants, slots, trials
 from covote.study.files import manifest
 from covote.study.folder import Study
 from covote.study.settings.task import Design
@@ -44,12 +44,12 @@ def stored_items(connection: Connection) -> pd.DataFrame:
     return read_frame(select(items).order_by(items.c.id), connection, index="id")
 
 
-def plan_for(study: Study, listed: pd.DataFrame) -> Plan:
+def plan_for(study: Study, listed: pd.DataFrame) -> BalancePlan:
     """The plan that `study.toml` asks for, with these items."""
     design = study.settings.design
     images, levels = listed["image"].nunique(), listed["condition"].nunique()
     try:
-        return Plan(images, levels, design.trials, design.votes_per_item)
+        return BalancePlan(images, levels, design.trials, design.votes_per_item)
     except InputError as error:
         raise InputError(f"{study.folder / 'study.toml'}: {error}") from None
 
@@ -63,7 +63,7 @@ def pending_changes(study: Study) -> list[str]:
     return changes
 
 
-def settle_design(study: Study) -> Plan:
+def sync_design(study: Study) -> BalancePlan:
     """Make the folder's design the stored one. Test runs of another design are dropped."""
     wanted = _read_folder(study)
     with study.database.write() as connection:
@@ -77,7 +77,7 @@ def settle_design(study: Study) -> Plan:
         if first or changes:
             _store_design(connection, wanted)
         if wanted.deals:
-            _settle_shares(connection, wanted, plan, wanted_places(study.settings, plan))
+            _sync_slots(connection, wanted, plan, wanted_places(study.settings, plan))
         if wanted.design.adaptive:
             follow_target(connection, study.settings.adaptive.target)
     return plan
@@ -117,11 +117,11 @@ def _allowed_changes(connection: Connection, study: Study, wanted: _Wanted) -> l
 
 
 def _forget_design(connection: Connection) -> int:
-    """Real participants, none of whom has answered, stay and get a new share when they go on."""
-    forget_course(connection)
-    for table in (trials, shares, items):
+    """Real participants, none of whom has answered, stay and get a new slot when they go on."""
+    forget_adaptive_state(connection)
+    for table in (trials, slots, items):
         connection.execute(table.delete())
-    connection.execute(participants.update().values(share=None))
+    connection.execute(participants.update().values(slot=None))
     at_work = participants.update().where(participants.c.stage == Stage.WORKING)
     connection.execute(at_work.values(started_at=None))
     return connection.execute(participants.delete().where(participants.c.test_run)).rowcount
@@ -138,27 +138,27 @@ def _store_design(connection: Connection, wanted: _Wanted) -> None:
     set_fact(connection, "edition", str(int(get_fact(connection, "edition") or 0) + 1))
 
 
-def _settle_shares(connection: Connection, wanted: _Wanted, plan: Plan, places: int) -> None:
+def _sync_slots(connection: Connection, wanted: _Wanted, plan: BalancePlan, places: int) -> None:
     """An adaptive study's places follow its budget, but none that has been handed out goes."""
     missing: list[tuple[bool, int]] = []
     for test_run in (False, True):
-        ours = shares.c.test_run == test_run
+        ours = slots.c.test_run == test_run
         stored = connection.execute(select(func.count()).where(ours)).scalar_one()
         if stored > places:
-            last = select(func.max(participants.c.share)).where(participants.c.test_run == test_run)
+            last = select(func.max(participants.c.slot)).where(participants.c.test_run == test_run)
             kept = max(places, (connection.scalar(last) or 0) + 1)
-            connection.execute(shares.delete().where(ours, shares.c.number >= kept))
+            connection.execute(slots.delete().where(ours, slots.c.number >= kept))
         missing += [(test_run, number) for number in range(stored, places)]
     if not missing:
         return
     listed = wanted.items.reset_index(names="id")
     item_ids = listed.pivot(index="condition", columns="image", values="id").to_numpy()
     dealt = plan.deal(np.random.default_rng(wanted.design.seed))
-    hands = item_ids[np.arange(plan.levels)[:, None], dealt].reshape(plan.finishers, -1)
+    trial_lists = item_ids[np.arange(plan.levels)[:, None], dealt].reshape(plan.finishers, -1)
     connection.execute(
-        shares.insert(),
+        slots.insert(),
         [
-            {"test_run": test_run, "number": number, "item_ids": hands[number].tolist()}
+            {"test_run": test_run, "number": number, "item_ids": trial_lists[number].tolist()}
             for test_run, number in missing
         ],
     )

@@ -12,7 +12,7 @@ from covote.core.errors import InputError
 from covote.core.files import output_folder
 from covote.core.tables import read_sheet, write_table
 from covote.study.database.frames import read_frame
-from covote.study.database.schema import Stage, participants, shares, trials
+from covote.study.database.schema import Stage, participants, slots, trials
 from covote.study.design import stored_design, stored_items
 from covote.study.files.gold import right_answers
 from covote.study.files.rounds import dealt_ids, read_rounds
@@ -50,7 +50,7 @@ def collect(study: Study, test_runs: bool) -> Collected:
     gold = right_answers(study, design, items["name"].tolist())
     simulated = test_runs or study.simulated
     votes = answers.join(items.rename(columns={"name": "item"}), on="item_id")
-    votes = votes.join(people[["worker", "share", "reason"]], on="participant_id")
+    votes = votes.join(people[["worker", "slot", "reason"]], on="participant_id")
     if not design.adaptive:
         beyond = _beyond_quota(votes, design.votes_per_item)
         votes["reason"] = votes["reason"].mask(beyond, "surplus")
@@ -111,9 +111,9 @@ def _read_people(connection: Connection, test_runs: bool) -> pd.DataFrame:
         select(
             *(column for column in participants.c if not isinstance(column.type, JSON)),
             cast(participants.c.closing_answers, Text).label("closing_answers"),
-            shares.c.number.is_not(None).label("holds_share"),
+            slots.c.number.is_not(None).label("holds_slot"),
         )
-        .outerjoin(shares, shares.c.holder_id == participants.c.id)
+        .outerjoin(slots, slots.c.holder_id == participants.c.id)
         .where(participants.c.test_run == test_runs)
         .order_by(participants.c.id)
     )
@@ -122,7 +122,7 @@ def _read_people(connection: Connection, test_runs: bool) -> pd.DataFrame:
         "withdrawn": people["stage"] == Stage.WITHDRAWN,
         "excluded": people["excluded_for"].notna(),
         "unfinished": people["stage"] != Stage.FINISHED,
-        "surplus": ~people["holds_share"].astype(bool),
+        "surplus": ~people["holds_slot"].astype(bool),
     }
     reason = np.select(list(reasons.values()), list(reasons), "")
     return people.assign(worker=people["pseudonym"], reason=reason)
@@ -151,8 +151,8 @@ def _with_numbers(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _beyond_quota(votes: pd.DataFrame, quota: int) -> "pd.Series[bool]":
-    """Where rounding up gave an item a vote too many, the last share's vote is the surplus."""
-    eligible = votes[votes["reason"] == ""].sort_values("share")
+    """Where rounding up gave an item a vote too many, the last slot's vote is the surplus."""
+    eligible = votes[votes["reason"] == ""].sort_values("slot")
     turn = eligible.groupby("item").cumcount()
     return (turn >= quota).reindex(votes.index, fill_value=False)
 

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from covote.study.allocation.balance import MAX_TRIALS
 from covote.study.folder import Study
 from covote.study.participants import rehearsed
-from covote.study.participants.entry_exit import Doorway
+from covote.study.participants.entry_exit import EntryExit
 from covote.study.participants.participation import Answer, Participation
 from covote.study.refusals import BadLinkError, TooFastError
 from covote.study.settings.task import MAX_REPLY_LENGTH
@@ -40,7 +40,7 @@ class Body(BaseModel):
         return cls.model_validate_json(request.get_data())
 
 
-class Entry(Body):
+class EntryBody(Body):
     id: Identifier
     recruited: bool = True
 
@@ -54,7 +54,7 @@ class Attempt(Body):
     labels: list[str]
 
 
-class Answers(Body):
+class AnswersBody(Body):
     answers: list[Answer] = Field(min_length=1, max_length=MAX_TRIALS)
 
 
@@ -66,7 +66,9 @@ class Departure(Body):
     query: dict[str, Annotated[str, Field(max_length=2_000, pattern=r"^[^\x00]*$")]]
 
 
-def participant_api(participation: Participation, doorway: Doorway, requests: Rate) -> Blueprint:
+def participant_api(
+    participation: Participation, entry_exit: EntryExit, requests: Rate
+) -> Blueprint:
     api = Blueprint("api", __name__, url_prefix="/api")
     study = participation.study
     entries, warnings = Rate(study.settings.server.entries_per_hour, 3600), Rate(1, 600)
@@ -87,8 +89,8 @@ def participant_api(participation: Participation, doorway: Doorway, requests: Ra
 
     @api.post("/enter")
     def enter() -> Reply:
-        entry = Entry.read()
-        if not (doorway.admits(entry.id) if entry.recruited else doorway.takes_visitors):
+        entry = EntryBody.read()
+        if not (entry_exit.admits(entry.id) if entry.recruited else entry_exit.takes_visitors):
             raise BadLinkError("This is not an id from the study's recruiter.")
         return asdict(
             participation.enter(entry.id, recruited=entry.recruited, before_admitting=limit_entries)
@@ -113,7 +115,7 @@ def participant_api(participation: Participation, doorway: Doorway, requests: Ra
 
     @api.post("/answers")
     def answers() -> Reply:
-        return {"answered": participation.answer(_token(), Answers.read().answers)}
+        return {"answered": participation.answer(_token(), AnswersBody.read().answers)}
 
     @api.post("/closing")
     def closing() -> Reply:
@@ -127,9 +129,9 @@ def participant_api(participation: Participation, doorway: Doorway, requests: Ra
     def way_out() -> Reply:
         query = Departure.read().query
         submission = (
-            query.get(doorway.submission_parameter) if doorway.submission_parameter else None
+            query.get(entry_exit.submission_parameter) if entry_exit.submission_parameter else None
         )
-        return asdict(doorway.way_out(participation.leave(_token(), query, submission or None)))
+        return asdict(entry_exit.way_out(participation.leave(_token(), query, submission or None)))
 
     return api
 
@@ -144,15 +146,15 @@ def rehearsal_api(participation: Participation) -> Blueprint:
 
     @api.post("/enter")
     def enter() -> Reply:
-        return asdict(participation.enter(Entry.read().id, test_run=True))
+        return asdict(participation.enter(EntryBody.read().id, test_run=True))
 
-    @api.get("/crib")
-    def crib() -> Reply:
-        return rehearsed.crib(participation, _token())
+    @api.get("/answer-key")
+    def answer_key() -> Reply:
+        return rehearsed.answer_key(participation, _token())
 
-    @api.get("/bearings")
-    def bearings() -> Reply:
-        return rehearsed.bearings(participation)
+    @api.get("/refit-status")
+    def refit_status() -> Reply:
+        return rehearsed.refit_status(participation)
 
     @api.post("/abandon")
     def abandon() -> Reply:

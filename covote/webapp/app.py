@@ -10,7 +10,7 @@ from werkzeug.exceptions import HTTPException
 from werkzeug.middleware.proxy_fix import ProxyFix
 
 from covote.core.errors import InputError
-from covote.recruiters import doorway_of
+from covote.recruiters import entry_exit_of
 from covote.recruiting.readiness import proof_of_study
 from covote.study import refusals
 from covote.study.database import StorageError
@@ -54,10 +54,10 @@ def create_app(participation: Participation) -> Flask:
     requests = Rate(*REQUESTS_A_TOKEN)
     app.wsgi_app = Shortcut(app.wsgi_app, participation, requests)  # type: ignore[method-assign]
     use_sessions(app, study)
-    doorway = doorway_of(study)
+    entry_exit = entry_exit_of(study)
     app.register_blueprint(dashboard(study))
-    app.register_blueprint(participant_pages(participation, doorway))
-    app.register_blueprint(participant_api(participation, doorway, requests))
+    app.register_blueprint(participant_pages(participation, entry_exit))
+    app.register_blueprint(participant_api(participation, entry_exit, requests))
     app.register_blueprint(rehearsal_api(participation))
 
     @app.get("/healthz")

@@ -13,7 +13,7 @@ from covote.core.money import money
 from covote.imaging.categories import IMAGENET_INDICES
 from covote.mturk.entry_exit import PREVIEW as MTURK_PREVIEW
 from covote.study.folder import TEXTS, Study
-from covote.study.participants.entry_exit import Doorway
+from covote.study.participants.entry_exit import EntryExit
 from covote.study.participants.participation import Participation
 from covote.study.settings.task import MAX_REPLY_LENGTH
 from covote.webapp.api import bare_picture
@@ -39,13 +39,13 @@ def grid_columns(classes: int) -> int:
     return classes if classes <= 3 else min(math.ceil(math.sqrt(classes)), MAX_COLUMNS)
 
 
-def participant_pages(participation: Participation, doorway: Doorway) -> Blueprint:
+def participant_pages(participation: Participation, entry_exit: EntryExit) -> Blueprint:
     pages = Blueprint("pages", __name__)
     study, settings = participation.study, participation.study.settings
     render_texts(study)  # a missing text stops the start, not the first participant
 
     policy = content_policy(
-        framed_by=[*doorway.framed_by, *settings.recruit.framed_by], posts_to=doorway.posts_to
+        framed_by=[*entry_exit.framed_by, *settings.recruit.framed_by], posts_to=entry_exit.posts_to
     )
 
     def page(preview: bool) -> Response:
@@ -58,14 +58,14 @@ def participant_pages(participation: Participation, doorway: Doorway) -> Bluepri
             max_reply_length=MAX_REPLY_LENGTH,
             preview=preview,
             money=partial(money, currency=settings.pay.currency),
-            turned_away=doorway.turned_away,
+            turned_away=entry_exit.turned_away,
             config={
                 "task": settings.design.task,
                 "preview": preview,
                 "trials": settings.design.trials,
                 "check": settings.check.model_dump(),
                 "asks": bool(settings.questions),
-                "idParameters": doorway.id_parameters,
+                "idParameters": entry_exit.id_parameters,
             },
         )
         return Response(html, headers={"Content-Security-Policy": policy})

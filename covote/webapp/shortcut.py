@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from covote.study.participants.participation import Participation
-from covote.webapp.api import FAILURE, Answers
+from covote.webapp.api import FAILURE, AnswersBody
 from covote.webapp.policy import HEADERS
 from covote.webapp.rates import Rate
 
@@ -48,5 +48,7 @@ class Shortcut:
             file = self._participation.trial_picture(bearer[1], int(picture[1]))
             return str(mimetypes.guess_type(file.name)[0]), file.read_bytes()
         body = environ["wsgi.input"].read(int(environ["CONTENT_LENGTH"]))
-        answered = self._participation.answer(bearer[1], Answers.model_validate_json(body).answers)
+        answered = self._participation.answer(
+            bearer[1], AnswersBody.model_validate_json(body).answers
+        )
         return "application/json", json.dumps({"answered": answered}).encode()

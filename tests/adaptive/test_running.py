@@ -237,9 +237,9 @@ def test_faulty_files_are_named_and_stop_no_trials(participation, study, folder,
     assert not loop.turn()
     assert answer(participation, start(participation, "a")) == TRIALS
     (folder / "kept.csv").replace(folder / "gold.csv")
-    assert "gold.csv, row 2" in outlook(study).course.failure
+    assert "gold.csv, row 2" in outlook(study).state.failure
     assert loop.turn()
-    assert not outlook(study).course.failure
+    assert not outlook(study).state.failure
 
 
 @pytest.mark.parametrize(

@@ -10,9 +10,9 @@ from distributed import LocalCluster
 from scipy import stats
 
 from covote.aggregation.complementarity import workers
-from covote.aggregation.complementarity.design import Design
+from covote.aggregation.complementarity.design import Comparison
 from covote.aggregation.complementarity.models import by_level
-from covote.aggregation.complementarity.plan import Plan
+from covote.aggregation.complementarity.plan import FitSchedule
 from covote.aggregation.complementarity.proportions import (
     log_bayes_factor,
     mean_lead,
@@ -28,7 +28,7 @@ ONE_CORE = ["--jobs", 1]
 
 def designed(votes, scores, gold, **settings):
     evidence = gather(Table(votes, "votes"), [Table(scores, "scores")], [Table(gold, "gold")])
-    return Design(evidence, **settings)
+    return Comparison(evidence, **settings)
 
 
 def tables_in(folder):
@@ -60,25 +60,27 @@ def test_folds_keep_an_image_together_balance_classes_and_hide_their_gold():
     items = pd.DataFrame({"image": design.evidence.image, "fold": design.fold})
     assert (items.groupby("image").fold.nunique() == 1).all()
     assert (pd.crosstab(design.fold, design.evidence.gold) == 8).all(axis=None)
-    plan = Plan(design, [Variant()], by_class=False)
+    plan = FitSchedule(design, [Variant()], by_class=False)
     folds = plan.jobs[:4]
     assert sorted(np.concatenate([job.held_out for job in folds])) == list(design.conditions["1"])
     assert [len(plan.pending[job.key]().known) for job in folds] == [48] * 4
 
 
 def test_variants_that_see_the_same_data_share_a_fit():
-    plan = Plan(designed(*study()), listed_variants("all"), by_class=False)
+    plan = FitSchedule(designed(*study()), listed_variants("all"), by_class=False)
     # Two people ignore the models' output, and two models ignore confidence.
     assert (len(plan.jobs), len(plan.pending)) == (4 * 8 * 6, 4 * (8 * 4 + 4 + 4))
     votes, scores, gold = study()
-    unrated = Plan(designed(votes.drop(columns="confidence"), scores, gold), listed_variants("all"))
+    unrated = FitSchedule(
+        designed(votes.drop(columns="confidence"), scores, gold), listed_variants("all")
+    )
     assert [variant.number for variant in unrated.variants] == [3, 4, 7, 8]
 
 
 def test_a_useless_model_is_left_out_with_a_warning():
     votes, scores, gold = study()
     scores.loc[scores.model == "other", ["ant", "bee", "cat", "dog"]] = 0.25
-    plan = Plan(designed(votes, scores, gold), [Variant()])
+    plan = FitSchedule(designed(votes, scores, gold), [Variant()])
     assert {name for job in plan.jobs for name in job.data_set.models} == {"net"}
     assert "leaves out 3 of 6 data sets" in plan.doubts[0]
 
@@ -180,7 +182,9 @@ def test_an_interrupted_run_resumes(small, first, tmp_path, monkeypatch):
 
 
 def test_another_seed_reuses_no_fit():
-    one, other = (Plan(designed(*study(60), seed=seed), [Variant()]).pending for seed in (0, 1))
+    one, other = (
+        FitSchedule(designed(*study(60), seed=seed), [Variant()]).pending for seed in (0, 1)
+    )
     assert one
     assert not one.keys() & other.keys()
 

@@ -9,7 +9,7 @@ from scipy import signal, special, stats
 
 from covote.aggregation.evidence import NONE
 from covote.aggregation.pair import simd
-from covote.aggregation.pair.class_posterior import class_beliefs
+from covote.aggregation.pair.class_posterior import class_posterior
 from covote.aggregation.pair.density import Density
 from covote.aggregation.pair.diagnostics import effective_draws, pareto_smooth
 from covote.aggregation.pair.latent import LatentAnswers
@@ -39,10 +39,13 @@ def test_integrated_probabilities_match_the_frequencies_of_simulated_answers(kin
 def test_beliefs_of_a_person_with_a_model_are_calibrated():
     data, truth = simulated_pair("rated scores", 6000, rho=0.6, per_class=True)
     hidden = replace(data, gold=np.full(6000, NONE))
-    belief = class_beliefs(hidden, [truth], np.random.default_rng(0), blocks=2).ravel()
-    happened, bins = np.eye(4)[data.gold].ravel(), np.digitize(belief, [0.02, 0.2, 0.5, 0.8, 0.98])
-    surplus = np.bincount(bins, happened - belief)
-    assert np.abs(surplus / np.sqrt(np.bincount(bins, belief * (1 - belief)))).max() < 3
+    class_probs = class_posterior(hidden, [truth], np.random.default_rng(0), blocks=2).ravel()
+    happened, bins = (
+        np.eye(4)[data.gold].ravel(),
+        np.digitize(class_probs, [0.02, 0.2, 0.5, 0.8, 0.98]),
+    )
+    surplus = np.bincount(bins, happened - class_probs)
+    assert np.abs(surplus / np.sqrt(np.bincount(bins, class_probs * (1 - class_probs)))).max() < 3
 
 
 def test_two_models_scores_have_the_bivariate_normal_likelihood():
@@ -61,11 +64,11 @@ def test_two_models_scores_have_the_bivariate_normal_likelihood():
 def test_the_gradient_is_that_of_the_density(kinds, per_class):
     data, truth = simulated_pair(kinds, 60, per_class=per_class, hidden=15)
     rng, x = np.random.default_rng(0), Layout(data).pack(truth)
-    density = Density(data, x, class_beliefs(data, [truth], rng), 1, rng)
+    density = Density(data, x, class_posterior(data, [truth], rng), 1, rng)
     x = x + rng.normal(0, 0.1, len(x))
     steps = 3e-3 * np.eye(len(x))
     differences = [(density.value(x + step) - density.value(x - step)) / 6e-3 for step in steps]
-    np.testing.assert_allclose(density.slope(x), differences, rtol=0.01, atol=0.05)
+    np.testing.assert_allclose(density.gradient(x), differences, rtol=0.01, atol=0.05)
 
 
 def test_draws_from_the_prior_alone_follow_the_papers_priors():
@@ -144,5 +147,5 @@ def test_a_member_alone_is_judged_by_its_own_parameters_and_the_class_prior():
     alone = replace(data, members=data.members[1:], class_prior=prior)
     means = np.where(np.eye(4), truth.a[1], truth.b[1])
     joint = stats.norm.logpdf(scores[:, None], means, truth.sigma[1]).sum(axis=2) + np.log(prior)
-    belief = class_beliefs(alone, [truth.alone(1)], np.random.default_rng(0))
-    np.testing.assert_allclose(belief, special.softmax(joint, axis=1), atol=1e-9)
+    class_probs = class_posterior(alone, [truth.alone(1)], np.random.default_rng(0))
+    np.testing.assert_allclose(class_probs, special.softmax(joint, axis=1), atol=1e-9)

@@ -11,7 +11,7 @@ from covote.aggregation.pair.fast import sample_fast
 from covote.aggregation.pair.latent import LatentAnswers
 from covote.aggregation.pair.nuts import build_model, convergence, sample_nuts
 from covote.aggregation.pair.parameters import Layout
-from covote.aggregation.pair.posterior import Posterior
+from covote.aggregation.pair.posterior import PairPosterior
 from tests.aggregation.pairs import simulated_pair, study
 
 CLASSES = list("abcd")
@@ -20,7 +20,7 @@ CLASSES = list("abcd")
 def misses(posterior, truth):
     """How many posterior standard deviations each mean lies from the truth."""
     found = posterior.summary(CLASSES)
-    known = Posterior(posterior.data, truth.flat[None, None], {}, []).summary(CLASSES)
+    known = PairPosterior(posterior.data, truth.flat[None, None], {}, []).summary(CLASSES)
     return ((found["mean"] - known["mean"]) / found.sd).abs()
 
 

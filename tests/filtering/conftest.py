@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from covote.filtering.create import Recipe, create_study
+from covote.filtering.create import FilteringRecipe, create_study
 from covote.filtering.opening import open_round
 from covote.filtering.planning import plan_round
 from covote.filtering.record import Record
@@ -18,7 +18,7 @@ def _templates(tmp_path_factory, tiny):
     """In place of the standard study: four classes, five labels each, and a pool of 20."""
     root = tmp_path_factory.mktemp("filtering")
     pictures = tinted(root / "labelled", 5), tinted(root / "pool", 5, seed=1)
-    create_study(root / "study", Recipe(*pictures, model=str(tiny), trials=TRIALS))
+    create_study(root / "study", FilteringRecipe(*pictures, model=str(tiny), trials=TRIALS))
     with open_study(shutil.copytree(root / "study", root / "started")) as study:
         record = Record.read(study, test_run=False)
         with train(record, Backbone(str(tiny)), 0) as trained:

@@ -5,15 +5,15 @@ import pandas as pd
 import pytest
 
 from covote.filtering.methods import evidence, paper
-from covote.filtering.methods.dataset import ANSWER_TYPES, UNKNOWN, Material, Rates, hidden_counts
+from covote.filtering.methods.dataset import ANSWER_TYPES, UNKNOWN, Dataset, Rates, hidden_counts
 from covote.filtering.methods.examples import Examples, choose, rivals_of
 from covote.filtering.methods.hidden import HiddenQuestions
 from covote.filtering.simulation.contest import Contest
-from covote.filtering.simulation.workers import Workers
-from covote.study.settings.filter import Filter
+from covote.filtering.simulation.workers import SimulatedWorkers
+from covote.study.settings.filter import FilterSettings
 
-RATES = Workers.accepting(0.8, 0.3).rates
-SMALL = Material(np.eye(5, dtype=np.float32), np.array([0, 1, UNKNOWN, UNKNOWN, UNKNOWN]), 2)
+RATES = SimulatedWorkers.accepting(0.8, 0.3).rates
+SMALL = Dataset(np.eye(5, dtype=np.float32), np.array([0, 1, UNKNOWN, UNKNOWN, UNKNOWN]), 2)
 
 
 def table(*rows):
@@ -28,7 +28,9 @@ def clouds(seed, classes=6, each=90, foreign=0):
         size=(len(truth), 24)
     )
     truth[truth >= classes] = UNKNOWN
-    return Contest.split(features.astype(np.float32), truth, 4, RATES, Filter(rounds=2), rng)
+    return Contest.split(
+        features.astype(np.float32), truth, 4, RATES, FilterSettings(rounds=2), rng
+    )
 
 
 def test_the_paper_accepts_a_majority_and_nothing_else():
@@ -38,12 +40,12 @@ def test_the_paper_accepts_a_majority_and_nothing_else():
         (1, 4, 0, "agree", True),
         (1, 0, 1, "agree"),  # a hidden question cannot overrule the expert
     )
-    assert paper.labels(SMALL, answers, Filter()).tolist() == [0, 1, 1, UNKNOWN, UNKNOWN]
+    assert paper.labels(SMALL, answers, FilterSettings()).tolist() == [0, 1, 1, UNKNOWN, UNKNOWN]
 
 
 @pytest.mark.parametrize(("returned", "label", "asked"), [(False, 1, 1), (True, UNKNOWN, 3)])
 def test_an_agreed_picture_may_return_to_the_pool(returned, label, asked):
-    settings = Filter(return_agreed=returned)
+    settings = FilterSettings(return_agreed=returned)
     given = paper.labels(SMALL, table((1, 2, 1, "agree"), (2, 3, 0, "agree")), settings)
     assert given[2:].tolist() == [label, 0, UNKNOWN]
     queue = paper.queue(SMALL, given, np.zeros((5, 2)), settings, np.random.default_rng(0))
@@ -53,7 +55,7 @@ def test_an_agreed_picture_may_return_to_the_pool(returned, label, asked):
 @pytest.mark.parametrize(("temperature", "asked"), [(1, {2, 4}), (2, {4})])
 def test_the_paper_asks_above_the_threshold(temperature, asked):
     logits = np.log([[1, 1], [1, 1], [4, 1], [1.5, 1], [1, 9]])  # 0.8, 0.6 and 0.9 in the pool
-    settings = Filter(threshold=0.7, temperature=temperature)
+    settings = FilterSettings(threshold=0.7, temperature=temperature)
     queue = paper.queue(SMALL, SMALL.labels, logits, settings, np.random.default_rng(0))
     assert set(queue.pictures[: queue.wanted]) == asked
 
@@ -71,8 +73,8 @@ def test_the_rates_come_from_hidden_questions_alone():
     answers = table((1, 0, 0, "agree"), (1, 1, 0, "agree"), (1, 1, 0, "unsure"), (1, 2, 0, "agree"))
     assert hidden_counts(SMALL.labels, answers).tolist() == [[1, 0, 0], [1, 0, 1]]
     contest = clouds(0)
-    probes = HiddenQuestions.of(contest.material).draw(4000, contest.rng)
-    learnt = Rates.learnt(hidden_counts(contest.material.labels, contest.ask(1, *probes)))
+    probes = HiddenQuestions.of(contest.dataset).draw(4000, contest.rng)
+    learnt = Rates.learnt(hidden_counts(contest.dataset.labels, contest.ask(1, *probes)))
     np.testing.assert_allclose([learnt.right, learnt.wrong], [RATES.right, RATES.wrong], atol=0.03)
 
 
@@ -85,14 +87,12 @@ def test_an_answer_is_worth_most_where_the_proposal_is_in_doubt():
 
 
 def asked_twice(contest):
-    material = contest.material
-    answers = contest.ask(0, *HiddenQuestions.of(material).draw(200, contest.rng))
+    dataset = contest.dataset
+    answers = contest.ask(0, *HiddenQuestions.of(dataset).draw(200, contest.rng))
     for number in (1, 2):
-        proposals = evidence.infer(material, answers).probabilities[material.pool].argmax(axis=1)
-        answers = pd.concat([answers, contest.ask(number, material.pool, proposals)])
-    return evidence.infer(material, answers).probabilities[material.pool], contest.truth[
-        material.pool
-    ]
+        proposals = evidence.infer(dataset, answers).probabilities[dataset.pool].argmax(axis=1)
+        answers = pd.concat([answers, contest.ask(number, dataset.pool, proposals)])
+    return evidence.infer(dataset, answers).probabilities[dataset.pool], contest.truth[dataset.pool]
 
 
 def test_the_probabilities_are_honest():
@@ -118,7 +118,7 @@ def test_both_methods_gain_and_evidence_takes_no_more_answers():
 def test_a_split_keeps_its_test_pictures_apart():
     contest = clouds(0, foreign=1)
     taught, tested = (
-        {row.tobytes() for row in one.features} for one in (contest.material, contest.test)
+        {row.tobytes() for row in one.features} for one in (contest.dataset, contest.test)
     )
     assert (len(taught), len(tested), len(taught & tested)) == (450, 180, 0)
     assert UNKNOWN not in contest.test.labels
@@ -135,7 +135,7 @@ def test_examples_are_chosen_by_their_probability(way, chosen):
 def test_group_b_has_the_next_classes_and_repeats_them_only_if_they_are_few():
     assert rivals_of(1, np.array([0.1, 0.4, 0.05, 0.3, 0.15]), 3) == [3, 4, 0]
     labels = np.repeat([0, 1, 2, 3], 3)
-    examples = Examples(labels, np.zeros(12), Filter(), np.random.default_rng(0))
+    examples = Examples(labels, np.zeros(12), FilterSettings(), np.random.default_rng(0))
     for rivals, shown in (([3, 1, 2], [3, 1, 2]), ([2, 1], [2, 1, 2]), ([1], [1, 1, 1])):
         group = examples.group_b(rivals)
         assert labels[group].tolist() == shown

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from covote.core.errors import InputError
-from covote.filtering.simulation.workers import Workers
+from covote.filtering.simulation.workers import SimulatedWorkers
 from covote.study.files.rounds import read_rounds
 from covote.study.participants.participation import Participation
 from tests.filtering.simulated import judge, tinted
@@ -39,13 +39,13 @@ def test_it_compares_the_methods_and_says_what_it_assumed(simulate, tmp_path):
 
 def test_a_pilot_gives_the_rates(started, folder, study, caplog):
     with pytest.raises(InputError, match="lacks counted answers"):
-        Workers.like_pilot(folder)
+        SimulatedWorkers.like_pilot(folder)
     for who in "abc":
         judge(Participation(study), who)
     gold = read_rounds(study, False)["gold"]
     right, wrong = (gold == "agree").sum(), (gold == "disagree").sum()
     rates = f"{(right + 3) / (right + 5):.0%} of right and {1.5 / (wrong + 5):.0%} of wrong"
-    assert f"{rates} proposals, as in 3 answers" in Workers.like_pilot(folder).note
+    assert f"{rates} proposals, as in 3 answers" in SimulatedWorkers.like_pilot(folder).note
     assert "The paper needed 500" in caplog.text
 
 

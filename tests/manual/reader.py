@@ -13,8 +13,8 @@ from typer.main import get_command
 
 from covote.cli import application
 from covote.monitoring import Monitor
-from covote.recruiting.links import LinkDoorway
-from covote.rehearsal.client import Client
+from covote.recruiting.links import LinkEntryExit
+from covote.rehearsal.client import StudyClient
 from covote.rehearsal.run import Rehearsal
 from covote.rehearsal.truth import items_with_truth
 from covote.study.folder import open_study
@@ -112,8 +112,8 @@ class Reader(ExitStack):
             if study.settings.recruit.service != "links":
                 return
             crowd = Rehearsal(study, items_with_truth(study, None, 0))
-            with closing(Client(study.settings.recruit.address, study.secret)) as client:
+            with closing(StudyClient(study.settings.recruit.address, study.secret)) as client:
                 for _ in range(study.launch().places - Monitor(study).status().filled):
                     self._people += 1
-                    ticket = LinkDoorway(study).ticket(str(self._people))
+                    ticket = LinkEntryExit(study).ticket(str(self._people))
                     crowd.take_part(client, self._people, client.post("enter", id=ticket)["token"])

@@ -15,7 +15,7 @@ def follow(covote, tiny, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("typer.confirm", lambda *_, **__: True)
     monkeypatch.setattr("covote.cli.recruit.WATCH_SECONDS", 0.3)
-    monkeypatch.setattr("covote.adaptive.planning.curves.MOST_REPEATS", 1)
+    monkeypatch.setattr("covote.adaptive.planning.curves.MAX_REPEATS", 1)
 
     def follow(page):
         with Reader(covote, tiny) as reader:

@@ -14,8 +14,8 @@ from covote.ml import devices
 from covote.ml.checkpoints import load_network
 from covote.ml.finetuning import run as running
 from covote.ml.finetuning import trainer
-from covote.ml.finetuning.history import Accuracy, History, write_history
-from covote.ml.finetuning.settings import Schedule, Settings
+from covote.ml.finetuning.history import EpochAccuracy, History, write_history
+from covote.ml.finetuning.settings import Schedule, TrainingSettings
 from tests.ml.simulated import write_photos
 
 
@@ -172,7 +172,7 @@ def test_the_default_rate_follows_the_size_of_the_weights(tiny, size, rate):
 
 def test_the_plot_has_a_line_for_each_noise_level(tmp_path):
     rows = [
-        Accuracy(epoch=epoch, level="", noise=noise, accuracy=0.5, pictures=1200)
+        EpochAccuracy(epoch=epoch, level="", noise=noise, accuracy=0.5, pictures=1200)
         for epoch in (0, 1)
         for noise in (0, 95)
     ]
@@ -183,7 +183,7 @@ def test_the_plot_has_a_line_for_each_noise_level(tmp_path):
 
 
 def test_too_many_pictures_are_refused(finetune, covote, photos, monkeypatch):
-    monkeypatch.setattr(networks, "MOST_PICTURES", 13)
+    monkeypatch.setattr(networks, "MAX_PICTURES", 13)
     assert "14 files, and the limit is 13" in finetune(code=2).err
     assert "14 files, and the limit is 13" in covote("score", photos, code=2).err
 
@@ -225,7 +225,7 @@ def test_batches_are_distorted_as_asked(finetune, monkeypatch, noise, drawn):
 
 def test_processes_share_an_epoch_and_draw_every_noise_level():
     noise = list(range(0, 131, 5))
-    settings = Settings(
+    settings = TrainingSettings(
         model="", epochs=1, noise=noise, batch_size=4, learning_rate=1, partial=0.5,
         new_head=False, flip=True, seed=0,
     )  # fmt: skip

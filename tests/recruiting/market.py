@@ -7,8 +7,8 @@ from urllib.parse import parse_qsl, urlsplit
 from covote.operations.campaign import Campaign
 from covote.payment.payroll import Payroll
 from covote.payment.settle import find_payees
-from covote.recruiters import doorway_of, recruiter_of
-from covote.recruiting.links import LinkDoorway
+from covote.recruiters import entry_exit_of, recruiter_of
+from covote.recruiting.links import LinkEntryExit
 from covote.standins.mturk.api import MTurkStandIn
 from covote.standins.prolific.api import ProlificStandIn
 from covote.study.participants.participation import Participation
@@ -40,7 +40,7 @@ class Market:
     def __init__(self, study, service, clock):
         self.study, self.service, self.clock = study, service, clock
         self.participation = Participation(study, clock)
-        self.doorway = doorway_of(study)
+        self.entry_exit = entry_exit_of(study)
         self.recruiter = recruiter_of(study, clock)
         self.campaign = Campaign(study, self.recruiter, clock)
         self.payroll = Payroll(study, self.recruiter, clock)
@@ -65,7 +65,7 @@ class Market:
     def arrive(self, worker=None):
         """A worker's id and the query of their address, or nothing if no place is open."""
         if self.service is None:
-            return LinkDoorway(self.study).ticket(str(next(self._numbers))), {}
+            return LinkEntryExit(self.study).ticket(str(next(self._numbers))), {}
         worker = worker or self.service.new_worker()
         url = self.service.accept(worker)
         return url and (worker, query_of(url))
@@ -87,9 +87,9 @@ class Market:
 
     def leave(self, worker, query, ending="finished"):
         if ending != "dropped":
-            submission = query.get(self.doorway.submission_parameter)
+            submission = query.get(self.entry_exit.submission_parameter)
             leaver = self.participation.leave(self.tokens[worker], query, submission)
-            if (way_out := self.doorway.way_out(leaver)).url:
+            if (way_out := self.entry_exit.way_out(leaver)).url:
                 self.service.hand_in(worker, way_out.form or query_of(way_out.url))
         if ending != "finished":
             self.service.give_up(worker)

@@ -9,7 +9,7 @@ from covote.payment.ledger import Account, AccountMovedError, Entry, Event, Kind
 from covote.payment.payees import Payee
 from covote.payment.payroll import MAX_UNKNOWN_IN_A_ROW
 from covote.payment.reconcile import BONUS_LAG_SECONDS, assess
-from covote.recruiting.interface import Standing, Submission
+from covote.recruiting.interface import Submission, SubmissionStatus
 from covote.standins.service import Fault
 from covote.study.database.schema import Stage
 from tests.studies import votes
@@ -18,9 +18,9 @@ SERVICE = SimpleNamespace(name="The service", pays=True, remembers_keys_for=1000
 BONUS = Entry(Event.SENDING, 150, Kind.BONUS, "key", "s1")
 
 
-def payee(earned, standing, *entries, stage=Stage.FINISHED):
+def payee(earned, status, *entries, stage=Stage.FINISHED):
     """Someone with one submission, whose reward is 600."""
-    account, submission = Account(), Submission("s1", "ann", standing, 600, True, "posting")
+    account, submission = Account(), Submission("s1", "ann", status, 600, True, "posting")
     for entry in entries:
         account.follow(entry)
     return Payee("hash", "p-1", "ann", account, "USD", [submission], stage, earned=earned)
@@ -32,40 +32,49 @@ def decided(payee, now=0):
 
 
 def test_a_bonus_is_sent_again_only_while_the_service_remembers_its_key():
-    in_doubt = payee(750, Standing.APPROVED, BONUS)
+    in_doubt = payee(750, SubmissionStatus.APPROVED, BONUS)
     assert decided(in_doubt, now=999) == ("paid", [("bonus", 150, "key")])
     assert decided(in_doubt, now=1000) == ("unknown", [])
 
 
 def test_a_refused_repeat_leaves_the_first_call_in_doubt():
     refused = replace(BONUS, event=Event.REFUSED)
-    assert decided(payee(750, Standing.APPROVED, BONUS, refused)) == ("paid", [("bonus", 150, "")])
-    assert decided(payee(750, Standing.APPROVED, BONUS, BONUS, refused), 1000) == ("unknown", [])
+    assert decided(payee(750, SubmissionStatus.APPROVED, BONUS, refused)) == (
+        "paid",
+        [("bonus", 150, "")],
+    )
+    assert decided(payee(750, SubmissionStatus.APPROVED, BONUS, BONUS, refused), 1000) == (
+        "unknown",
+        [],
+    )
 
 
 def test_a_reward_above_what_is_owed_is_not_approved():
-    assert decided(payee(50, Standing.SUBMITTED, stage=Stage.FAILED)) == ("flagged", [])
+    assert decided(payee(50, SubmissionStatus.SUBMITTED, stage=Stage.FAILED)) == ("flagged", [])
 
 
 def test_one_who_got_too_much_is_flagged():
-    assert decided(payee(50, Standing.APPROVED, stage=Stage.FAILED)) == ("flagged", [])
+    assert decided(payee(50, SubmissionStatus.APPROVED, stage=Stage.FAILED)) == ("flagged", [])
 
 
 def test_an_accepted_bonus_that_never_shows_is_flagged():
-    accepted = payee(750, Standing.APPROVED, BONUS, replace(BONUS, event=Event.ACCEPTED))
+    accepted = payee(750, SubmissionStatus.APPROVED, BONUS, replace(BONUS, event=Event.ACCEPTED))
     assert decided(accepted, BONUS_LAG_SECONDS) == ("skipped", [])
     assert decided(accepted, BONUS_LAG_SECONDS + 1) == ("flagged", [])
 
 
 def test_a_finishers_lapsed_submission_carries_pay_only_once_a_person_says_so():
-    assert decided(payee(600, Standing.RETURNED)) == ("flagged", [])
-    compensated = payee(600, Standing.RETURNED, Entry(Event.COMPENSATE))
+    assert decided(payee(600, SubmissionStatus.RETURNED)) == ("flagged", [])
+    compensated = payee(600, SubmissionStatus.RETURNED, Entry(Event.COMPENSATE))
     assert decided(compensated) == ("paid", [("bonus", 600, "")])
 
 
 @pytest.mark.parametrize(("set_at", "owed"), [(Stage.WORKING, 600), (Stage.FINISHED, 100)])
 def test_a_sum_set_by_hand_holds_unless_they_went_on_and_earned_more(set_at, owed):
-    assert payee(600, Standing.SUBMITTED, Entry(Event.OWED, 100, reference=set_at)).owed == owed
+    assert (
+        payee(600, SubmissionStatus.SUBMITTED, Entry(Event.OWED, 100, reference=set_at)).owed
+        == owed
+    )
 
 
 def test_the_bonus_is_the_share_of_right_answers(market):

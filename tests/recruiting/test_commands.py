@@ -113,7 +113,7 @@ def test_watching_tops_up_until_the_places_are_filled(covote, folder, ready, ope
 
 def test_one_payer_at_a_time(covote, folder, study, monkeypatch):
     monkeypatch.setattr(database, "LOCK_WAIT_SECONDS", 0.1)
-    with study.database.sole("paying"):
+    with study.database.exclusive_lock("paying"):
         assert "Another command is paying" in covote("pay", folder, code=2).err
 
 

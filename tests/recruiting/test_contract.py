@@ -4,7 +4,7 @@ import pytest
 
 from covote.core.errors import InputError
 from covote.recruiting.failures import UnconfirmedError
-from covote.recruiting.interface import Offer, Standing
+from covote.recruiting.interface import Offer, SubmissionStatus
 from covote.recruiting.postings import Postings
 from covote.study.participants.people import set_exclusion
 from covote.study.refusals import ClosedError, StudyFullError
@@ -126,7 +126,7 @@ class TestBothServices:
             market.submit_anyway(*market.arrive())
         listed = market.recruiter.submissions(posting, 1, with_bonuses=False)
         assert len({one.worker_id for one in listed}) == len(listed) == number
-        assert all(one.standing == Standing.SUBMITTED for one in listed)
+        assert all(one.status == SubmissionStatus.SUBMITTED for one in listed)
 
     def test_closing_believes_only_the_remote_state(self, market, name, monkeypatch):
         """Field fault 8."""

@@ -5,8 +5,8 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from covote.study.allocation.balance import Plan
-from covote.study.allocation.slots import holds_share
+from covote.study.allocation.balance import BalancePlan
+from covote.study.allocation.slots import holds_slot
 from covote.study.participants.admission import QUIET_SECONDS
 from covote.study.participants.participation import Participation
 from covote.study.participants.people import set_exclusion
@@ -19,10 +19,10 @@ IDLE = 30 * 60
 def holders(participation, *tokens):
     people = [person(participation, token) for token in tokens]
     with participation.study.database.read() as connection:
-        return [holds_share(connection, one) for one in people]
+        return [holds_slot(connection, one) for one in people]
 
 
-def test_of_the_idle_whoever_did_least_loses_their_share(market, clock):
+def test_of_the_idle_whoever_did_least_loses_their_slot(market, clock):
     market = market("links")
     market.launch(2)
     far, near = start(market.participation, "far"), start(market.participation, "near")
@@ -43,7 +43,7 @@ def test_a_pilot_has_only_its_places_and_a_service_replaces_only_the_quiet(marke
     assert holders(market.participation, first, start(market.participation, "second")) == [0, 1]
 
 
-def test_one_who_returns_gets_their_share_back_only_from_an_idle_heir(market, clock):
+def test_one_who_returns_gets_their_slot_back_only_from_an_idle_heir(market, clock):
     market = market("links")
     market.launch(1)
     participation = market.participation
@@ -58,7 +58,7 @@ def test_one_who_returns_gets_their_share_back_only_from_an_idle_heir(market, cl
     assert holders(participation, first, heir) == [True, False]
 
 
-def test_one_excluded_before_starting_takes_no_share(participation, study):
+def test_one_excluded_before_starting_takes_no_slot(participation, study):
     token = participation.enter("ann").token
     participation.consent(token, True)
     set_exclusion(study, person(participation, token).pseudonym, "a colleague")
@@ -84,6 +84,6 @@ def test_the_budget_is_kept_back_for_those_at_work_but_not_for_the_idle(folder, 
 
 
 def test_no_two_finishers_get_the_same_block_of_images():
-    dealt = Plan(120, 2, 20, 4).deal(np.random.default_rng(0))
+    dealt = BalancePlan(120, 2, 20, 4).deal(np.random.default_rng(0))
     hands = [set(hand) for hand in dealt[:, 0]]
     assert max(len(one & other) for one, other in combinations(hands, 2)) < 8  # of 10

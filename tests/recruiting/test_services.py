@@ -6,11 +6,11 @@ import pytest
 from flask import request
 
 from covote.core.errors import InputError
-from covote.mturk.client import SANDBOX, Client
+from covote.mturk.client import SANDBOX, MTurkClient
 from covote.payment import settle
 from covote.prolific import client as prolific
 from covote.prolific.replies import Detail
-from covote.recruiters import doorway_of, recruiter_of
+from covote.recruiters import entry_exit_of, recruiter_of
 from covote.recruiting.failures import UnconfirmedError
 from covote.recruiting.postings import LAG_SECONDS
 from covote.standins.service import Fault
@@ -35,7 +35,7 @@ def test_hits_stay_under_ten_places(stand_in, folder, opened, clock):
 
 
 def test_mturk_defaults_to_the_sandbox():
-    assert Client(Recruit(service="mturk"))._boto.meta.endpoint_url == SANDBOX
+    assert MTurkClient(Recruit(service="mturk"))._boto.meta.endpoint_url == SANDBOX
 
 
 @pytest.mark.parametrize("rule", [{"countries": ["DE"]}, {"approval_rate": 100}])
@@ -60,7 +60,7 @@ def test_qualifications_keep_workers_out(stand_in, folder, opened, clock, rule):
 def test_the_browser_submits_to_two_hosts_alone(folder, opened, host, allowed):
     set_options(folder, "recruit", service="mturk")
     leaver = replace(FINISHER, query={"turkSubmitTo": host, "assignmentId": "3X"})
-    assert bool(doorway_of(opened()).way_out(leaver).url) == allowed
+    assert bool(entry_exit_of(opened()).way_out(leaver).url) == allowed
 
 
 def test_a_finisher_cannot_submit_a_second_hit(market):
@@ -68,7 +68,7 @@ def test_a_finisher_cannot_submit_a_second_hit(market):
     market.launch(1)
     token = market.tokens[market.work()]
     query = {"turkSubmitTo": market.service.url, "assignmentId": "ANOTHER"}
-    way_out = market.doorway.way_out(market.participation.leave(token, query, "ANOTHER"))
+    way_out = market.entry_exit.way_out(market.participation.leave(token, query, "ANOTHER"))
     assert not way_out.url
     assert "another HIT" in way_out.note
 
@@ -124,7 +124,7 @@ def test_prolifics_lists_are_read_whole_without_links(monkeypatch, paged, rows):
         listed = list(range(rows))
         return {"results": listed[100 * (params["page"] - 1) :][:100] if paged else listed}
 
-    client = prolific.Client(Recruit(service="prolific", stand_in=True))
+    client = prolific.MTurkClient(Recruit(service="prolific", stand_in=True))
     monkeypatch.setattr(client, "send", send)
     assert list(client.pages("studies/")) == list(range(rows))
 

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from covote.filtering.create import Recipe, create_study
+from covote.filtering.create import FilteringRecipe, create_study
 from covote.monitoring import Monitor
 from covote.operations.backup import write_backup
 from covote.study.export import collect, write_export
@@ -17,7 +17,7 @@ target, classes = Path(sys.argv[1]), ["red", "blue"]
 with TemporaryDirectory() as root:
     folder = Path(root, "study")
     pictures = tinted(Path(root, "known"), 3, 0, classes), tinted(Path(root, "pool"), 3, 1, classes)
-    create_study(folder, Recipe(*pictures, check=False, trials=4))
+    create_study(folder, FilteringRecipe(*pictures, check=False, trials=4))
     subprocess.run([sys.executable, "-m", "covote", "filter", "round", folder, "--yes"], check=True)
     with open_study(folder) as study:
         for number in range(Monitor(study).status().places):

@@ -1,4 +1,4 @@
-"""Who holds which share, as people arrive, leave and come back."""
+"""Who holds which slot, as people arrive, leave and come back."""
 
 import random
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -58,7 +58,7 @@ def test_entering_twice_gives_one_record(participation):
         assert len({one.token for one in pool.map(participation.enter, ["ann"] * 4)}) == 1
 
 
-def test_an_idle_share_passes_on_only_after_the_wait(participation, clock):
+def test_an_idle_slot_passes_on_only_after_the_wait(participation, clock):
     fill(participation, PLACES - 1)
     answer(participation, start(participation, "idle"), until=2)
     clock.now += IDLE - 1
@@ -92,7 +92,7 @@ def test_opening_the_link_holds_a_place_for_minutes_only(participation, clock):
     assert_balanced(participation.study)
 
 
-def test_failing_declining_and_withdrawing_free_the_share_at_once(participation, study):
+def test_failing_declining_and_withdrawing_free_the_slot_at_once(participation, study):
     fail_check(participation, "failed")
     participation.consent(participation.enter("declined").token, False)
     participation.withdraw(finish(participation, "withdrew"))
@@ -101,7 +101,7 @@ def test_failing_declining_and_withdrawing_free_the_share_at_once(participation,
     assert len(votes(study)) == PLACES * TRIALS
 
 
-def test_an_exclusion_frees_the_share_and_can_be_undone(participation, study, clock):
+def test_an_exclusion_frees_the_slot_and_can_be_undone(participation, study, clock):
     pseudonym = person(participation, fill(participation)[0]).pseudonym
     set_exclusion(study, pseudonym, "too quick")
     clock.now += 1
@@ -177,7 +177,7 @@ def test_fifty_arrivals_across_processes_never_share_a_place(folder, opened):
     with ProcessPoolExecutor(2, context, keep_barrier, [context.Barrier(50)]) as pool:
         waves = list(pool.map(arrive_together, [folder] * 2, ["a", "b"]))
     tokens = [token for wave in waves for token in wave if token]
-    assert sorted(person(participation, token).share for token in tokens) == list(range(40))
+    assert sorted(person(participation, token).slot for token in tokens) == list(range(40))
     for token in tokens:
         answer(participation, token)
     assert_balanced(participation.study)

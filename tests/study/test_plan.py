@@ -4,11 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from covote.core.errors import InputError
-from covote.study.allocation.balance import Plan, default_trials, nearest_trials
+from covote.study.allocation.balance import BalancePlan, default_trials, nearest_trials
 
 
 def test_the_papers_design_takes_144_finishers():
-    plan = Plan(1200, 4, default_trials(1200, 4), 6)
+    plan = BalancePlan(1200, 4, default_trials(1200, 4), 6)
     assert (plan.trials, plan.finishers, plan.surplus_votes) == (200, 144, 0)
 
 
@@ -23,12 +23,12 @@ def test_the_default_has_as_many_trials_as_fit(images, levels, trials):
 )
 def test_an_impossible_design_names_the_nearest(design, nearest):
     with pytest.raises(InputError, match=f"nearest design that works has {nearest}"):
-        Plan(*design)
+        BalancePlan(*design)
 
 
 @given(st.integers(5, 60), st.integers(1, 5), st.integers(1, 70), st.integers(1, 7))
 def test_any_deal_is_balanced(images, levels, wanted, votes):
-    plan = Plan(images, levels, nearest_trials(wanted, images, levels), votes)
+    plan = BalancePlan(images, levels, nearest_trials(wanted, images, levels), votes)
     dealt = plan.deal(np.random.default_rng(wanted))
     assert (plan.finishers - 1) * plan.trials < plan.items * votes <= dealt.size
     assert all(len(np.unique(hand)) == plan.trials for hand in dealt)

@@ -12,7 +12,7 @@ from covote.payment.statement import totals
 from covote.study.export import collect
 from covote.study.participants.participation import Answer, Participation
 from covote.study.participants.people import set_exclusion
-from covote.study.participants.rehearsed import crib
+from covote.study.participants.rehearsed import answer_key
 from tests.studies import CLASSES, TRIALS, answer, edit, finish, person, reply, set_options, start
 
 
@@ -70,7 +70,7 @@ def test_each_flag_finds_its_kind(folder, opened):
     ]
     for number, habit in enumerate(habits):
         token = start(participation, str(number), test_run=True)
-        shown = enumerate(crib(participation, token)["items"])
+        shown = enumerate(answer_key(participation, token)["items"])
         participation.answer(token, [Answer(**reply(n, gold[item]) | habit) for n, item in shown])
     people = Monitor(study, test_runs=True).status().people
     expected = [[], [], [], ["fast"], ["low accuracy", "long run"], ["often away"]]

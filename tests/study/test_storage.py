@@ -115,9 +115,12 @@ def test_a_locked_database_is_a_passing_fault(folder, served, opened, monkeypatc
     with rival.write():
         assert post_answer(server, token, 0) == 503
     assert post_answer(server, token, 0) == 200
-    with rival.sole("paying"), pytest.raises(ValueError, match="Another command is paying"):
-        server.participation.study.database.sole("paying").__enter__()
-    with server.participation.study.database.sole("paying"):
+    with (
+        rival.exclusive_lock("paying"),
+        pytest.raises(ValueError, match="Another command is paying"),
+    ):
+        server.participation.study.database.exclusive_lock("paying").__enter__()
+    with server.participation.study.database.exclusive_lock("paying"):
         pass
 
 

@@ -80,9 +80,9 @@ def test_closing_replies_must_fit_their_questions(server, http, token):
 
 
 def test_the_rehearsal_routes_need_the_secret_and_a_test_run(server, http, token):
-    assert http.get("/api/rehearsal/crib").status_code == 403
+    assert http.get("/api/rehearsal/answer-key").status_code == 403
     http.headers["X-Covote-Secret"] = server.participation.study.secret
-    assert http.get("/api/rehearsal/crib").status_code == 409
+    assert http.get("/api/rehearsal/answer-key").status_code == 409
 
 
 def test_a_port_in_use_is_named(covote, folder, server):

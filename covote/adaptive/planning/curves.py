@@ -17,7 +17,7 @@ from covote.aggregation.panel.validation import deal_folds
 PEOPLE, BALANCED, ADAPTIVE = "people alone", "balanced with the model", "adaptive"
 FOLDS, GROWTH = 4, 0.3
 # A small pilot is tried more often, or chance alone would put its curves in the wrong order.
-LEAST_REPEATS, MOST_REPEATS, TRIED_ITEMS = 3, 10, 1_000
+MIN_REPEATS, MAX_REPEATS, TRIED_ITEMS = 3, 10, 1_000
 TAILS = (0.05, 0.95)
 
 
@@ -43,7 +43,7 @@ def forecast(
     if pilot.sample.scores:
         wanted[BALANCED] = counts
     rights: dict[str, list[Floats]] = {method: [] for method in wanted}
-    repeats = min(max(TRIED_ITEMS // len(pilot.sample.items), LEAST_REPEATS), MOST_REPEATS)
+    repeats = min(max(TRIED_ITEMS // len(pilot.sample.items), MIN_REPEATS), MAX_REPEATS)
     for _ in watch(range(repeats)):
         trial = Trial(pilot, most_votes, rng)
         rights[PEOPLE].append(trial.balanced(counts[1:], with_scores=False))

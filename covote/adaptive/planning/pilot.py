@@ -9,9 +9,9 @@ from covote.aggregation.evidence import NONE, Evidence
 from covote.aggregation.panel.fit import fit_panel
 from covote.core.errors import InputError, counted
 
-LEAST_GOLD, MOST_GOLD = 30, 2_000
+MIN_GOLD, MAX_GOLD = 30, 2_000
 ENOUGH_VOTED = 100  # gold items with real votes, to do without the others
-LEAST_VOTES = 30
+MIN_VOTES = 30
 
 
 @dataclass(frozen=True)
@@ -24,9 +24,9 @@ class Pilot:
 def draw_pilot(evidence: Evidence, assumed: float | None, rng: np.random.Generator) -> Pilot:
     """`assumed` is a worker's accuracy, for when there are no votes to measure it by."""
     gold = np.flatnonzero(evidence.gold != NONE)
-    if len(gold) < LEAST_GOLD:
+    if len(gold) < MIN_GOLD:
         raise InputError(
-            f"A plan is tried out on gold, and needs {LEAST_GOLD} such items, not {len(gold)}. "
+            f"A plan is tried out on gold, and needs {MIN_GOLD} such items, not {len(gold)}. "
             "Label a random sample, at best a few hundred, and give it with --gold."
         )
     if assumed is not None and len(evidence.votes):
@@ -37,20 +37,20 @@ def draw_pilot(evidence: Evidence, assumed: float | None, rng: np.random.Generat
             f"{len(evidence.classes)} classes. Give the share of right answers, such as 0.8."
         )
     voted = np.intersect1d(gold, evidence.votes.item)
-    chosen = rng.permutation(voted if len(voted) >= ENOUGH_VOTED else gold)[:MOST_GOLD]
+    chosen = rng.permutation(voted if len(voted) >= ENOUGH_VOTED else gold)[:MAX_GOLD]
     accuracy = _measured_accuracy(evidence) if assumed is None else assumed
     return Pilot(with_items(evidence, np.sort(chosen)), accuracy, assumed is not None)
 
 
 def _measured_accuracy(evidence: Evidence) -> float:
     votes = evidence.votes
-    if len(votes) < LEAST_VOTES:
+    if len(votes) < MIN_VOTES:
         raise InputError(
             f"{counted(len(votes), 'vote')} cannot show how good workers are. Give a pilot with "
-            f"at least {LEAST_VOTES}, or none and a guess such as --worker-accuracy 0.8."
+            f"at least {MIN_VOTES}, or none and a guess such as --worker-accuracy 0.8."
         )
     truth = evidence.gold[votes.item]
-    if (truth != NONE).sum() >= LEAST_VOTES:
+    if (truth != NONE).sum() >= MIN_VOTES:
         right = (votes.label == truth)[truth != NONE].astype(float)
     else:
         right = fit_panel(evidence).probabilities[votes.item, votes.label].astype(float)

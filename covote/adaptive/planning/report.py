@@ -20,7 +20,7 @@ MARKERS = {PEOPLE: "s", BALANCED: "^", ADAPTIVE: "o"}
 
 
 @dataclass(frozen=True)
-class Outlook:
+class Forecast:
     pilot: Pilot
     points: list[Point]
     prices: Prices
@@ -89,7 +89,7 @@ class Outlook:
         return money(self.prices.cents(point), self.prices.currency)
 
 
-def write_plan(outlook: Outlook, folder: Path, simulated: list[str]) -> None:
+def write_plan(outlook: Forecast, folder: Path, simulated: list[str]) -> None:
     prices = outlook.prices
     rows = [
         {
@@ -118,7 +118,7 @@ def write_plan(outlook: Outlook, folder: Path, simulated: list[str]) -> None:
     )
 
 
-def _chart(outlook: Outlook) -> bytes:
+def _chart(outlook: Forecast) -> bytes:
     prices = outlook.prices
     with plots.figure(9, 4.6) as drawn:
         axes = drawn.subplots()

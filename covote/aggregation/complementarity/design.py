@@ -15,7 +15,7 @@ from covote.core.errors import InputError, counted, some
 
 FOLDS = 4
 USUAL_PEOPLE = 6  # As in the paper.
-MOST_CONDITIONS, MOST_MODELS = 20, 40
+MAX_CONDITIONS, MAX_MODELS = 20, 40
 HYBRID, PEOPLE, MODELS = "human-machine", "human-human", "machine-machine"
 
 
@@ -40,7 +40,7 @@ class DataSet:
         return [name if isinstance(name, str) else f"{HUMAN} {name + 1}" for name in self.who]
 
 
-class Design:
+class Comparison:
     """Which items, people and models are compared. It uses items with both a vote and gold."""
 
     def __init__(
@@ -124,14 +124,14 @@ def _check(evidence: Evidence, conditions: int) -> None:
             "--gold, or use covote aggregate, which needs none."
         )
     check_names(evidence)
-    if conditions > MOST_CONDITIONS:
+    if conditions > MAX_CONDITIONS:
         raise InputError(
             f"The votes have {conditions:,} conditions ({some(evidence.conditions)}); the limit is "
-            f"{MOST_CONDITIONS}. Merge some, or analyse them in parts."
+            f"{MAX_CONDITIONS}. Merge some, or analyse them in parts."
         )
-    if len(evidence.scores) > MOST_MODELS:
+    if len(evidence.scores) > MAX_MODELS:
         raise InputError(
-            f"There are {len(evidence.scores)} models; the limit is {MOST_MODELS}. Analyse one "
+            f"There are {len(evidence.scores)} models; the limit is {MAX_MODELS}. Analyse one "
             "fine-tuning level at a time."
         )
 

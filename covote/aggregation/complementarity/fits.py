@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from covote.aggregation.pair.class_posterior import PREDICTIVE_DRAWS, class_beliefs
+from covote.aggregation.pair.class_posterior import PREDICTIVE_DRAWS, class_posterior
 from covote.aggregation.pair.data import PairData
 from covote.aggregation.pair.fast import sample_fast
 from covote.aggregation.pair.posterior import Diagnostics
@@ -60,9 +60,9 @@ def run_fit(key: str, data: PairData) -> tuple[str, Fit]:
     rng = np.random.default_rng(int(key, 16))
     posterior = sample_fast(data, rng, quick=True)
     draws = posterior.thinned(PREDICTIVE_DRAWS)
-    belief = class_beliefs(data.only(data.unknown), draws, rng)
+    class_probs = class_posterior(data.only(data.unknown), draws, rng)
     # Classes can tie, as when two people disagree. The first of them must not be favoured.
-    label = (belief + 1e-12 * rng.random(belief.shape)).argmax(axis=1)
+    label = (class_probs + 1e-12 * rng.random(class_probs.shape)).argmax(axis=1)
     summary = posterior.summary([str(number) for number in range(data.classes)])
     return key, Fit(
         label.tolist(),

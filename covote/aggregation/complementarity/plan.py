@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from covote.aggregation.complementarity.design import FOLDS, HYBRID, DataSet, Design
+from covote.aggregation.complementarity.design import FOLDS, HYBRID, Comparison, DataSet
 from covote.aggregation.complementarity.fits import fingerprint
 from covote.aggregation.evidence import Ints
 from covote.aggregation.pair.checks import check, check_size
@@ -14,11 +14,11 @@ from covote.aggregation.pair.data import PairData
 from covote.aggregation.pair.variant import Variant
 from covote.core.errors import InputError, counted
 
-MOST_FITS = 50_000
+MAX_FITS = 50_000
 
 
 @dataclass(frozen=True)
-class Job:
+class FitJob:
     variant: Variant
     data_set: DataSet
     fold: int | None  # None for a fit on all the gold.
@@ -26,20 +26,22 @@ class Job:
     key: str  # Jobs that see the same data share a key, and so one fit.
 
 
-class Plan:
+class FitSchedule:
     """Cross-validation of every data set in every variant, and fits by class for Table S1."""
 
-    def __init__(self, design: Design, variants: Sequence[Variant], by_class: bool = True) -> None:
+    def __init__(
+        self, design: Comparison, variants: Sequence[Variant], by_class: bool = True
+    ) -> None:
         """The first variant is the main one, on which the verdict rests."""
         self.design, self.notes = design, list(design.notes)
         self.variants = self._distinct(variants)
-        self.jobs: list[Job] = []
+        self.jobs: list[FitJob] = []
         self.pending: dict[str, Callable[[], PairData]] = {}
         self.doubts: list[str] = []
         data_sets = design.data_sets()
-        if (count := len(data_sets) * len(self.variants) * FOLDS) > MOST_FITS:
+        if (count := len(data_sets) * len(self.variants) * FOLDS) > MAX_FITS:
             raise InputError(
-                f"This analysis has {count:,} fits; the limit is {MOST_FITS:,}. Use fewer "
+                f"This analysis has {count:,} fits; the limit is {MAX_FITS:,}. Use fewer "
                 "--variants, --people or models."
             )
         for variant in self.variants:
@@ -91,7 +93,9 @@ class Plan:
             )
         return refused
 
-    def _jobs(self, variant: Variant, data_set: DataSet, folds: Sequence[int | None]) -> list[Job]:
+    def _jobs(
+        self, variant: Variant, data_set: DataSet, folds: Sequence[int | None]
+    ) -> list[FitJob]:
         design = self.design
         size, classes = len(design.conditions[data_set.condition]), design.evidence.classes
         check_size(size, size // FOLDS, len(classes), variant.per_class)
@@ -101,11 +105,11 @@ class Plan:
             data = whole if fold is None else design.held_out(items, whole, fold)
             doubts = check(data, classes)
             key = fingerprint(data, design.seed)
-            jobs.append(Job(variant, data_set, fold, items[data.unknown], key))
+            jobs.append(FitJob(variant, data_set, fold, items[data.unknown], key))
         self.notes += notes
         self.doubts += [doubt for doubt in doubts if doubt not in self.doubts]
         return jobs
 
-    def _data(self, job: Job) -> PairData:
+    def _data(self, job: FitJob) -> PairData:
         items, whole, _ = self.design.answers(job.data_set, job.variant)
         return whole if job.fold is None else self.design.held_out(items, whole, job.fold)

@@ -66,7 +66,7 @@ def write_report(folder: Path, results: Results, simulated: Sequence[str]) -> No
             for variant in results.plan.variants
         },
         confusions=_confusion_figures(results, hardest, gallery),
-        most_classes=confusions.MOST_CLASSES,
+        most_classes=confusions.MAX_CLASSES,
         classes={
             (model, condition): rows
             for model, own in results.classes.groupby("model", sort=False)
@@ -108,7 +108,7 @@ def _pair_figures(results: Results, variant: int, gallery: _Gallery) -> dict[str
 
 def _confusion_figures(results: Results, condition: str, gallery: _Gallery) -> dict[str, str]:
     classes, table = results.design.evidence.classes, results.confusions
-    if len(classes) > confusions.MOST_CLASSES:
+    if len(classes) > confusions.MAX_CLASSES:
         return {}
     return {
         str(model): gallery.add(confusions.confusions(rows, classes), "confusions", str(model))

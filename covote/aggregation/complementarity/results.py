@@ -9,7 +9,7 @@ import pandas as pd
 
 from covote.aggregation.complementarity.design import HYBRID, MODELS, PEOPLE
 from covote.aggregation.complementarity.fits import Fit
-from covote.aggregation.complementarity.plan import Job, Plan
+from covote.aggregation.complementarity.plan import FitJob, FitSchedule
 from covote.aggregation.complementarity.proportions import mean_lead, with_accuracy
 from covote.aggregation.complementarity.singles import accuracy_table, confusion_table
 from covote.aggregation.pair.data import Array
@@ -40,9 +40,9 @@ class Results:
     In `comparisons`, a blank condition stands for all, and a blank model for all of the level.
     """
 
-    def __init__(self, plan: Plan, fits: Mapping[str, Fit]) -> None:
+    def __init__(self, plan: FitSchedule, fits: Mapping[str, Fit]) -> None:
         self.plan, self.design, self._fits = plan, plan.design, fits
-        self._scopes: dict[Scope, dict[str, list[Job]]] = defaultdict(lambda: defaultdict(list))
+        self._scopes: dict[Scope, dict[str, list[FitJob]]] = defaultdict(lambda: defaultdict(list))
         for job in plan.jobs:
             for scope in self._scopes_of(job):
                 self._scopes[scope][job.data_set.kind].append(job)
@@ -59,7 +59,7 @@ class Results:
         jobs = self._jobs(scope, kind, condition)
         return np.array([self._fits[job.key].rho for job in jobs]).ravel()
 
-    def _scopes_of(self, job: Job) -> Iterator[Scope]:
+    def _scopes_of(self, job: FitJob) -> Iterator[Scope]:
         if job.fold is None:
             return
         for level, models in self.design.levels.items():
@@ -75,11 +75,11 @@ class Results:
             for name in ("", *(model.name for model in models))
         ]
 
-    def _jobs(self, scope: Scope, kind: str, condition: str | None) -> list[Job]:
+    def _jobs(self, scope: Scope, kind: str, condition: str | None) -> list[FitJob]:
         jobs = self._scopes[scope][kind]
         return [job for job in jobs if condition in (None, job.data_set.condition)]
 
-    def _right(self, job: Job) -> Array:
+    def _right(self, job: FitJob) -> Array:
         truth = self.design.evidence.gold[job.held_out]
         return np.asarray(self._fits[job.key].label == truth, float)
 
@@ -98,7 +98,7 @@ class Results:
         table = with_accuracy(pd.DataFrame(rows, columns=columns))
         return table[[*columns[:7], "accuracy", "low", "high", *columns[7:]]]
 
-    def _by_item(self, jobs: list[Job]) -> Array:
+    def _by_item(self, jobs: list[FitJob]) -> Array:
         """Return the share of these pairs that got each item right, or NaN if none saw it."""
         right, seen = np.zeros((2, len(self.design.evidence.items)))
         for job in jobs:
@@ -157,6 +157,6 @@ class Results:
         return pd.DataFrame(rows, columns=[*PLACE, "parameter", *SUMMARY])
 
 
-def _place(job: Job) -> tuple[object, ...]:
+def _place(job: FitJob) -> tuple[object, ...]:
     pair, fold = job.data_set, "all" if job.fold is None else str(job.fold + 1)
     return job.variant.number, pair.condition, pair.level, pair.kind, *pair.names, fold

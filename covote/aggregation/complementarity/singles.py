@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from covote.aggregation.complementarity.design import Design
+from covote.aggregation.complementarity.design import Comparison
 from covote.aggregation.complementarity.proportions import log_bayes_factor, with_accuracy
 from covote.aggregation.evidence import Ints
 from covote.aggregation.pair.members import HUMAN, model_named
@@ -14,7 +14,7 @@ CONFUSION_COLUMNS = (
 )
 
 
-def _confusions(design: Design, name: str, items: Ints) -> Ints:
+def _confusions(design: Comparison, name: str, items: Ints) -> Ints:
     """Count (true class, label) over a model's labels, or over every vote."""
     evidence = design.evidence
     if name == HUMAN:
@@ -27,7 +27,7 @@ def _confusions(design: Design, name: str, items: Ints) -> Ints:
     return np.bincount(cells, minlength=classes**2).reshape(classes, classes)
 
 
-def accuracy_table(design: Design) -> pd.DataFrame:
+def accuracy_table(design: Comparison) -> pd.DataFrame:
     """A row for people and for each model, in each condition."""
     classifiers = [("", HUMAN), *((model.level, model.name) for model in design.models)]
     rows = [
@@ -40,7 +40,7 @@ def accuracy_table(design: Design) -> pd.DataFrame:
     return with_accuracy(pd.DataFrame(rows, columns=columns))
 
 
-def confusion_table(design: Design) -> pd.DataFrame:
+def confusion_table(design: Comparison) -> pd.DataFrame:
     """A row for each true class and label that people or a model gave, on the model's items."""
     classes, parts = np.array(design.evidence.classes), []
     for model in design.models:

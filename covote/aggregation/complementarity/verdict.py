@@ -13,7 +13,7 @@ ABSENT = {PEOPLE: "too few items have a second vote", MODELS: "no two models cou
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Conclusion:
     level: str
     headline: str
     details: list[str]
@@ -24,7 +24,7 @@ def outcome(comparison: Any) -> str:
     return "better" if comparison.low > 0 else "worse" if comparison.high < 0 else "unclear"
 
 
-def verdicts(results: Results) -> list[Verdict]:
+def verdicts(results: Results) -> list[Conclusion]:
     """Judge each level under the main variant, over all its models and conditions."""
     table, main = results.comparisons, results.plan.variants[0]
     table = table[
@@ -52,7 +52,7 @@ def doubts(results: Results) -> list[str]:
     return [*results.plan.doubts, summary]
 
 
-def _verdict(level: str, rows: dict[str, Any], variant: Variant) -> Verdict:
+def _verdict(level: str, rows: dict[str, Any], variant: Variant) -> Conclusion:
     found = {RIVALS[rival]: outcome(row) for rival, row in rows.items()}
     clauses = []
     for result, phrase, joint in (
@@ -84,7 +84,7 @@ def _verdict(level: str, rows: dict[str, Any], variant: Variant) -> Verdict:
             "Without confidence ratings, nothing settles a disagreement between two people, so "
             "they do no better than one."
         )
-    return Verdict(level, f"{answer}: a person with a model {claim}.", details)
+    return Conclusion(level, f"{answer}: a person with a model {claim}.", details)
 
 
 def _detail(row: Any, rival: str) -> str:

@@ -7,14 +7,14 @@ import numpy as np
 from covote.aggregation.evidence import Evidence
 from covote.aggregation.pair.data import Array, PairData
 from covote.aggregation.pair.members import HUMAN
-from covote.aggregation.pair.priors import MEAN_SD, MOST_SIGMA
+from covote.aggregation.pair.priors import MAX_SIGMA, MEAN_SD
 from covote.aggregation.reading.names import as_name, class_key
 from covote.core.errors import InputError, counted, some, suggestion
 
-FEWEST_GOLD, AMPLE_GOLD = 10, 50
-MOST_CLASSES, MOST_CLASSES_APART = 200, 40
-MOST_SCORES = 2_000_000  # Items × classes.
-MOST_UNKNOWN = 20_000_000  # Items without gold × classes².
+MIN_GOLD, AMPLE_GOLD = 10, 50
+MAX_CLASSES, MAX_CLASSES_APART = 200, 40
+MAX_SCORES = 2_000_000  # Items × classes.
+MAX_UNKNOWN = 20_000_000  # Items without gold × classes².
 
 
 def check_names(evidence: Evidence) -> None:
@@ -26,10 +26,10 @@ def check_size(items: int, unknown: int, classes: int, per_class: bool) -> None:
     """Refuse a job that is too large, before anything of its size is allocated."""
     panel = "covote aggregate takes far more."
     for what, number, most, remedy in (
-        ("classes", classes, MOST_CLASSES, panel),
-        ("classes", classes * per_class, MOST_CLASSES_APART, "Leave out --per-class."),
-        ("items × classes", items * classes, MOST_SCORES, f"Use a sample; {panel}"),
-        ("items without gold × classes²", unknown * classes**2, MOST_UNKNOWN, panel),
+        ("classes", classes, MAX_CLASSES, panel),
+        ("classes", classes * per_class, MAX_CLASSES_APART, "Leave out --per-class."),
+        ("items × classes", items * classes, MAX_SCORES, f"Use a sample; {panel}"),
+        ("items without gold × classes²", unknown * classes**2, MAX_UNKNOWN, panel),
     ):
         if number > most:
             raise InputError(f"This fit has {number:,} {what}; the limit is {most:,}. {remedy}")
@@ -40,9 +40,9 @@ def check(data: PairData, classes: Sequence[str]) -> list[str]:
     gold = data.only(data.known)
     names = " and ".join(member.name for member in data.members)
     counts = np.bincount(gold.gold, minlength=data.classes)
-    if counts.sum() < FEWEST_GOLD:
+    if counts.sum() < MIN_GOLD:
         raise InputError(
-            f"The pair model needs {FEWEST_GOLD} gold items that both members answered, and "
+            f"The pair model needs {MIN_GOLD} gold items that both members answered, and "
             f"{names} have {counts.sum()}. Give more gold, or use covote aggregate, which needs "
             "none."
         )
@@ -88,10 +88,10 @@ def _check_scores(name: str, scores: Array, match: np.ndarray) -> list[str]:
             "Give its probabilities, or use --machine label."
         )
     spread, centre = _residuals(scores, match).std(), abs(scores.mean())
-    if not (1e-3 < spread < MOST_SIGMA and centre < 10 * MEAN_SD):
+    if not (1e-3 < spread < MAX_SIGMA and centre < 10 * MEAN_SD):
         raise InputError(
             f"The logits of {name} have a mean of {scores.mean():.3g} and a standard deviation of "
-            f"{spread:.3g}, which the priors rule out (σ is below {MOST_SIGMA:g}). Rescale them "
+            f"{spread:.3g}, which the priors rule out (σ is below {MAX_SIGMA:g}). Rescale them "
             "and use --logits, or use --machine bins."
         )
     if scores.shape[1] == 2 and np.allclose(scores[:, 0], -scores[:, 1]):

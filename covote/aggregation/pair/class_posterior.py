@@ -22,18 +22,18 @@ def normalised(joint: Array) -> tuple[Array, Array]:
     return weights / total, (top + np.log(total))[:, 0]
 
 
-def class_beliefs(
+def class_posterior(
     data: PairData, draws: Sequence[Parameters], rng: np.random.Generator, blocks: int = 1
 ) -> Array:
     """Return (item, class), averaged over draws of the parameters. Gold is certain."""
-    beliefs = np.zeros((len(data.gold), data.classes))
-    beliefs[data.known, data.gold[data.known]] = 1
+    posteriors = np.zeros((len(data.gold), data.classes))
+    posteriors[data.known, data.gold[data.known]] = 1
     unknown = data.unknown
     step = max(1, NUMBERS_AT_ONCE // data.classes ** (2 if data.latent else 1))
     for start in range(0, len(unknown), step):
         items = unknown[start : start + step]
-        beliefs[items] = _averaged(data.only(items), draws, rng, blocks)
-    return beliefs
+        posteriors[items] = _averaged(data.only(items), draws, rng, blocks)
+    return posteriors
 
 
 def _averaged(

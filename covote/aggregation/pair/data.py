@@ -9,7 +9,7 @@ from covote.aggregation.evidence import NONE, Ints
 
 Array = NDArray[np.float64]
 TEMPERATURE = 0.05
-MOST_LEVELS = 7
+MAX_LEVELS = 7
 
 
 @dataclass(frozen=True)

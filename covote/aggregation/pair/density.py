@@ -19,7 +19,7 @@ class Density:
     """
 
     def __init__(
-        self, data: PairData, near: Array, belief: Array, effort: int, rng: np.random.Generator
+        self, data: PairData, near: Array, class_probs: Array, effort: int, rng: np.random.Generator
     ) -> None:
         """`belief` is a rough (item, class) posterior, which says where draws are best spent."""
         self.layout = Layout(data)
@@ -29,7 +29,7 @@ class Density:
         known, unknown = data.known, data.unknown
         share = np.tile(data.class_prior, (len(unknown), 1))
         if data.latent:
-            chance = np.clip(CLASS_RESOLUTION * effort * belief[unknown], 1e-12, 1)
+            chance = np.clip(CLASS_RESOLUTION * effort * class_probs[unknown], 1e-12, 1)
             # Systematic sampling: each class is kept with its chance, and their number is steady.
             reached = np.floor(chance.cumsum(axis=1) + rng.random((len(chance), 1)))
             kept = (np.diff(reached, axis=1, prepend=0) > 0) | (chance == 1)
@@ -38,7 +38,7 @@ class Density:
             self._known, self._kept = len(known), np.nonzero(kept)
             item = np.concatenate([known, unknown[self._kept[0]]])
             truth = np.concatenate([data.gold[known], self._kept[1]])
-            blocks = effort * np.append(np.ones(len(known)), (belief[unknown] / chance)[kept])
+            blocks = effort * np.append(np.ones(len(known)), (class_probs[unknown] / chance)[kept])
             self._latent = LatentAnswers(data, item, truth, blocks, int(rng.integers(2**62)))
             self._latent.adapt(self.layout.unpack(near)[0])
         with np.errstate(divide="ignore"):
@@ -51,7 +51,7 @@ class Density:
         finer accuracy with one evaluation. The tilt levels off, lest it outweigh a flat tail.
         """
         self._anchor, self._tilt = x, np.zeros_like(x)
-        self._tilt = finer.slope(x) - self.slope(x)
+        self._tilt = finer.gradient(x) - self.gradient(x)
 
     def redraw(self) -> None:
         """Use other draws of the latent scores from now on."""
@@ -61,19 +61,19 @@ class Density:
     def value(self, x: Array) -> float:
         return self._forward(x, with_gradient=False)[0]
 
-    def value_and_slope(self, x: Array) -> tuple[float, Array]:
-        value, parameters, belief = self._forward(x, with_gradient=True)
+    def value_and_gradient(self, x: Array) -> tuple[float, Array]:
+        value, parameters, class_probs = self._forward(x, with_gradient=True)
         gradient = Parameters.zeros(self.layout.classes)
         if self._observed:
-            self._observed.backward(parameters, belief, gradient)
+            self._observed.backward(parameters, class_probs, gradient)
         if self._latent:
-            weights = np.append(np.ones(self._known), belief[self._kept])
+            weights = np.append(np.ones(self._known), class_probs[self._kept])
             self._latent.backward(parameters, weights, gradient)
         tilt = self._tilt * (1 - np.tanh(x - self._anchor) ** 2)
-        return value, self.layout.slope(x, gradient) + tilt
+        return value, self.layout.gradient(x, gradient) + tilt
 
-    def slope(self, x: Array) -> Array:
-        return self.value_and_slope(x)[1]
+    def gradient(self, x: Array) -> Array:
+        return self.value_and_gradient(x)[1]
 
     def _forward(self, x: Array, with_gradient: bool) -> tuple[float, Parameters, Array]:
         """Return the log density, the parameters and the beliefs about items without gold."""
@@ -88,5 +88,5 @@ class Density:
             answers = self._latent.forward(parameters, with_gradient)
             value += answers[: self._known].sum()
             joint[self._kept] += answers[self._known :]
-        belief, likelihood = normalised(joint)
-        return float(value + likelihood.sum()), parameters, belief
+        class_probs, likelihood = normalised(joint)
+        return float(value + likelihood.sum()), parameters, class_probs

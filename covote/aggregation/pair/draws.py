@@ -8,12 +8,12 @@ import numpy as np
 from h5py import string_dtype
 
 from covote.aggregation.pair.data import Array
-from covote.aggregation.pair.posterior import Posterior
+from covote.aggregation.pair.posterior import PairPosterior
 from covote.core.files import whole_file
 
 
 def save_draws(
-    posterior: Posterior, classes: Sequence[str], path: Path, attributes: Mapping[str, str]
+    posterior: PairPosterior, classes: Sequence[str], path: Path, attributes: Mapping[str, str]
 ) -> None:
     """Write a file that `arviz.from_netcdf` opens. The diagnostics become attributes."""
     groups: dict[str, dict[str, Array]] = {"posterior": posterior.variables()}

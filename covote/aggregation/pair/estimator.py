@@ -11,11 +11,11 @@ import pandas as pd
 
 from covote.aggregation.evidence import NONE, Evidence, turns
 from covote.aggregation.pair.checks import check, check_names, check_size, class_shares
-from covote.aggregation.pair.class_posterior import PREDICTIVE_DRAWS, class_beliefs
+from covote.aggregation.pair.class_posterior import PREDICTIVE_DRAWS, class_posterior
 from covote.aggregation.pair.data import Array, PairData
 from covote.aggregation.pair.fast import sample_fast
 from covote.aggregation.pair.members import HUMAN, condition_items, roster
-from covote.aggregation.pair.posterior import Diagnostics, Posterior
+from covote.aggregation.pair.posterior import Diagnostics, PairPosterior
 from covote.aggregation.pair.variant import Variant
 from covote.aggregation.reading import gather
 from covote.aggregation.reading.frames import gold_table, restore_integers, score_tables, vote_table
@@ -143,11 +143,12 @@ class Pair:
         self.variant_ = replace(self.variant, confidence=rated)
 
         index = pd.Index(evidence.items, name="item")[items]
-        belief = _predict(everything, answered, posterior, rng)
-        self.probas_ = pd.DataFrame(belief, index, classes)
+        class_probs = _predict(everything, answered, posterior, rng)
+        self.probas_ = pd.DataFrame(class_probs, index, classes)
         self.labels_ = self.probas_.idxmax(axis=1).rename("label")
         self.items_ = self.labels_.to_frame().assign(
-            probability=belief.max(axis=1), votes=answered[: self.members.count(HUMAN)].sum(axis=0)
+            probability=class_probs.max(axis=1),
+            votes=answered[: self.members.count(HUMAN)].sum(axis=0),
         )
         self.draws_, self.parameters_ = posterior.variables(), posterior.summary(classes)
         self.diagnostics_, self.warnings_ = posterior.diagnostics, doubts + posterior.warnings
@@ -168,16 +169,16 @@ class Pair:
 
 
 def _predict(
-    data: PairData, answered: np.ndarray, posterior: Posterior, rng: np.random.Generator
+    data: PairData, answered: np.ndarray, posterior: PairPosterior, rng: np.random.Generator
 ) -> Array:
     """Return (item, class) from both members, from the one that answered, or from the prior."""
     draws = posterior.thinned(PREDICTIVE_DRAWS)
-    belief = np.tile(data.class_prior, (len(data.gold), 1))
+    class_probs = np.tile(data.class_prior, (len(data.gold), 1))
     both = np.flatnonzero(answered.all(axis=0))
-    belief[both] = class_beliefs(data.only(both), draws, rng)
+    class_probs[both] = class_posterior(data.only(both), draws, rng)
     for row, member in enumerate(data.members):
         alone = np.flatnonzero(answered[row] & ~answered[1 - row])
         single = replace(data, members=(member,)).only(alone)
-        belief[alone] = class_beliefs(single, [draw.alone(row) for draw in draws], rng)
-    belief[data.known] = np.eye(data.classes)[data.gold[data.known]]
-    return belief
+        class_probs[alone] = class_posterior(single, [draw.alone(row) for draw in draws], rng)
+    class_probs[data.known] = np.eye(data.classes)[data.gold[data.known]]
+    return class_probs

@@ -11,17 +11,17 @@ from covote.aggregation.pair.importance import importance_sample
 from covote.aggregation.pair.mode import Peak, covariance, find_peak
 from covote.aggregation.pair.normal import SETTLED, nearest_normal
 from covote.aggregation.pair.parameters import Layout
-from covote.aggregation.pair.posterior import Diagnostics, Posterior
+from covote.aggregation.pair.posterior import Diagnostics, PairPosterior
 
 SAVED_DRAWS = 1000
-MOST_FOR_IMPORTANCE = 30  # Parameters. With more, the weights are too uneven to be worth trying.
+MAX_FOR_IMPORTANCE = 30  # Parameters. With more, the weights are too uneven to be worth trying.
 EFFORTS = (1, 3)
 WORST_ERROR = 0.5  # Of the integration, in posterior standard deviations.
 CHECK_EFFORT = 8
 WANTED_DRAWS, WANTED_WHEN_QUICK = 250, 70  # Effective ones.
 
 
-def sample_fast(data: PairData, rng: np.random.Generator, quick: bool = False) -> Posterior:
+def sample_fast(data: PairData, rng: np.random.Generator, quick: bool = False) -> PairPosterior:
     """Draw from the posterior, with more effort if the integration proves too coarse.
 
     `quick` is for a fit that is pooled with others. It takes fewer draws, and with many parameters
@@ -30,7 +30,7 @@ def sample_fast(data: PairData, rng: np.random.Generator, quick: bool = False) -
     wanted = WANTED_WHEN_QUICK if quick else WANTED_DRAWS
     # The matrices are tiny: more threads would only spin, and could change the last digits.
     with threadpool_limits(1):
-        if quick and Layout(data).size > MOST_FOR_IMPORTANCE:
+        if quick and Layout(data).size > MAX_FOR_IMPORTANCE:
             return _approximate(data, rng)
         for effort in EFFORTS:
             peak = find_peak(data, rng, effort)
@@ -55,14 +55,14 @@ def sample_fast(data: PairData, rng: np.random.Generator, quick: bool = False) -
 
 def _posterior(
     data: PairData, points: Array, diagnostics: Diagnostics, warnings: list[str]
-) -> Posterior:
+) -> PairPosterior:
     layout = Layout(data)
     distinct, copies = np.unique(points, axis=0, return_inverse=True)
     flat = np.array([layout.unpack(x)[0].flat for x in distinct])[copies.ravel()]
-    return Posterior(data, flat[None], diagnostics, warnings)
+    return PairPosterior(data, flat[None], diagnostics, warnings)
 
 
-def _approximate(data: PairData, rng: np.random.Generator) -> Posterior:
+def _approximate(data: PairData, rng: np.random.Generator) -> PairPosterior:
     peak = find_peak(data, rng)
     spread = covariance(peak.density, peak.mode, peak.scales)
     normal = nearest_normal(peak.density, peak.mode, spread, rng)
@@ -79,7 +79,7 @@ def _approximate(data: PairData, rng: np.random.Generator) -> Posterior:
 def _draw(peak: Peak, wanted: int, rng: np.random.Generator) -> tuple[Array, Diagnostics]:
     """Weigh draws from an approximation; if that cannot be trusted, run a Markov chain."""
     spread = covariance(peak.density, peak.mode, peak.scales)
-    if len(peak.mode) <= MOST_FOR_IMPORTANCE:
+    if len(peak.mode) <= MAX_FOR_IMPORTANCE:
         weighted = importance_sample(peak.density, peak.mode, spread, wanted, rng)
         if weighted.trusted(wanted):
             return weighted.resampled(SAVED_DRAWS, rng), {
@@ -100,10 +100,10 @@ def _integration_error(
     To first order, an error in the log density moves the means by the covariance times its
     average slope. The check has noise of its own, so it tends to overstate.
     """
-    finer = Density(data, peak.mode, peak.belief, CHECK_EFFORT * effort, rng)
+    finer = Density(data, peak.mode, peak.class_probs, CHECK_EFFORT * effort, rng)
     errors = []
     for x in rng.choice(points, max(4, len(peak.mode) // 2), replace=False):
         finer.redraw()
-        errors.append(finer.slope(x) - peak.density.slope(x))
+        errors.append(finer.gradient(x) - peak.density.gradient(x))
     spread = np.cov(points.T) + 1e-12 * np.eye(len(peak.mode))
     return float(np.max(np.abs(spread @ np.mean(errors, axis=0)) / np.sqrt(np.diag(spread))))

@@ -7,34 +7,34 @@ from covote.aggregation.pair.density import Density
 from covote.aggregation.pair.diagnostics import effective_draws
 
 WARM_UP = (40, 60, 40)
-BATCH, MOST_DRAWS = 250, 2000
+BATCH, MAX_DRAWS = 250, 2000
 ACCEPTANCE = 0.8
-MOST_STEPS = 20
+MAX_STEPS = 20
 
 
 class _Chain:
     def __init__(self, density: Density, x: Array, root: Array, rng: np.random.Generator) -> None:
         self.density, self.x, self.root, self.rng = density, x, root, rng
-        self.value, self.slope = density.value_and_slope(x)
+        self.value, self.gradient = density.value_and_gradient(x)
         self.step = len(x) ** -0.25
 
     def move(self) -> float:
         """Make one transition, and return its chance of having been accepted."""
         step = self.step * self.rng.uniform(0.6, 1.2)
-        x, value, slope = self.x, self.value, self.slope
+        x, value, gradient = self.x, self.value, self.gradient
         momentum = self.rng.normal(size=len(x))
         energy = momentum @ momentum / 2 - value
-        for _ in range(min(MOST_STEPS, int(np.ceil(self.rng.uniform(1, 2.5) / step)))):
-            momentum = momentum + step / 2 * (slope @ self.root)
+        for _ in range(min(MAX_STEPS, int(np.ceil(self.rng.uniform(1, 2.5) / step)))):
+            momentum = momentum + step / 2 * (gradient @ self.root)
             x = x + step * (self.root @ momentum)
-            value, slope = self.density.value_and_slope(x)
-            momentum = momentum + step / 2 * (slope @ self.root)
+            value, gradient = self.density.value_and_gradient(x)
+            momentum = momentum + step / 2 * (gradient @ self.root)
             error = momentum @ momentum / 2 - value - energy
             if not error < 1000:
                 return 0.0
         chance = float(np.exp(-max(error, 0)))
         if self.rng.random() < chance:
-            self.x, self.value, self.slope = x, value, slope
+            self.x, self.value, self.gradient = x, value, gradient
         return chance
 
     def run(self, count: int, tune: bool = False) -> Array:
@@ -61,6 +61,6 @@ def hamiltonian_sample(
         chain.root = np.clip(roamed / 1.3, 1, 2.5)[:, None] * root
     chain.run(WARM_UP[-1], tune=True)
     points = chain.run(BATCH)
-    while len(points) < MOST_DRAWS and effective_draws(points).min() < wanted:
+    while len(points) < MAX_DRAWS and effective_draws(points).min() < wanted:
         points = np.concatenate([points, chain.run(BATCH)])
     return points

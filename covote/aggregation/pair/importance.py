@@ -11,7 +11,7 @@ from covote.aggregation.pair.diagnostics import pareto_smooth
 FREEDOM = 20  # Of the Student t proposal, whose tails must outlast the posterior's.
 BATCH = 100
 FIRST_BATCHES, LAST_BATCHES = 10, 30  # What follows the last try is a far dearer Markov chain.
-MOST_PARETO_K = 0.7
+MAX_PARETO_K = 0.7
 STEEPEST_STEP = 5.0  # A longer fall in log density is not a straight line between two nodes.
 WIDEST = 6.0  # A ridge, in units of its width at the mode.
 RIDGE_DEPTH = 9.0  # Follow a ridge until the log density has fallen by this much.
@@ -42,15 +42,15 @@ class Ridge:
 
 def _settle(density: Density, point: Array, across: Array) -> tuple[Array, float]:
     """Climb across the ridge by Newton's steps, shortened where the curvature has changed."""
-    height, slope = density.value_and_slope(point)
+    height, gradient = density.value_and_gradient(point)
     reach = 1.0
     for _ in range(6):
-        move = reach * across @ slope
-        if move @ slope < 0.2:
+        move = reach * across @ gradient
+        if move @ gradient < 0.2:
             break
-        moved_height, moved_slope = density.value_and_slope(point + move)
+        moved_height, moved_gradient = density.value_and_gradient(point + move)
         if moved_height > height:
-            point, height, slope = point + move, moved_height, moved_slope
+            point, height, gradient = point + move, moved_height, moved_gradient
         else:
             reach /= 3
     return point, height
@@ -85,8 +85,10 @@ def _measured(density: Density, ridge: Ridge, axes: Array) -> Ridge:
     for at, point in enumerate(ridge.points):
         own, widths[at] = axes, ridge.widths[at]
         for _ in range(2):
-            slopes = [density.slope(point - step) - density.slope(point + step) for step in own.T]
-            curvature = np.linalg.solve(widths[at], np.array(slopes) @ axes / 2)
+            gradients = [
+                density.gradient(point - step) - density.gradient(point + step) for step in own.T
+            ]
+            curvature = np.linalg.solve(widths[at], np.array(gradients) @ axes / 2)
             sizes, turns = np.linalg.eigh((curvature + curvature.T) / 2)
             widths[at] = turns / np.sqrt(np.maximum(sizes, WIDEST**-2)) @ turns.T
             own = axes @ widths[at]
@@ -106,7 +108,7 @@ class Weighted:
         return float(1 / (self.weights @ self.weights))
 
     def trusted(self, wanted: int) -> bool:
-        return self.pareto_k < MOST_PARETO_K and self.effective >= wanted
+        return self.pareto_k < MAX_PARETO_K and self.effective >= wanted
 
     def resampled(self, count: int, rng: np.random.Generator) -> Array:
         """Return equally weighted points, by systematic resampling."""

@@ -27,7 +27,7 @@ LOG_WIDTH_OVER_ROOT_TWO_PI = f32(np.log(WIDTH / np.sqrt(2 * np.pi)))
 ONE, HALF, ZERO = f32(1), f32(0.5), f32(0)
 EDGE, FAR, TINY = f32(1e-6), f32(30), f32(1e-30)
 
-# After a member's means come the slopes of these, in the gradient.
+# After a member's means come the derivatives of these, in the gradient.
 LOWER, UPPER, NOISE, SPREAD, RHO = range(5)
 EXTRAS = 5
 
@@ -39,8 +39,8 @@ def _lanes(names: str) -> np.dtype[np.void]:
 
 CLASS_LANES = _lanes("lead deviate odds rival")  # `lead` is the first member's deviate.
 MEMBER_LANES = _lanes(
-    "log_weight uniform jitter total centre lower upper below above lower_slope "
-    "upper_slope mass chosen belief doubt rivals rival_odds through_rivals through_total passed"
+    "log_weight uniform jitter total centre lower upper below above lower_derivative "
+    "upper_derivative mass chosen gamma doubt rivals rival_odds through_rivals through_total passed"
 )
 BLOCK_LANES = _lanes("weight")
 Lanes = Any
@@ -62,13 +62,13 @@ def _place(key: np.uint64, block: int, slot: int) -> np.uint64:
 
 
 @inlined
-def _edge(belief: f32, centre: f32, scale: f32) -> tuple[f32, f32]:
-    """An edge of the window in the proposal's units, and its slope in γ."""
-    held = min(max(belief, EDGE), ONE - EDGE)
+def _edge(gamma: f32, centre: f32, scale: f32) -> tuple[f32, f32]:
+    """An edge of the window in the proposal's units, and its derivative in γ."""
+    held = min(max(gamma, EDGE), ONE - EDGE)
     edge = (log(held / (ONE - held)) - centre) * scale
-    edge = -FAR if belief <= EDGE else FAR if belief >= ONE - EDGE else edge
-    slope = scale / (held * (ONE - held)) if abs(edge) < FAR else ZERO
-    return min(max(edge, -FAR), FAR), slope
+    edge = -FAR if gamma <= EDGE else FAR if gamma >= ONE - EDGE else edge
+    derivative = scale / (held * (ONE - held)) if abs(edge) < FAR else ZERO
+    return min(max(edge, -FAR), FAR), derivative
 
 
 @inlined
@@ -78,8 +78,8 @@ def _choose(own: Lanes, lower: f32, upper: f32, noise: f32, spread: f32, shift: 
     for k in range(DRAWS):
         centre = own.centre[k] + spread * shift
         blur = noise * own.jitter[k]
-        own.lower[k], own.lower_slope[k] = _edge(lower - blur, centre, scale)
-        own.upper[k], own.upper_slope[k] = _edge(upper - blur, centre, scale)
+        own.lower[k], own.lower_derivative[k] = _edge(lower - blur, centre, scale)
+        own.upper[k], own.upper_derivative[k] = _edge(upper - blur, centre, scale)
     for k in range(DRAWS):
         low, high = exp(own.lower[k]), exp(own.upper[k])
         past_low, past_high = ONE / (ONE + low), ONE / (ONE + high)
@@ -94,14 +94,14 @@ def _choose(own: Lanes, lower: f32, upper: f32, noise: f32, spread: f32, shift: 
         odds = exp(own.centre[k] + spread * chosen)
         own.chosen[k] = chosen
         own.doubt[k] = ONE / (ONE + odds)
-        own.belief[k] = odds / (ONE + odds)
+        own.gamma[k] = odds / (ONE + odds)
         own.rivals[k] = ONE
         own.rival_odds[k] = ZERO
 
 
 @inlined
 def _unchoose(own: Lanes, weights: Lanes, spread: f32, shift: f32) -> tuple[f32, f32, f32, f32]:
-    """Run `_choose` backwards. Returns the slopes of LOWER, UPPER, NOISE and SPREAD."""
+    """Run `_choose` backwards. Returns the derivatives of LOWER, UPPER, NOISE and SPREAD."""
     by_lower = by_upper = by_noise = by_spread = ZERO
     scale = ONE / (WIDTH * spread)
     for k in range(DRAWS):
@@ -109,19 +109,21 @@ def _unchoose(own: Lanes, weights: Lanes, spread: f32, shift: f32) -> tuple[f32,
         missed = ONE / own.rivals[k]
         rival_share = own.rival_odds[k] * missed * own.total[k]
         push = weight * SHARPNESS * own.doubt[k]
-        by_logit = push * own.belief[k] * (rival_share + ONE - missed)
+        by_logit = push * own.gamma[k] * (rival_share + ONE - missed)
         by_chosen = spread * by_logit - weight * own.chosen[k] + own.passed[k]
         by_below = (WIDTH * by_chosen + weight * (below - above)) / (below * above)
         by_mass = weight / own.mass[k]
         low, high = exp(own.lower[k]), exp(own.upper[k])
         by_low = low / ((ONE + low) * (ONE + low)) * (by_below * (ONE - own.uniform[k]) - by_mass)
         by_high = high / ((ONE + high) * (ONE + high)) * (by_below * own.uniform[k] + by_mass)
-        by_low = by_low if own.lower_slope[k] > ZERO else ZERO
-        by_high = by_high if own.upper_slope[k] > ZERO else ZERO
+        by_low = by_low if own.lower_derivative[k] > ZERO else ZERO
+        by_high = by_high if own.upper_derivative[k] > ZERO else ZERO
         by_centre = by_logit - (by_low + by_high) * scale
-        by_lower += by_low * own.lower_slope[k]
-        by_upper += by_high * own.upper_slope[k]
-        by_noise -= own.jitter[k] * (by_low * own.lower_slope[k] + by_high * own.upper_slope[k])
+        by_lower += by_low * own.lower_derivative[k]
+        by_upper += by_high * own.upper_derivative[k]
+        by_noise -= own.jitter[k] * (
+            by_low * own.lower_derivative[k] + by_high * own.upper_derivative[k]
+        )
         by_spread += by_logit * own.chosen[k] - scale * (
             by_low * (WIDTH * own.lower[k] + shift) + by_high * (WIDTH * own.upper[k] + shift)
         )
@@ -205,8 +207,8 @@ def integrate(
                         continue
                     score = scores[member, j]
                     for k in range(DRAWS):
-                        belief = own.doubt[k] * own.total[k] * score.odds[k]
-                        rival = exp(SHARPNESS * (belief - own.belief[k]))
+                        gamma = own.doubt[k] * own.total[k] * score.odds[k]
+                        rival = exp(SHARPNESS * (gamma - own.gamma[k]))
                         score.rival[k] = rival
                         own.rivals[k] += rival
                         own.rival_odds[k] += rival * score.odds[k]
@@ -246,16 +248,16 @@ def integrate(
                     is_chosen = j == y
                     for k in range(DRAWS):
                         pull = own.through_rivals[k] * score.rival[k] + own.through_total[k]
-                        slope = own.centre[k] if is_chosen else score.odds[k] * pull
-                        by_mean += slope
-                        by_spread += ZERO if is_chosen else slope * score.deviate[k]
-                        by_rho += slope * score.lead[k]
+                        derivative = own.centre[k] if is_chosen else score.odds[k] * pull
+                        by_mean += derivative
+                        by_spread += ZERO if is_chosen else derivative * score.deviate[k]
+                        by_rho += derivative * score.lead[k]
                     gradient[cell, member, j] += by_mean
                     if member and j == label[cell, 0]:
                         for k in range(DRAWS):
                             pull = own.through_rivals[k] * score.rival[k] + own.through_total[k]
-                            slope = own.centre[k] if is_chosen else score.odds[k] * pull
-                            first.passed[k] = rho * slope
+                            derivative = own.centre[k] if is_chosen else score.odds[k] * pull
+                            first.passed[k] = rho * derivative
                 gradient[cell, member, classes + LOWER] += by_lower
                 gradient[cell, member, classes + UPPER] += by_upper
                 gradient[cell, member, classes + NOISE] += by_noise

@@ -4,12 +4,12 @@ import numpy as np
 
 from covote.aggregation.evidence import NONE, Ints
 from covote.aggregation.pair import kernel, lattice
-from covote.aggregation.pair.data import MOST_LEVELS, Array, PairData
+from covote.aggregation.pair.data import MAX_LEVELS, Array, PairData
 from covote.aggregation.pair.kernel import LOWER, NOISE, RHO, SPREAD, UPPER, Floats
 from covote.aggregation.pair.parameters import Parameters
 
-MOST_SHIFT = 4.0
-MOST_BLOCKS_TO_ADAPT = 2
+MAX_SHIFT = 4.0
+MAX_BLOCKS_TO_ADAPT = 2
 
 
 class LatentAnswers:
@@ -28,15 +28,15 @@ class LatentAnswers:
             if not data.per_class:
                 truth, label = _anonymous(truth, label)
             digits = (truth, *label.T, *(level.T + 1))
-            keys = np.ravel_multi_index(digits, [max(data.classes, MOST_LEVELS + 1)] * len(digits))
+            keys = np.ravel_multi_index(digits, [max(data.classes, MAX_LEVELS + 1)] * len(digits))
             _, first, self._cell = np.unique(keys, return_index=True, return_inverse=True)
             truth, label, level = truth[first], label[first], level[first]
         pooled = np.bincount(self._cell, blocks)
         self._blocks = np.maximum(np.ceil(pooled), 1).astype(np.int64)
         self._truth, self._label = truth, label.astype(np.int64)
         self._cells, self._rows = np.arange(len(truth)), np.arange(len(members))
-        edge = np.stack([np.maximum(level, 0), np.where(level == NONE, MOST_LEVELS, level + 1)], -1)
-        self._edge = edge + (MOST_LEVELS + 1) * self._rows[:, None]
+        edge = np.stack([np.maximum(level, 0), np.where(level == NONE, MAX_LEVELS, level + 1)], -1)
+        self._edge = edge + (MAX_LEVELS + 1) * self._rows[:, None]
         self._shift = np.zeros((*label.shape, data.classes + 1), np.float32)
         coordinates = np.arange(self._shift[0].size, dtype=np.int32)
         self._slot = np.tile(coordinates, len(truth)).reshape(self._shift.shape)
@@ -45,18 +45,18 @@ class LatentAnswers:
     def adapt(self, parameters: Parameters, rounds: int = 3) -> None:
         """Centre each cell's draws on the latent scores that explain its answers."""
         classes, blocks = parameters.a.shape[1], self._blocks
-        self._blocks = np.minimum(blocks, max(MOST_BLOCKS_TO_ADAPT, 1024 // len(blocks)))
+        self._blocks = np.minimum(blocks, max(MAX_BLOCKS_TO_ADAPT, 1024 // len(blocks)))
         for _ in range(rounds):
             self.forward(parameters, with_gradient=True)
             self.seed += 1  # The draws that chose a proposal must not also be weighed by it.
             # By Stein's identity, a normal deviate's posterior mean is a slope that we have.
-            by_mean, extras = self._slopes[..., :classes], self._slopes[..., classes:]
+            by_mean, extras = self._gradients[..., :classes], self._gradients[..., classes:]
             shift = np.empty_like(self._shift)
             shift[..., :classes] = by_mean * self._spread[:, None]
             if len(self._rows) == 2:
                 shift[:, 0, :classes] += parameters.rho * by_mean[:, 1]
             shift[..., -1] = -(extras[..., LOWER] + extras[..., UPPER]) * self._noise
-            self._shift = np.clip(shift, -MOST_SHIFT, MOST_SHIFT)
+            self._shift = np.clip(shift, -MAX_SHIFT, MAX_SHIFT)
             # The coordinates that matter most get the lattice's best dimensions.
             standing = self._shift.copy()
             standing[..., :classes] += self._mean - self._mean.mean(axis=2, keepdims=True)
@@ -75,7 +75,9 @@ class LatentAnswers:
         self._spread = np.array([1, np.sqrt(1 - rho**2)], np.float32)[2 - count :]
         self._noise = (1 / parameters.delta[:count]).astype(np.float32)
         cells, _, classes = self._mean.shape
-        self._slopes = np.zeros((cells * with_gradient, count, classes + kernel.EXTRAS), np.float32)
+        self._gradients = np.zeros(
+            (cells * with_gradient, count, classes + kernel.EXTRAS), np.float32
+        )
         log_probability = np.empty(cells)
         uniform, normal = lattice.tables()
         kernel.integrate(
@@ -92,20 +94,20 @@ class LatentAnswers:
             uniform.ravel(),
             normal.ravel(),
             log_probability,
-            self._slopes,
+            self._gradients,
         )
         return log_probability[self._cell]
 
-    def backward(self, parameters: Parameters, belief: Array, gradient: Parameters) -> None:
+    def backward(self, parameters: Parameters, class_probs: Array, gradient: Parameters) -> None:
         """Add the slope of the last `forward`, weighted by each case's belief."""
         count, classes, rho = len(self._rows), parameters.a.shape[1], float(parameters.rho[0])
-        slopes = self._slopes * np.bincount(self._cell, belief)[:, None, None]
+        gradients = self._gradients * np.bincount(self._cell, class_probs)[:, None, None]
         for row in range(count):
-            on_class = np.bincount(self._truth, slopes[self._cells, row, self._truth], classes)
-            off_class = slopes[:, row, :classes].sum(axis=0) - on_class
+            on_class = np.bincount(self._truth, gradients[self._cells, row, self._truth], classes)
+            off_class = gradients[:, row, :classes].sum(axis=0) - on_class
             gradient.a[row] += on_class
             gradient.b[row] += off_class
-        extras = slopes[..., classes:]
+        extras = gradients[..., classes:]
         by_edge = extras[..., [LOWER, UPPER]].ravel()
         gradient.edges += np.bincount(self._edge.ravel(), by_edge, gradient.edges.size).reshape(
             2, -1
@@ -114,7 +116,7 @@ class LatentAnswers:
         gradient.delta[:count] -= totals[:, NOISE] * self._noise**2
         gradient.rho += totals[-1, RHO] - totals[-1, SPREAD] * rho / np.sqrt(1 - rho**2)
         if self._scores is not None:
-            sigma, by_scores = parameters.sigma[1], np.vdot(slopes[:, 0, :classes], self._scores)
+            sigma, by_scores = parameters.sigma[1], np.vdot(gradients[:, 0, :classes], self._scores)
             by_rho = (by_scores - on_class @ parameters.a[1] - off_class @ parameters.b[1]) / sigma
             gradient.rho += by_rho
             gradient.sigma[1] -= by_rho * rho / sigma

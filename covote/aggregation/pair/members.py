@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import softmax
 
 from covote.aggregation.evidence import NONE, Evidence, Floats, Ints, Scores
-from covote.aggregation.pair.data import MOST_LEVELS, Array, Member
+from covote.aggregation.pair.data import MAX_LEVELS, Array, Member
 from covote.aggregation.pair.variant import Variant
 from covote.core.errors import InputError, counted, some, suggestion
 
@@ -81,12 +81,12 @@ def _people(
         label[row, votes.item[own]] = votes.label[own]
         rating[row, votes.item[own]] = votes.confidence[own] if rated else np.nan
     # Two people share their cutpoints, and so their levels.
-    level, levels = _levels(rating[:, items], MOST_LEVELS)
+    level, levels = _levels(rating[:, items], MAX_LEVELS)
     used = np.unique(rating[:, items][np.isfinite(rating[:, items])])
     if rated and not levels:
         notes.append(f"{'All ratings are equal' if len(used) else 'No vote has a confidence'}, "
                      "so confidence is left out of the model.")  # fmt: skip
-    elif len(used) > MOST_LEVELS:
+    elif len(used) > MAX_LEVELS:
         notes.append(f"Confidence was cut into {levels} levels, as equally full as ties allow.")
     elif rated:
         notes.append(f"People used {levels} levels of confidence; only those are modelled.")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import minimize
 
-from covote.aggregation.pair.class_posterior import class_beliefs
+from covote.aggregation.pair.class_posterior import class_posterior
 from covote.aggregation.pair.data import Array, PairData
 from covote.aggregation.pair.density import Density
 from covote.aggregation.pair.parameters import Layout, Parameters
@@ -45,22 +45,22 @@ def first_guess(data: PairData) -> Array:
 
 def rough_scales(density: Density, x: Array) -> Array:
     """Guess each coordinate's standard deviation, from one step for each block."""
-    scales, slope = np.empty_like(x), density.slope(x)
+    scales, gradient = np.empty_like(x), density.gradient(x)
     for block in density.layout.blocks:
         step = np.zeros_like(x)
         step[block.span] = 0.05 * (-1.0) ** np.arange(block.prior.size)
-        curvature = (slope - density.slope(x + step))[block.span] / step[block.span]
+        curvature = (gradient - density.gradient(x + step))[block.span] / step[block.span]
         scales[block.span] = 1 / np.sqrt(max(float(np.median(np.abs(curvature))), 1))
     return scales
 
 
-def climb(density: Density, start: Array, scales: Array, tolerance: float) -> Array:
+def find_mode(density: Density, start: Array, scales: Array, tolerance: float) -> Array:
     """Return the mode, where the slope is within `tolerance` per rough standard deviation."""
     level = density.value(start)
 
     def cost(step: Array) -> tuple[float, Array]:
-        value, slope = density.value_and_slope(start + scales * step)
-        return level - value, -scales * slope
+        value, gradient = density.value_and_gradient(start + scales * step)
+        return level - value, -scales * gradient
 
     found = minimize(
         cost,
@@ -77,29 +77,29 @@ class Peak:
     density: Density  # Most accurate about the mode.
     mode: Array
     scales: Array
-    belief: Array  # (item, class), roughly.
+    class_probs: Array  # (item, class), roughly.
 
 
 def find_peak(data: PairData, rng: np.random.Generator, effort: int = 1) -> Peak:
     """Climb roughly, integrate afresh about the point reached, and climb again."""
     x = first_guess(data)
-    belief = class_beliefs(data, [Layout(data).unpack(x)[0]], rng)
-    density = Density(data, x, belief, 1, rng)
+    class_probs = class_posterior(data, [Layout(data).unpack(x)[0]], rng)
+    density = Density(data, x, class_probs, 1, rng)
     scales = rough_scales(density, x)
     if data.latent:
-        x = climb(density, x, scales, tolerance=0.15)
-        belief = class_beliefs(data, [density.layout.unpack(x)[0]], rng)
-        density = Density(data, x, belief, effort, rng)
-        density.match(Density(data, x, belief, FINER * effort, rng), x)
-    return Peak(density, climb(density, x, scales, tolerance=0.03), scales, belief)
+        x = find_mode(density, x, scales, tolerance=0.15)
+        class_probs = class_posterior(data, [density.layout.unpack(x)[0]], rng)
+        density = Density(data, x, class_probs, effort, rng)
+        density.match(Density(data, x, class_probs, FINER * effort, rng), x)
+    return Peak(density, find_mode(density, x, scales, tolerance=0.03), scales, class_probs)
 
 
 def covariance(density: Density, mode: Array, scales: Array) -> Array:
     """Invert the curvature, taken from differences of the gradient. It is positive definite."""
-    slope = density.slope(mode)
+    gradient = density.gradient(mode)
     steps = np.diag(scales / 4)
     curvature = (
-        np.array([slope - density.slope(mode + step) for step in steps]) * 4 / scales[:, None]
+        np.array([gradient - density.gradient(mode + step) for step in steps]) * 4 / scales[:, None]
     )
     sizes, axes = np.linalg.eigh((curvature + curvature.T) / 2)
     return np.asarray(axes / np.maximum(np.abs(sizes), MEAN_SD**-2) @ axes.T)

@@ -7,12 +7,12 @@ import numpy as np
 from covote.aggregation.pair.data import Array
 from covote.aggregation.pair.density import Density
 
-FEWEST_ROUNDS, MOST_ROUNDS = 2, 8
+MIN_ROUNDS, MAX_ROUNDS = 2, 8
 SETTLED = 0.5  # A last step below this, in standard deviations, ends the search.
 
 
 @dataclass(frozen=True)
-class Normal:
+class NormalApproximation:
     mean: Array
     root: Array  # Of the covariance.
     last_step: float
@@ -24,24 +24,24 @@ class Normal:
 
 def nearest_normal(
     density: Density, mode: Array, spread: Array, rng: np.random.Generator
-) -> Normal:
+) -> NormalApproximation:
     """Start from the curvature at the mode, and take variational Newton steps.
 
     Each step averages the slope and the curvature over points where the posterior has its mass.
     So the mean leaves the mode where the posterior is skewed, as for a class that is rarely missed.
     """
     size, mean, root = len(mode), mode, np.linalg.cholesky(spread).astype(float)
-    for done in range(1, MOST_ROUNDS + 1):
+    for done in range(1, MAX_ROUNDS + 1):
         # Opposite ends of random axes, which give exact averages if the posterior is normal.
         axes = np.linalg.qr(rng.normal(size=(size, size)))[0] * np.sqrt(size)
         points = np.concatenate([axes, -axes])
-        slopes = np.array([density.slope(mean + root @ point) for point in points]) @ root
-        curvature = -(points.T @ slopes + slopes.T @ points) / (2 * len(points))
+        gradients = np.array([density.gradient(mean + root @ point) for point in points]) @ root
+        curvature = -(points.T @ gradients + gradients.T @ points) / (2 * len(points))
         sizes, turns = np.linalg.eigh(curvature)
         shrink = turns / np.sqrt((1 + np.clip(sizes, 0.25, 8)) / 2)  # Halfway, since it is noisy.
         root = root @ shrink
-        step = root @ np.clip(slopes.mean(axis=0) @ shrink, -1.5, 1.5)
+        step = root @ np.clip(gradients.mean(axis=0) @ shrink, -1.5, 1.5)
         mean, moved = mean + step, float(np.max(np.abs(step) / np.linalg.norm(root, axis=1)))
-        if done >= FEWEST_ROUNDS and moved < SETTLED:
+        if done >= MIN_ROUNDS and moved < SETTLED:
             break
-    return Normal(mean, root, moved)
+    return NormalApproximation(mean, root, moved)

@@ -19,23 +19,23 @@ from covote.aggregation.pair import priors
 from covote.aggregation.pair.data import TEMPERATURE, Array, Member, PairData
 from covote.aggregation.pair.mode import first_guess
 from covote.aggregation.pair.parameters import ENDLESS, Layout, tags
-from covote.aggregation.pair.posterior import Diagnostics, Posterior
+from covote.aggregation.pair.posterior import Diagnostics, PairPosterior
 from covote.core.errors import InputError, counted
 
 Tensor = Any
 CHAINS = 4
-MOST_R_HAT = 1.01
-FEWEST_DRAWS = 100 * CHAINS
-MOST_TERMS = 2_000_000
+MAX_R_HAT = 1.01
+MIN_DRAWS = 100 * CHAINS
+MAX_TERMS = 2_000_000
 
 
 def build_model(data: PairData) -> Any:
     """Return the PyMC model. Its potential `answers` has a term for each item."""
     # A case is an item with a class that it may have. Classes without gold are summed out.
     known, unknown, classes = data.known, data.unknown, data.classes
-    if (terms := (len(known) + len(unknown) * classes) * classes) > MOST_TERMS:
+    if (terms := (len(known) + len(unknown) * classes) * classes) > MAX_TERMS:
         raise InputError(
-            f"The nuts sampler would sum {terms:,} terms a step; the limit is {MOST_TERMS:,}. "
+            f"The nuts sampler would sum {terms:,} terms a step; the limit is {MAX_TERMS:,}. "
             "Use the fast sampler."
         )
     item = np.concatenate([known, unknown.repeat(classes)])
@@ -88,14 +88,14 @@ def _answers(
 ) -> Tensor:
     """Return each case's log probability of the label and the rating."""
     chosen = np.eye(classes)[member.label]
-    belief = pt.special.softmax(scores, axis=1)
-    total = (pt.special.log_softmax(belief / TEMPERATURE, axis=1) * chosen).sum(axis=1)
+    class_probs = pt.special.softmax(scores, axis=1)
+    total = (pt.special.log_softmax(class_probs / TEMPERATURE, axis=1) * chosen).sum(axis=1)
     if not member.levels:
         return total
     suffix = "" if tag == "h" else f"_{tag}"
     delta, cutpoints = values[f"delta{suffix}"], values[f"c{suffix}"]
     edges = pt.concatenate([[-ENDLESS], cutpoints, [ENDLESS]])
-    felt, unrated = (belief * chosen).sum(axis=1), member.level == NONE
+    felt, unrated = (class_probs * chosen).sum(axis=1), member.level == NONE
     lower = delta * (edges[np.where(unrated, 0, member.level)] - felt)
     upper = delta * (edges[np.where(unrated, member.levels, member.level + 1)] - felt)
     return total + _log_normal_between(lower, upper)
@@ -109,7 +109,7 @@ def _log_normal_between(lower: Tensor, upper: Tensor) -> Tensor:
     return above + pt.log1mexp(below - above)
 
 
-def sample_nuts(data: PairData, draws: int, rng: np.random.Generator) -> Posterior:
+def sample_nuts(data: PairData, draws: int, rng: np.random.Generator) -> PairPosterior:
     """Run four chains, each with `draws` to tune and as many to keep."""
     layout = Layout(data)
     guess = layout.named(layout.unpack(first_guess(data))[0].flat)
@@ -134,7 +134,7 @@ def sample_nuts(data: PairData, draws: int, rng: np.random.Generator) -> Posteri
         )
     named = {name: trace.posterior[name].to_numpy() for name in guess}
     diverging = trace.sample_stats["diverging"].to_numpy()
-    return Posterior(data, layout.flattened(named), *convergence(named, diverging), diverging)
+    return PairPosterior(data, layout.flattened(named), *convergence(named, diverging), diverging)
 
 
 @contextmanager
@@ -178,15 +178,15 @@ def convergence(named: dict[str, Array], diverging: Array) -> tuple[Diagnostics,
             f"{counted(divergences, 'transition')} diverged, so the draws may be biased. "
             "Compare them with the fast sampler's."
         )
-    if r_hats[unsettled] > MOST_R_HAT:
+    if r_hats[unsettled] > MAX_R_HAT:
         found.append(
             f"The chains disagree: R-hat is {r_hats[unsettled]:.3f} for {unsettled}, above "
-            f"{MOST_R_HAT}. Raise --draws."
+            f"{MAX_R_HAT}. Raise --draws."
         )
-    if sizes[scarce] < FEWEST_DRAWS:
+    if sizes[scarce] < MIN_DRAWS:
         found.append(
             f"The effective sample size is {sizes[scarce]:.0f} for {scarce}, below "
-            f"{FEWEST_DRAWS}. Raise --draws."
+            f"{MIN_DRAWS}. Raise --draws."
         )
     diagnostics: Diagnostics = {
         "method": "NUTS",

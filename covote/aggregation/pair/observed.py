@@ -31,19 +31,19 @@ class ObservedScores:
         about_b = self._products - self._sums @ b.T - b @ (self._sums - self._items * b).T
         self._squares = about_b / (sigma * sigma.T)
         # Calling class j the true one adds a term that is linear in the scores for j.
-        slope = self._precision @ lift / sigma
-        offset = -(slope * (b + sigma * lift / 2)).sum(axis=0)
+        gradient = self._precision @ lift / sigma
+        offset = -(gradient * (b + sigma * lift / 2)).sum(axis=0)
         scale = self._items * b.shape[1] * (np.log(sigma).sum() + np.log1p(-(rho**2)) / 2)
-        shared = (slope * self._gold_sums).sum() + offset @ self._gold_counts
+        shared = (gradient * self._gold_sums).sum() + offset @ self._gold_counts
         shared -= (self._precision * self._squares).sum() / 2 + scale
-        return float(shared), np.einsum("mij,mj->ij", self._unknown, slope) + offset
+        return float(shared), np.einsum("mij,mj->ij", self._unknown, gradient) + offset
 
-    def backward(self, parameters: Parameters, belief: Array, gradient: Parameters) -> None:
+    def backward(self, parameters: Parameters, class_probs: Array, gradient: Parameters) -> None:
         """Add the slope of the last `forward`, weighted by (unknown item, class) beliefs."""
         rows, lift, precision = self._rows, self._lift, self._precision
         sigma, b = parameters.sigma[rows, None], parameters.b[rows]
-        counts, size = self._gold_counts + belief.sum(axis=0), self._items * b.shape[1]
-        sums = self._gold_sums + np.einsum("mij,ij->mj", self._unknown, belief)
+        counts, size = self._gold_counts + class_probs.sum(axis=0), self._items * b.shape[1]
+        sums = self._gold_sums + np.einsum("mij,ij->mj", self._unknown, class_probs)
         matched = (sums - counts * b) / sigma
         on_class = matched - counts * lift
         gradient.a[rows] += precision @ on_class / sigma

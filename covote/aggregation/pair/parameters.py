@@ -7,7 +7,7 @@ import numpy as np
 
 from covote.aggregation.evidence import Ints
 from covote.aggregation.pair import priors
-from covote.aggregation.pair.data import MOST_LEVELS, Array, PairData
+from covote.aggregation.pair.data import MAX_LEVELS, Array, PairData
 
 ENDLESS = 1e9  # The outer edges of the lowest and the highest rating.
 
@@ -28,7 +28,7 @@ class Parameters:
 
     @classmethod
     def zeros(cls, classes: int) -> "Parameters":
-        return cls(np.zeros(1 + 2 * (2 * classes + 3 + MOST_LEVELS)), classes)
+        return cls(np.zeros(1 + 2 * (2 * classes + 3 + MAX_LEVELS)), classes)
 
     @classmethod
     def fixed(cls, classes: int) -> "Parameters":
@@ -83,13 +83,13 @@ class Layout:
             self._add(f"a_{tag}", priors.Normal(width), at.a[own].reshape(-1, width))
             if observed:
                 self._add(f"b_{tag}", priors.Normal(width), at.b[own].reshape(-1, width))
-                self._add(f"sigma_{tag}", priors.Uniform(0, priors.MOST_SIGMA), at.sigma[own, None])
+                self._add(f"sigma_{tag}", priors.Uniform(0, priors.MAX_SIGMA), at.sigma[own, None])
         self._add("rho", priors.Uniform(-1, 1), at.rho[None])
         for tag, own in rows.items():
             if levels := data.members[own[0]].levels:
                 suffix = "" if tag == "h" else f"_{tag}"
                 self._add(
-                    f"delta{suffix}", priors.Uniform(0, priors.MOST_DELTA), at.delta[own, None]
+                    f"delta{suffix}", priors.Uniform(0, priors.MAX_DELTA), at.delta[own, None]
                 )
                 self._add(f"c{suffix}", priors.Ordered(levels - 1), at.edges[own, 1:levels])
 
@@ -114,7 +114,7 @@ class Layout:
             [block.prior.inverse(parameters.flat[block.places].mean(0)) for block in self.blocks]
         )
 
-    def slope(self, x: Array, likelihood: Parameters) -> Array:
+    def gradient(self, x: Array, likelihood: Parameters) -> Array:
         """Return the posterior's gradient in x, from the likelihood's in the parameters."""
         return np.concatenate(
             [

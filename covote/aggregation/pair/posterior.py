@@ -13,7 +13,7 @@ Diagnostics = dict[str, float | str]
 
 
 @dataclass(frozen=True)
-class Posterior:
+class PairPosterior:
     data: PairData
     flat: Array  # (chain, draw, Parameters.flat)
     diagnostics: Diagnostics

@@ -12,8 +12,8 @@ import numpy as np
 from covote.aggregation.pair.data import Array
 
 MEAN_SD = 10.0
-MOST_SIGMA = 15.0
-MOST_DELTA = 100.0
+MAX_SIGMA = 15.0
+MAX_DELTA = 100.0
 
 
 class Prior(Protocol):
@@ -76,25 +76,25 @@ class LatentMeans:
         return plain + 3 * side * past**2, 1 + 6 * past * rise, bend
 
     def forward(self, x: Array) -> tuple[Array, float]:
-        values, slope, _ = self._stretched(self._basis @ x)
+        values, gradient, _ = self._stretched(self._basis @ x)
         values -= values[self.classes :].mean()
-        jacobian = np.log(slope).sum() + np.log(np.mean(1 / slope[self.classes :]))
+        jacobian = np.log(gradient).sum() + np.log(np.mean(1 / gradient[self.classes :]))
         return values, jacobian - (values @ values) / (2 * MEAN_SD**2)
 
     def backward(self, x: Array, by_value: Array) -> Array:
-        values, slope, bend = self._stretched(self._basis @ x)
+        values, gradient, bend = self._stretched(self._basis @ x)
         b = slice(self.classes, None)
         total = by_value - (values - values[b].mean()) / MEAN_SD**2
         total[b] -= total.sum() / self.classes
-        by_slope = 1 / slope
-        by_slope[b] -= slope[b] ** -2 / by_slope[b].sum()
-        return np.asarray((total * slope + by_slope * bend) @ self._basis)
+        by_slope = 1 / gradient
+        by_slope[b] -= gradient[b] ** -2 / by_slope[b].sum()
+        return np.asarray((total * gradient + by_slope * bend) @ self._basis)
 
     def inverse(self, values: Array) -> Array:
         plain = values.copy()
         for _ in range(20):  # Newton's method; exact only while b is little stretched.
-            stretched, slope, _ = self._stretched(plain)
-            plain -= (stretched - values) / slope
+            stretched, gradient, _ = self._stretched(plain)
+            plain -= (stretched - values) / gradient
         return np.asarray(plain @ self._basis)
 
 

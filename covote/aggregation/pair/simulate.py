@@ -25,10 +25,13 @@ def simulate(
         if member.scores is not None:
             members.append(replace(member, label=scores.argmax(1), level=level, scores=scores))
             continue
-        belief = np.exp(scores) / np.exp(scores).sum(axis=1, keepdims=True)
-        label = (belief / TEMPERATURE + rng.gumbel(size=belief.shape)).argmax(axis=1)
+        class_probs = np.exp(scores) / np.exp(scores).sum(axis=1, keepdims=True)
+        label = (class_probs / TEMPERATURE + rng.gumbel(size=class_probs.shape)).argmax(axis=1)
         if member.levels:
-            felt = belief[np.arange(count), label] + rng.normal(size=count) / parameters.delta[row]
+            felt = (
+                class_probs[np.arange(count), label]
+                + rng.normal(size=count) / parameters.delta[row]
+            )
             level = np.digitize(felt, parameters.edges[row, 1 : member.levels])
         members.append(replace(member, label=label, level=level))
     return replace(like, members=tuple(members), gold=truth)

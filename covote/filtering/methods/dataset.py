@@ -16,7 +16,7 @@ Rows = NDArray[np.int64]
 UNKNOWN = -1
 ANSWERS = (AGREE, DISAGREE, UNSURE)
 FOLDS = 4
-# A table of answers. `picture` is a row of the material, and `proposal` a class's number.
+# A table of answers. `picture` is a row of the dataset, and `proposal` a class's number.
 # A `filler` was asked only to make up a participant's number of trials.
 ANSWER_TYPES = {"round": int, "picture": int, "proposal": int, "answer": str, "filler": bool}
 # The rates start as if from these few answers to right, and to wrong, proposals.
@@ -28,7 +28,7 @@ def no_answers() -> pd.DataFrame:
 
 
 @dataclass(frozen=True)
-class Material:
+class Dataset:
     features: NDArray[np.float32]  # (picture, feature)
     labels: Rows  # an expert's, or UNKNOWN for a picture of the pool
     classes: int
@@ -89,5 +89,5 @@ class Queue:
     """The whole pool in the order of asking. Only the first `wanted` are worth an answer."""
 
     pictures: Rows
-    beliefs: Floats  # (picture of the material, class): the highest is proposed
+    class_posterior: Floats  # (picture of the dataset, class): the highest is proposed
     wanted: int

@@ -15,8 +15,8 @@ from scipy.special import entr, log_expit, log_softmax, logsumexp, softmax
 
 from covote.filtering.methods.dataset import (
     FOLDS,
+    Dataset,
     Floats,
-    Material,
     Queue,
     Rates,
     answer_codes,
@@ -30,7 +30,7 @@ LOG_SCALE, FOREIGN_ODDS = (0.0, 0.5), (-3.0, 1.5)
 
 
 @dataclass(frozen=True)
-class Posterior:
+class LabelPosterior:
     probabilities: Floats  # (picture, class); what a row lacks of 1 is the chance of no class
     rates: Rates
 
@@ -45,18 +45,18 @@ def soft_labels(probabilities: Floats) -> Floats:
     return np.asarray(squared * totals.mean() / totals)
 
 
-def infer(material: Material, answers: pd.DataFrame) -> Posterior:
-    rates = Rates.learnt(hidden_counts(material.labels, answers))
-    pool, probabilities = material.pool, material.targets()
-    heard = log_likelihoods(material, answers, rates)[pool]
+def infer(dataset: Dataset, answers: pd.DataFrame) -> LabelPosterior:
+    rates = Rates.learnt(hidden_counts(dataset.labels, answers))
+    pool, probabilities = dataset.pool, dataset.targets()
+    heard = log_likelihoods(dataset, answers, rates)[pool]
 
     def logits_after(taught: Floats) -> Floats:
-        return Head.fit(material.features, soft_labels(taught)).logits(material.features[pool])
+        return Head.fit(dataset.features, soft_labels(taught)).logits(dataset.features[pool])
 
     logits = logits_after(probabilities)
     probabilities[pool] = _updated(logits, heard)
     if answers.empty:
-        return Posterior(probabilities, rates)
+        return LabelPosterior(probabilities, rates)
     for fold in range(min(FOLDS, len(pool))):
         held, taught = np.arange(len(pool)) % FOLDS == fold, probabilities.copy()
         taught[pool[held]] = 0
@@ -65,15 +65,15 @@ def infer(material: Material, answers: pd.DataFrame) -> Posterior:
             taught[pool[~held]] = softmax(latest + heard[:, :-1], axis=1)[~held]
         logits[held] = latest[held]
     probabilities[pool] = _updated(logits, heard)
-    return Posterior(probabilities, rates)
+    return LabelPosterior(probabilities, rates)
 
 
-def targets(material: Material, answers: pd.DataFrame, posterior: Posterior) -> Floats:
+def targets(dataset: Dataset, answers: pd.DataFrame, posterior: LabelPosterior) -> Floats:
     """What to train on. Here the folds teach each other, which labels better but too surely."""
-    pool, probabilities = material.pool, posterior.probabilities.copy()
-    heard = log_likelihoods(material, answers, posterior.rates)[pool]
+    pool, probabilities = dataset.pool, posterior.probabilities.copy()
+    heard = log_likelihoods(dataset, answers, posterior.rates)[pool]
     for _ in range(0 if answers.empty else SWEEPS):
-        logits = material.unseen_logits(soft_labels(probabilities), pool)
+        logits = dataset.unseen_logits(soft_labels(probabilities), pool)
         probabilities[pool] = _updated(logits, heard)
     return soft_labels(probabilities)
 
@@ -82,9 +82,9 @@ def _updated(logits: Floats, heard: Floats) -> Floats:
     return np.asarray(softmax(calibrated(logits, heard) + heard, axis=1)[:, :-1])
 
 
-def log_likelihoods(material: Material, answers: pd.DataFrame, rates: Rates) -> Floats:
+def log_likelihoods(dataset: Dataset, answers: pd.DataFrame, rates: Rates) -> Floats:
     """Of each picture's answers, under each class, relative to the last column: no class."""
-    heard = np.zeros((len(material.labels), material.classes + 1))
+    heard = np.zeros((len(dataset.labels), dataset.classes + 1))
     weights = np.log(rates.right / rates.wrong)[answer_codes(answers)]
     np.add.at(heard, (answers["picture"].to_numpy(), answers["proposal"].to_numpy()), weights)
     return heard
@@ -112,7 +112,7 @@ def information(chance: Floats, rates: Rates) -> Floats:
     return np.asarray(entr(expected).sum(axis=1) - noise)
 
 
-def queue(material: Material, posterior: Posterior) -> Queue:
-    pool = material.pool
+def queue(dataset: Dataset, posterior: LabelPosterior) -> Queue:
+    pool = dataset.pool
     worth = information(posterior.probabilities[pool].max(axis=1), posterior.rates)
     return Queue(pool[np.argsort(-worth, kind="stable")], posterior.probabilities, len(pool))

@@ -6,12 +6,12 @@ from itertools import zip_longest
 import numpy as np
 
 from covote.filtering.methods.dataset import Floats, Rows
-from covote.study.settings.filter import Filter
+from covote.study.settings.filter import FilterSettings
 
 
-def rivals_of(proposal: int, beliefs: Floats, count: int) -> list[int]:
+def rivals_of(proposal: int, class_posterior: Floats, count: int) -> list[int]:
     """The next most probable classes. With few classes there are fewer than `count`."""
-    order = np.argsort(-beliefs, kind="stable")
+    order = np.argsort(-class_posterior, kind="stable")
     return [int(label) for label in order[order != proposal][:count]]
 
 
@@ -30,7 +30,7 @@ def choose(pictures: Rows, fit: Floats, way: str, count: int, rng: np.random.Gen
 class Examples:
     labels: Rows  # UNKNOWN for every picture that may not serve as an example
     fit: Floats
-    settings: Filter
+    settings: FilterSettings
     rng: np.random.Generator
 
     def group_a(self, proposal: int) -> list[int]:

@@ -6,25 +6,25 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from covote.filtering.methods.dataset import Floats, Material, Rows
+from covote.filtering.methods.dataset import Dataset, Floats, Rows
 
 
 @dataclass(frozen=True)
 class HiddenQuestions:
     labels: Rows
     pictures: Rows  # that may be asked about
-    logits: Floats  # (picture of the material, class), as for a picture of the pool
+    logits: Floats  # (picture of the dataset, class), as for a picture of the pool
 
     @classmethod
-    def of(cls, material: Material, reserved: Rows | None = None) -> Self:
+    def of(cls, dataset: Dataset, reserved: Rows | None = None) -> Self:
         """Each class keeps a picture back as its example, and the `reserved` are never asked."""
-        known, kept = material.known, set() if reserved is None else set(reserved.tolist())
-        for label in set(material.labels[known]) - set(material.labels[list(kept)]):
-            kept.add(int(np.argmax(material.labels == label)))
+        known, kept = dataset.known, set() if reserved is None else set(reserved.tolist())
+        for label in set(dataset.labels[known]) - set(dataset.labels[list(kept)]):
+            kept.add(int(np.argmax(dataset.labels == label)))
         pictures = np.setdiff1d(known, list(kept))
-        logits = np.zeros((len(material.labels), material.classes))
-        logits[pictures] = material.unseen_logits(material.targets(), pictures)
-        return cls(material.labels, pictures, logits)
+        logits = np.zeros((len(dataset.labels), dataset.classes))
+        logits[pictures] = dataset.unseen_logits(dataset.targets(), pictures)
+        return cls(dataset.labels, pictures, logits)
 
     def draw(self, count: int, rng: np.random.Generator) -> tuple[Rows, Rows]:
         """Pictures and proposals: as often the true class as the most tempting wrong one.

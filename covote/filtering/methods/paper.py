@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from covote.filtering.methods.dataset import UNKNOWN, Floats, Material, Queue, Rows
-from covote.study.settings.filter import Filter
+from covote.filtering.methods.dataset import UNKNOWN, Dataset, Floats, Queue, Rows
+from covote.study.settings.filter import FilterSettings
 from covote.study.tasks import AGREE
 
 
@@ -18,23 +18,27 @@ def accepted(known: Rows, answers: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({"share": share.mean()}).reset_index().query("share > 0.5")
 
 
-def labels(material: Material, answers: pd.DataFrame, settings: Filter) -> Rows:
+def labels(dataset: Dataset, answers: pd.DataFrame, settings: FilterSettings) -> Rows:
     """The experts' and the accepted ones. With `return_agreed`, one holds for a round only."""
-    agreed = accepted(material.labels, answers)
+    agreed = accepted(dataset.labels, answers)
     if settings.return_agreed:
         agreed = agreed[agreed["round"] == answers["round"].max()]
     agreed = agreed.drop_duplicates("picture", keep="last")
-    given = material.labels.copy()
+    given = dataset.labels.copy()
     given[agreed["picture"].to_numpy()] = agreed["proposal"].to_numpy()
     return given
 
 
 def queue(
-    material: Material, given: Rows, logits: Floats, settings: Filter, rng: np.random.Generator
+    dataset: Dataset,
+    given: Rows,
+    logits: Floats,
+    settings: FilterSettings,
+    rng: np.random.Generator,
 ) -> Queue:
     """Those above the threshold, in a random order: the paper found the least certain worse."""
-    beliefs = softmax(logits / settings.temperature, axis=1)
-    pool = rng.permutation(material.pool)
+    class_posterior = softmax(logits / settings.temperature, axis=1)
+    pool = rng.permutation(dataset.pool)
     waiting = (given[pool] == UNKNOWN) | settings.return_agreed
-    wanted = waiting & (beliefs[pool].max(axis=1) > settings.threshold)
-    return Queue(pool[np.lexsort((~waiting, ~wanted))], beliefs, int(wanted.sum()))
+    wanted = waiting & (class_posterior[pool].max(axis=1) > settings.threshold)
+    return Queue(pool[np.lexsort((~waiting, ~wanted))], class_posterior, int(wanted.sum()))

@@ -13,15 +13,15 @@ from covote.filtering.methods import evidence, paper
 from covote.filtering.methods.dataset import (
     ANSWERS,
     UNKNOWN,
+    Dataset,
     Floats,
-    Material,
     Rates,
     Rows,
     no_answers,
 )
 from covote.filtering.methods.hidden import HiddenQuestions
 from covote.ml.heads import Head
-from covote.study.settings.filter import Filter
+from covote.study.settings.filter import FilterSettings
 
 TEST_SHARE = 1 / 3
 PSEUDO_THRESHOLD = 0.8
@@ -30,7 +30,7 @@ EXPERT_STEPS = (1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2)  # of the pool
 
 
 @dataclass(frozen=True)
-class Step:
+class RoundResult:
     """Where a method stands after a round."""
 
     method: str
@@ -42,11 +42,11 @@ class Step:
 
 @dataclass(frozen=True)
 class Contest:
-    material: Material
+    dataset: Dataset
     truth: Rows  # UNKNOWN for a foreign picture
-    test: Material
+    test: Dataset
     workers: Rates
-    settings: Filter
+    settings: FilterSettings
     rng: np.random.Generator
 
     @classmethod
@@ -56,7 +56,7 @@ class Contest:
         truth: Rows,
         per_class: int,
         workers: Rates,
-        settings: Filter,
+        settings: FilterSettings,
         rng: np.random.Generator,
     ) -> Self:
         """Of each class: `per_class` for the experts, a third to test on, and a pool."""
@@ -66,38 +66,38 @@ class Contest:
             own = rng.permutation(np.flatnonzero(truth == label))
             labels[own[:per_class]] = label
             tested[own[per_class:-1][: round(TEST_SHARE * len(own))]] = True
-        material = Material(features[~tested], labels[~tested], classes)
-        test = Material(features[tested], truth[tested], classes)
-        return cls(material, truth[~tested], test, workers, settings, rng)
+        dataset = Dataset(features[~tested], labels[~tested], classes)
+        test = Dataset(features[tested], truth[tested], classes)
+        return cls(dataset, truth[~tested], test, workers, settings, rng)
 
-    def run(self, answers_a_label: float) -> list[Step]:
+    def run(self, answers_a_label: float) -> list[RoundResult]:
         """`evidence` gets as many answers as `paper` took, and active learning as much money."""
         by_paper = list(self._paper())
         answers = by_paper[-1].answers
         return [
-            self._step("expert-only", 0, self.material.targets()),
+            self._step("expert-only", 0, self.dataset.targets()),
             *self._pseudo_labels(),
             self._self_training(),
             *self._active_learning(int(answers / answers_a_label)),
             *by_paper,
             *self._evidence(answers),
             *self._more_experts(),
-            self._step("all-labels", 0, self.material.targets(self.truth), bought=self._pool),
+            self._step("all-labels", 0, self.dataset.targets(self.truth), bought=self._pool),
         ]
 
     @property
     def _pool(self) -> int:
-        return len(self.material.pool)
+        return len(self.dataset.pool)
 
     def _step(
         self, method: str, number: int, targets: Floats, answers: int = 0, bought: int = 0
-    ) -> Step:
-        guesses = Head.fit(self.material.features, targets).logits(self.test.features).argmax(1)
+    ) -> RoundResult:
+        guesses = Head.fit(self.dataset.features, targets).logits(self.test.features).argmax(1)
         accuracy = float(np.mean(guesses == self.test.labels))
-        return Step(method, number, accuracy, answers, len(self.material.known) + bought)
+        return RoundResult(method, number, accuracy, answers, len(self.dataset.known) + bought)
 
     def _logits(self, targets: Floats) -> Floats:
-        return Head.fit(self.material.features, targets).logits(self.material.features)
+        return Head.fit(self.dataset.features, targets).logits(self.dataset.features)
 
     def _rounds(self) -> range:
         return range(1, self.settings.rounds + 1)
@@ -109,64 +109,68 @@ class Contest:
         columns = {"round": number, "picture": pictures, "proposal": proposals, "filler": False}
         return pd.DataFrame({**columns, "answer": np.array(ANSWERS)[codes]})
 
-    def _paper(self) -> Iterator[Step]:
-        answers, given = no_answers(), self.material.labels
+    def _paper(self) -> Iterator[RoundResult]:
+        answers, given = no_answers(), self.dataset.labels
         for number in self._rounds():
-            logits = self._logits(self.material.targets(given))
-            queue = paper.queue(self.material, given, logits, self.settings, self.rng)
+            logits = self._logits(self.dataset.targets(given))
+            queue = paper.queue(self.dataset, given, logits, self.settings, self.rng)
             asked = queue.pictures[: queue.wanted]
-            new = self.ask(number, asked, queue.beliefs[asked].argmax(axis=1))
+            new = self.ask(number, asked, queue.class_posterior[asked].argmax(axis=1))
             answers = pd.concat([answers, new], ignore_index=True)
-            given = paper.labels(self.material, answers, self.settings)
-            yield self._step("paper", number, self.material.targets(given), len(answers))
-            if paper.accepted(self.material.labels, new).empty:
+            given = paper.labels(self.dataset, answers, self.settings)
+            yield self._step("paper", number, self.dataset.targets(given), len(answers))
+            if paper.accepted(self.dataset.labels, new).empty:
                 return
 
-    def _evidence(self, budget: int) -> Iterator[Step]:
-        answers, hidden = no_answers(), HiddenQuestions.of(self.material)
-        posterior = evidence.infer(self.material, answers)
+    def _evidence(self, budget: int) -> Iterator[RoundResult]:
+        answers, hidden = no_answers(), HiddenQuestions.of(self.dataset)
+        posterior = evidence.infer(self.dataset, answers)
         gold_share = self.settings.gold_share if len(hidden.pictures) else 0
         for number in self._rounds():
             count = (budget - len(answers)) // (self.settings.rounds - number + 1)
             probes = hidden.draw(round(count * gold_share), self.rng)
-            queue = evidence.queue(self.material, posterior)
+            queue = evidence.queue(self.dataset, posterior)
             asked = queue.pictures[: count - len(probes[0])]
-            new = self.ask(number, asked, queue.beliefs[asked].argmax(axis=1))
+            new = self.ask(number, asked, queue.class_posterior[asked].argmax(axis=1))
             answers = pd.concat([answers, new, self.ask(number, *probes)], ignore_index=True)
-            posterior = evidence.infer(self.material, answers)
-            targets = evidence.targets(self.material, answers, posterior)
+            posterior = evidence.infer(self.dataset, answers)
+            targets = evidence.targets(self.dataset, answers, posterior)
             yield self._step("evidence", number, targets, len(answers))
 
-    def _pseudo_labels(self) -> Iterator[Step]:
+    def _pseudo_labels(self) -> Iterator[RoundResult]:
         """Confident predictions become labels, afresh in each round (Lee 2013)."""
-        given = self.material.labels
+        given = self.dataset.labels
         for number in self._rounds():
-            beliefs = softmax(self._logits(self.material.targets(given)), axis=1)
-            given = np.where(beliefs.max(1) > PSEUDO_THRESHOLD, beliefs.argmax(1), UNKNOWN)
-            given[self.material.known] = self.material.labels[self.material.known]
-            yield self._step("pseudo-labels", number, self.material.targets(given))
+            class_posterior = softmax(self._logits(self.dataset.targets(given)), axis=1)
+            given = np.where(
+                class_posterior.max(1) > PSEUDO_THRESHOLD, class_posterior.argmax(1), UNKNOWN
+            )
+            given[self.dataset.known] = self.dataset.labels[self.dataset.known]
+            yield self._step("pseudo-labels", number, self.dataset.targets(given))
 
-    def _self_training(self) -> Step:
+    def _self_training(self) -> RoundResult:
         """A student learns the teacher's probabilities for the whole pool (Su et al. 2021)."""
-        targets, pool = self.material.targets(), self.material.pool
+        targets, pool = self.dataset.targets(), self.dataset.pool
         targets[pool] = softmax(self._logits(targets)[pool], axis=1)
         return self._step("self-training", 1, targets)
 
-    def _active_learning(self, budget: int) -> Iterator[Step]:
+    def _active_learning(self, budget: int) -> Iterator[RoundResult]:
         """Experts label the pictures of highest entropy. A foreign one is money lost."""
-        given, waiting = self.material.labels.copy(), self.material.pool
+        given, waiting = self.dataset.labels.copy(), self.dataset.pool
         for number in self._rounds():
             count = (budget - self._pool + len(waiting)) // (self.settings.rounds - number + 1)
-            beliefs = softmax(self._logits(self.material.targets(given))[waiting], axis=1)
-            asked, waiting = np.split(waiting[np.argsort(-entr(beliefs).sum(axis=1))], [count])
+            class_posterior = softmax(self._logits(self.dataset.targets(given))[waiting], axis=1)
+            asked, waiting = np.split(
+                waiting[np.argsort(-entr(class_posterior).sum(axis=1))], [count]
+            )
             given[asked] = self.truth[asked]
-            step = self._step("active-learning", number, self.material.targets(given))
+            step = self._step("active-learning", number, self.dataset.targets(given))
             yield replace(step, expert_labels=step.expert_labels + self._pool - len(waiting))
 
-    def _more_experts(self) -> Iterator[Step]:
+    def _more_experts(self) -> Iterator[RoundResult]:
         """Experts label random pictures: the way from `expert-only` to `all-labels`."""
-        given, order = self.material.labels.copy(), self.rng.permutation(self.material.pool)
+        given, order = self.dataset.labels.copy(), self.rng.permutation(self.dataset.pool)
         for number, share in enumerate(EXPERT_STEPS, 1):
             asked = order[: round(share * len(order))]
             given[asked] = self.truth[asked]
-            yield self._step(MORE_EXPERTS, number, self.material.targets(given), bought=len(asked))
+            yield self._step(MORE_EXPERTS, number, self.dataset.targets(given), bought=len(asked))

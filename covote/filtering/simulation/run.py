@@ -11,9 +11,9 @@ from covote.core.progress import progress
 from covote.filtering.methods.dataset import UNKNOWN
 from covote.filtering.pictures import gather
 from covote.filtering.simulation.contest import Contest
-from covote.filtering.simulation.workers import Workers
+from covote.filtering.simulation.workers import SimulatedWorkers
 from covote.ml.backbone import Backbone
-from covote.study.settings.filter import Filter
+from covote.study.settings.filter import FilterSettings
 
 
 @dataclass(frozen=True)
@@ -24,8 +24,8 @@ class Simulation:
     foreign: Path | None
     per_class: int
     splits: int
-    workers: Workers
-    settings: Filter
+    workers: SimulatedWorkers
+    settings: FilterSettings
     answer_cost: int
     expert_cost: int
     seed: int
@@ -57,7 +57,7 @@ class Simulation:
         return table.assign(cost=cents / 100), (
             f"Each of {counted(self.splits, 'split')} has {len(classes)} classes with "
             f"{counted(self.per_class, 'expert label')} each, a pool of "
-            f"{len(contest.material.pool):,}{f' ({foreign:,} of no class)' * bool(foreign)}, and "
+            f"{len(contest.dataset.pool):,}{f' ({foreign:,} of no class)' * bool(foreign)}, and "
             f"{counted(len(contest.test.labels), 'test picture')} that no method trains on. "
             f"The classifier is a head on the frozen {backbone.name}."
         )

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Workers:
+class SimulatedWorkers:
     rates: Rates
     origin: str = ""
 

@@ -11,13 +11,13 @@ from covote.core.files import whole_file
 from covote.imaging.loading import visible_entries
 from covote.ml.checkpoints import RUN, epoch_level, read_json, read_tensors, write_tensors
 from covote.ml.finetuning.history import History
-from covote.ml.finetuning.settings import Settings
+from covote.ml.finetuning.settings import TrainingSettings
 from covote.ml.finetuning.trainer import Trainer
 
 _RESUME = "resume.safetensors"
 
 
-class Record(Settings, frozen=True):
+class RunRecord(TrainingSettings, frozen=True):
     """All that must stay the same for a run to resume."""
 
     processes: int
@@ -33,10 +33,10 @@ class RunFolder:
         """What its score files are called, before the @ that sets off their level."""
         return re.sub(r"[@:\\]", "-", self.path.resolve().name).lstrip(".")
 
-    def has_finished(self, settings: Settings) -> bool:
+    def has_finished(self, settings: TrainingSettings) -> bool:
         return (self.path / epoch_level(settings.epochs)).is_dir()
 
-    def refuse_other_work(self, wanted: Settings) -> None:
+    def refuse_other_work(self, wanted: TrainingSettings) -> None:
         """Pass only a new folder, an empty one, or one of a run that agrees with `wanted`."""
         if not (self.path / RUN).is_file():
             if self.path.exists() and (self.path.is_file() or visible_entries(self.path)):
@@ -44,7 +44,7 @@ class RunFolder:
                     f"{self.path} already exists and is not empty. Choose a new --out."
                 )
             return
-        before = read_json(self.path / RUN, Record).model_dump()
+        before = read_json(self.path / RUN, RunRecord).model_dump()
         changes = [
             f"other {key}" if key in ("pictures", "noise") else f"{key} {before[key]}, not {value}"
             for key, value in wanted.model_dump().items()
@@ -56,7 +56,7 @@ class RunFolder:
                 "command on the same pictures. To start another, choose a new --out."
             )
 
-    def begin(self, record: Record) -> None:
+    def begin(self, record: RunRecord) -> None:
         with whole_file(self.path / RUN) as draft:
             draft.write_text(record.model_dump_json(indent=2), "utf-8")
 

@@ -14,7 +14,7 @@ from covote.core.tables import write_table
 PLOT = "training.svg"
 
 
-class Accuracy(BaseModel):
+class EpochAccuracy(BaseModel):
     epoch: float
     level: str
     noise: int | None
@@ -24,7 +24,7 @@ class Accuracy(BaseModel):
 
 class History(BaseModel):
     losses: list[tuple[float, float]] = []  # epoch, and the mean loss since the last entry
-    accuracies: list[Accuracy] = []
+    accuracies: list[EpochAccuracy] = []
 
     def mean_accuracy(self, epoch: float) -> float:
         values = [row.accuracy for row in self.accuracies if row.epoch == epoch]

@@ -20,7 +20,7 @@ from covote.ml.batches import BATCH, ahead, in_batches
 from covote.ml.devices import Process
 
 VALIDATION_SHARE = 0.1
-MOST_VALIDATION = 1000
+MAX_VALIDATION = 1000
 
 log = logging.getLogger(__name__)
 
@@ -126,6 +126,6 @@ def _hold_out(found: Labelled, classes: int, seed: int) -> tuple[Labelled, Label
     held = np.zeros(len(found), bool)
     for label in range(classes):
         rows = distinct[found.labels[distinct] == label]
-        wanted = ceil(min(VALIDATION_SHARE * len(rows), MOST_VALIDATION / classes))
+        wanted = ceil(min(VALIDATION_SHARE * len(rows), MAX_VALIDATION / classes))
         held[rng.permutation(rows)[1 : 1 + wanted]] = True  # the first always stays to train on
     return found.only(~np.isin(digests, digests[held])), found.only(held)

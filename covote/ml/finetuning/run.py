@@ -12,10 +12,10 @@ from covote.core.progress import progress
 from covote.imaging.likeness import Fingerprints
 from covote.ml.checkpoints import load_network, save_checkpoint
 from covote.ml.devices import Process
-from covote.ml.finetuning.folder import Record, RunFolder
-from covote.ml.finetuning.history import Accuracy, History, noise_name, write_history
+from covote.ml.finetuning.folder import RunFolder, RunRecord
+from covote.ml.finetuning.history import EpochAccuracy, History, noise_name, write_history
 from covote.ml.finetuning.pictures import collect
-from covote.ml.finetuning.settings import Settings
+from covote.ml.finetuning.settings import TrainingSettings
 from covote.ml.finetuning.start import prepare
 from covote.ml.finetuning.trainer import Trainer
 
@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 def finetune(
     folders: dict[str, list[Path]],
     out: Path,
-    settings: Settings,
+    settings: TrainingSettings,
     excluded: Fingerprints,
     process: Process,
 ) -> list[str]:
@@ -46,7 +46,7 @@ def finetune(
             "Warning: %s has already seen %s to exclude.", network.name, counted(seen, "picture")
         )
     pictures = collect(folders, excluded, settings.seed, process)
-    record = Record(**settings.model_dump(), processes=process.count, pictures=pictures.digest())
+    record = RunRecord(**settings.model_dump(), processes=process.count, pictures=pictures.digest())
     folder.refuse_other_work(record)
     network.place_on(process.device)
     inherited = network.seen
@@ -133,7 +133,9 @@ class _Run:
             raise self._diverged("the outputs are not numbers")
         held_out = len(trainer.pictures.validation)
         self.history.accuracies += [
-            Accuracy(epoch=self.epoch, level=level, noise=noise, accuracy=share, pictures=held_out)
+            EpochAccuracy(
+                epoch=self.epoch, level=level, noise=noise, accuracy=share, pictures=held_out
+            )
             for noise, share in accuracies.items()
         ]
         if not self.process.leads:

@@ -12,7 +12,7 @@ WARM_UP = 0.1
 _PAPER_LEVELS = [0, 80, 95, 110, 125]
 
 
-class Settings(BaseModel, frozen=True):
+class TrainingSettings(BaseModel, frozen=True):
     """Each is the option of `covote finetune` with the same name."""
 
     model: str
@@ -39,7 +39,7 @@ class Settings(BaseModel, frozen=True):
 class Schedule:
     """Steps count from 1, so step 0 is the untuned network. Each depends on its number alone."""
 
-    settings: Settings
+    settings: TrainingSettings
     pictures: int
     processes: int
 

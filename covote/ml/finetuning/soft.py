@@ -12,7 +12,7 @@ from torch.nn.functional import cross_entropy
 from covote.core.progress import progress
 from covote.imaging.loading import Pixels, load_square
 from covote.ml.batches import BATCH, ahead, as_batch, in_batches
-from covote.ml.finetuning.trainer import MOST_GRADIENT, start_training, suited_rate
+from covote.ml.finetuning.trainer import MAX_GRADIENT, start_training, suited_rate
 from covote.ml.network import Network
 
 
@@ -45,7 +45,7 @@ def train_on_soft_labels(
         batch[::2] = batch[::2].flip(-1)
         wanted = torch.from_numpy(targets[rows]).float().to(network.device)
         torch.autograd.backward(cross_entropy(whole(batch), wanted))
-        nn.utils.clip_grad_norm_(whole.parameters(), MOST_GRADIENT)
+        nn.utils.clip_grad_norm_(whole.parameters(), MAX_GRADIENT)
         optimiser.step()
         optimiser.zero_grad()
         schedule.step()

@@ -9,7 +9,7 @@ from torch.nn.functional import one_hot
 from covote.core.errors import some
 from covote.core.spelling import folded
 from covote.ml.finetuning.pictures import Collection
-from covote.ml.finetuning.settings import Settings
+from covote.ml.finetuning.settings import TrainingSettings
 from covote.ml.heads import fit_head
 from covote.ml.imagenet import imagenet_outputs, read_as
 from covote.ml.network import Network
@@ -20,7 +20,7 @@ PICTURES_FOR_HEAD = 2000
 log = logging.getLogger(__name__)
 
 
-def prepare(network: Network, pictures: Collection, settings: Settings) -> None:
+def prepare(network: Network, pictures: Collection, settings: TrainingSettings) -> None:
     """Keep the network's head if it has every class, and otherwise fit a new one."""
     classes = pictures.classes
     network.preprocessing = network.preprocessing.model_copy(update={"grey": bool(settings.noise)})
@@ -42,7 +42,7 @@ def _knows(network: Network, name: str) -> bool:
     return folded(name) in map(folded, network.classes)
 
 
-def _fit_new_head(network: Network, pictures: Collection, settings: Settings) -> None:
+def _fit_new_head(network: Network, pictures: Collection, settings: TrainingSettings) -> None:
     """On pictures without noise. A random head would make the untuned level mere guessing."""
     training, classes = pictures.training, pictures.classes
     rng = np.random.default_rng(settings.seed)

@@ -12,10 +12,10 @@ from covote.imaging.loading import SIDE, Pixels, load_square
 from covote.ml.batches import ahead, as_batch, in_batches, with_noise
 from covote.ml.devices import Process
 from covote.ml.finetuning.pictures import Collection
-from covote.ml.finetuning.settings import Schedule, Settings
+from covote.ml.finetuning.settings import Schedule, TrainingSettings
 from covote.ml.network import Network, class_logits
 
-MOST_GRADIENT = 1.0
+MAX_GRADIENT = 1.0
 RATE_PER_WEIGHT = 0.0015
 
 
@@ -44,7 +44,7 @@ def start_training(network: nn.Module) -> None:
 
 class Trainer:
     def __init__(
-        self, network: Network, pictures: Collection, settings: Settings, process: Process
+        self, network: Network, pictures: Collection, settings: TrainingSettings, process: Process
     ) -> None:
         self.network, self.pictures, self.process = network, pictures, process
         self.settings = settings
@@ -94,7 +94,7 @@ class Trainer:
         loss = cross_entropy(class_logits(outputs, self._members), labels)
         torch.autograd.backward(self._scaler.scale(loss))
         self._scaler.unscale_(self._optimiser)
-        nn.utils.clip_grad_norm_(self.network.parameters(), MOST_GRADIENT)
+        nn.utils.clip_grad_norm_(self.network.parameters(), MAX_GRADIENT)
         self._scaler.step(self._optimiser)
         self._scaler.update()
         self._optimiser.zero_grad()

@@ -13,10 +13,10 @@ from pydantic.alias_generators import to_snake
 from covote.standins.mturk import requests as asked
 from covote.standins.mturk.books import Assignment, Hit, Qualification, new_id
 from covote.standins.mturk.site import WORKER_VALUES, MTurkSite
-from covote.standins.service import RefusalError
+from covote.standins.service import ApiError
 
 TOKEN_SECONDS = 24 * 3600
-LONGEST_PAGE = 60  # less than was asked for, as could happen on MTurk
+MAX_PAGE = 60  # less than was asked for, as could happen on MTurk
 
 Json = dict[str, Any]
 
@@ -26,7 +26,7 @@ class MTurkStandIn(MTurkSite):
         super().__init__(file, clock)
         self.app.post("/")(self._api)
 
-    def error_reply(self, error: RefusalError) -> Response:
+    def error_reply(self, error: ApiError) -> Response:
         kind = {429: "ThrottlingException", 503: "ServiceFault"}.get(error.status, "RequestError")
         body = {"__type": kind, "Message": str(error)}
         if error.code:
@@ -39,7 +39,7 @@ class MTurkStandIn(MTurkSite):
         def work() -> Response:
             handler = getattr(self, f"api_{to_snake(operation.replace('HIT', 'Hit'))}", None)
             if not handler or "AWS4-HMAC-SHA256" not in request.headers.get("Authorization", ""):
-                raise RefusalError("", "Unknown operation, or no signature.")
+                raise ApiError("", "Unknown operation, or no signature.")
             self._approve_overdue()
             return _json(handler(request.get_json(force=True)) or {})
 
@@ -51,12 +51,12 @@ class MTurkStandIn(MTurkSite):
     def api_create_hit(self, body: Json) -> Json:
         new, key = asked.NewHit(**body), new_id()
         if first := self._used(new.UniqueRequestToken):
-            raise RefusalError("HitAlreadyExists", f'The HIT with ID "{first}" already exists.')
+            raise ApiError("HitAlreadyExists", f'The HIT with ID "{first}" already exists.')
         for rule in new.QualificationRequirements:
             if rule.QualificationTypeId not in WORKER_VALUES:
                 self._find(self.books.qualifications, rule.QualificationTypeId, "QualificationType")
         if _cents(new.Reward) * new.MaxAssignments > self.books.balance:
-            raise RefusalError("InsufficientFunds", "The account has insufficient funds.")
+            raise ApiError("InsufficientFunds", "The account has insufficient funds.")
         self.books.hits[key] = Hit(
             id=key,
             made_at=self.clock(),
@@ -83,14 +83,14 @@ class MTurkStandIn(MTurkSite):
         more, hit = asked.Extension(**body), self._hit(body)
         self._refuse_repeat(more.UniqueRequestToken)
         if hit.places < 10 <= hit.places + more.NumberOfAdditionalAssignments:
-            raise RefusalError("InvalidMaximumAssignmentsIncrease", "It cannot reach 10.")
+            raise ApiError("InvalidMaximumAssignmentsIncrease", "It cannot reach 10.")
         hit.places += more.NumberOfAdditionalAssignments
         self._remember(more.UniqueRequestToken, new_id())
 
     def api_update_expiration_for_hit(self, body: Json) -> None:
         hit = self._hit(body)
         if body["ExpireAt"] == hit.expires_at > self.clock():
-            raise RefusalError("", "The idempotency token has already been processed.")
+            raise ApiError("", "The idempotency token has already been processed.")
         hit.expires_at = max(body["ExpireAt"], self.clock())
 
     def api_list_assignments_for_hit(self, body: Json) -> Json:
@@ -106,14 +106,14 @@ class MTurkStandIn(MTurkSite):
         self._approve(self._undecided(body))
 
     def api_reject_assignment(self, body: Json) -> None:
-        asked.Rejection(**body)
+        asked.AssignmentRejection(**body)
         self._undecided(body).status = "Rejected"
 
     def api_send_bonus(self, body: Json) -> None:
         bonus, assignment = asked.Bonus(**body), self._assignment(body)
         self._refuse_repeat(bonus.UniqueRequestToken)
         if assignment.worker != bonus.WorkerId or not (cents := _cents(bonus.BonusAmount)):
-            raise RefusalError("InvalidParameterValue", "The worker or the amount is invalid.")
+            raise ApiError("InvalidParameterValue", "The worker or the amount is invalid.")
         self.transfer(assignment.worker, assignment.id, cents, _fee(cents, 20), is_bonus=True)
         self._remember(bonus.UniqueRequestToken, new_id())
 
@@ -133,7 +133,7 @@ class MTurkStandIn(MTurkSite):
 
     def api_create_qualification_type(self, body: Json) -> Json:
         if any(one.name == body["Name"] for one in self.books.qualifications.values()):
-            raise RefusalError("QualificationTypeAlreadyExists", "That name is taken.")
+            raise ApiError("QualificationTypeAlreadyExists", "That name is taken.")
         key = new_id()
         self.books.qualifications[key] = Qualification(name=body["Name"], made_at=self.clock())
         return {"QualificationType": {"QualificationTypeId": key, "Name": body["Name"]}}
@@ -204,13 +204,13 @@ class MTurkStandIn(MTurkSite):
 
     def _undecided(self, body: Json) -> Any:
         if (assignment := self._assignment(body)).status != "Submitted":
-            raise RefusalError("InvalidAssignmentState", "The status must be Submitted.")
+            raise ApiError("InvalidAssignmentState", "The status must be Submitted.")
         return assignment
 
     @staticmethod
     def _find(among: Mapping[str, Any], key: str, kind: str) -> Any:
         if key not in among:
-            raise RefusalError(f"{kind}DoesNotExist", f"{kind} {key} does not exist.")
+            raise ApiError(f"{kind}DoesNotExist", f"{kind} {key} does not exist.")
         return among[key]
 
     def _used(self, token: str | None) -> str | None:
@@ -219,7 +219,7 @@ class MTurkStandIn(MTurkSite):
 
     def _refuse_repeat(self, token: str | None) -> None:
         if first := self._used(token):
-            raise RefusalError("", f"The idempotency token was used by the request {first}.")
+            raise ApiError("", f"The idempotency token was used by the request {first}.")
 
     def _remember(self, token: str | None, result: str) -> None:
         if token:
@@ -239,7 +239,7 @@ def _shown_hit(hit: Hit) -> Json:
 def _page(body: Json, key: str, rows: list[Json]) -> Json:
     """Every page with rows has a token, so the last page is empty."""
     paging = asked.Paging(**body)
-    page = rows[paging.NextToken :][: min(paging.MaxResults, LONGEST_PAGE)]
+    page = rows[paging.NextToken :][: min(paging.MaxResults, MAX_PAGE)]
     return {key: page} | ({"NextToken": str(paging.NextToken + len(page))} if page else {})
 
 

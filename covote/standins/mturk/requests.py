@@ -75,7 +75,7 @@ class Extension(BaseModel):
     UniqueRequestToken: Token | None = None
 
 
-class Rejection(BaseModel):
+class AssignmentRejection(BaseModel):
     AssignmentId: Id
     RequesterFeedback: str = Field(min_length=1, max_length=1_024)
 

@@ -9,7 +9,7 @@ from flask import redirect, request
 
 from covote.standins.mturk import requests as asked
 from covote.standins.mturk.books import Assignment, Hit, MTurkBooks, new_id
-from covote.standins.service import RefusalError, StandIn
+from covote.standins.service import ApiError, StandIn
 
 WORKER_VALUES = {"000000000000000000L0": 99, "00000000000000000071": 1}
 WORKER_LOCALE = {"Country": "US"}
@@ -40,7 +40,7 @@ class MTurkSite(StandIn[MTurkBooks]):
         with self.changing():
             held = self._held_by(worker)
             if not held or held.id != fields.get("assignmentId") or len(fields) < 2:
-                raise RefusalError("", "There was a problem submitting your results for this HIT.")
+                raise ApiError("", "There was a problem submitting your results for this HIT.")
             held.status, held.submitted_at = "Submitted", self.clock()
 
     def give_up(self, worker: str) -> None:
@@ -88,6 +88,6 @@ class MTurkSite(StandIn[MTurkBooks]):
         held = self.books.assignments.get(request.form.get("assignmentId", ""))
         try:
             self.hand_in(held.worker if held else "", request.form)
-        except RefusalError as error:
+        except ApiError as error:
             return self.page(said=str(error)), 400
         return self.page(said="The HIT is submitted."), 200

@@ -10,9 +10,16 @@ from typing import Any
 
 from flask import Response, jsonify, request
 
-from covote.standins.prolific.books import Draft, Rejection, Study, Submission, fee, new_id
+from covote.standins.prolific.books import (
+    Draft,
+    PostedStudy,
+    StudySubmission,
+    SubmissionRejection,
+    fee,
+    new_id,
+)
 from covote.standins.prolific.site import ProlificSite
-from covote.standins.service import RefusalError
+from covote.standins.service import ApiError
 
 AUTO_APPROVAL_SECONDS = 21 * 24 * 3600
 TRANSITIONS = {
@@ -48,7 +55,7 @@ class ProlificStandIn(ProlificSite):
             view = partial(self._api, call, handler)
             self.app.add_url_rule(f"/api/v1/{path}", call, view, methods=[method])
 
-    def error_reply(self, error: RefusalError) -> Response:
+    def error_reply(self, error: ApiError) -> Response:
         if error.status >= 500:
             return Response("<html>Bad gateway</html>", 502)
         reply = jsonify(error={"status": error.status, "title": "Error", "detail": str(error)})
@@ -58,7 +65,7 @@ class ProlificStandIn(ProlificSite):
     def _api(self, call: str, handler: Callable[..., tuple[Any, int]], **path: str) -> Response:
         def work() -> Response:
             if not request.headers.get("Authorization", "").startswith("Token "):
-                raise RefusalError("", "Authentication credentials were not provided.", 401)
+                raise ApiError("", "Authentication credentials were not provided.", 401)
             for one in self.books.submissions.values():
                 overdue = self.clock() >= one.completed_at + AUTO_APPROVAL_SECONDS
                 if one.status == "AWAITING REVIEW" and overdue:
@@ -77,7 +84,7 @@ class ProlificStandIn(ProlificSite):
 
     def _create(self) -> tuple[Json, int]:
         draft = Draft.model_validate(request.get_json())
-        study = Study(**dict(draft), id=new_id(), made_at=self.clock())
+        study = PostedStudy(**dict(draft), id=new_id(), made_at=self.clock())
         self.books.studies[study.id] = study
         return study.model_dump(), 201
 
@@ -92,7 +99,7 @@ class ProlificStandIn(ProlificSite):
         study, change = _find(self.books.studies, key), request.get_json()
         places = change.pop("total_available_places", 0)
         if change or places < study.total_available_places:
-            raise RefusalError("", "Only the places can change, and only upwards.")
+            raise ApiError("", "Only the places can change, and only upwards.")
         if places > study.total_available_places and study.status in (
             "AWAITING REVIEW",
             "COMPLETED",
@@ -105,9 +112,9 @@ class ProlificStandIn(ProlificSite):
         study, action = _find(self.books.studies, key), request.get_json().get("action")
         sources, target = TRANSITIONS.get(action, ((), ""))
         if study.status not in sources:
-            raise RefusalError("", f"Cannot {action} a study that is {study.status}.")
+            raise ApiError("", f"Cannot {action} a study that is {study.status}.")
         if action == "PUBLISH" and study.reward * study.total_available_places > self.books.balance:
-            raise RefusalError("", "The workspace has insufficient funds.")
+            raise ApiError("", "The workspace has insufficient funds.")
         study.status = target
         return study.model_dump(), 200
 
@@ -140,7 +147,7 @@ class ProlificStandIn(ProlificSite):
             "bonus_payments": [transfer.cents for transfer in paid if transfer.is_bonus],
         }, 200
 
-    def _shown_status(self, submission: Submission) -> str:
+    def _shown_status(self, submission: StudySubmission) -> str:
         return submission.status if self.shows(submission.completed_at) else "ACTIVE"
 
     def _decide(self, key: str) -> tuple[Json, int]:
@@ -149,15 +156,15 @@ class ProlificStandIn(ProlificSite):
         if move == ("APPROVE", "AWAITING REVIEW"):
             self._approve(submission)
         elif move == ("REJECT", "AWAITING REVIEW"):
-            Rejection.model_validate(verdict)
+            SubmissionRejection.model_validate(verdict)
             submission.status = "REJECTED"
         elif move != ("APPROVE", "APPROVED"):
-            raise RefusalError("", "Cannot {} a submission that is {}.".format(*move))
+            raise ApiError("", "Cannot {} a submission that is {}.".format(*move))
         return self._get_submission(key)
 
     def _request_return(self, key: str) -> tuple[Json, int]:
         if not request.get_json().get("request_return_reasons"):
-            raise RefusalError("", "request_return_reasons is required.")
+            raise ApiError("", "request_return_reasons is required.")
         _find(self.books.submissions, key).return_requested_at = self.clock()
         return self._get_submission(key)
 
@@ -167,7 +174,7 @@ class ProlificStandIn(ProlificSite):
             who, _, units = line.partition(",")
             named = [one for one in self.books.submissions.values() if who in (one.id, one.worker)]
             if not (inside := [one for one in named if one.study == order["study_id"]]):
-                raise RefusalError("", f"{who} is not in this study.")
+                raise ApiError("", f"{who} is not in this study.")
             batch.append((inside[0].id, int(Decimal(units) * 100)))
         self.books.batches[key] = batch
         amount = sum(cents for _, cents in batch)
@@ -189,7 +196,7 @@ def _page(rows: list[Json]) -> tuple[Json, int]:
     )
     page = rows[(number - 1) * size :][:size]
     if not page and number > 1:
-        raise RefusalError("", "Invalid page.", 404)
+        raise ApiError("", "Invalid page.", 404)
     # A full last page links to one that does not exist.
     following = f"{request.base_url}?page={number + 1}" if len(page) == size else None
     return {
@@ -201,7 +208,7 @@ def _page(rows: list[Json]) -> tuple[Json, int]:
 
 def _find(among: Mapping[str, Any], key: str) -> Any:
     if key not in among:
-        raise RefusalError("", "Not found.", 404)
+        raise ApiError("", "Not found.", 404)
     return among[key]
 
 

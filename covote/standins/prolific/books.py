@@ -19,7 +19,7 @@ class Code(BaseModel):
     actions: list[Action]
 
 
-class Filter(BaseModel):
+class AudienceFilter(BaseModel):
     filter_id: Literal["previous_studies_blocklist"]
     selected_values: list[str]
 
@@ -34,7 +34,7 @@ class Draft(BaseModel):
     total_available_places: int = Field(ge=1)
     estimated_completion_time: int = Field(ge=1)
     completion_codes: list[Code] = Field(min_length=1)
-    filters: list[Filter] = []
+    filters: list[AudienceFilter] = []
 
     @model_validator(mode="after")
     def _codes_differ(self) -> Self:
@@ -43,18 +43,18 @@ class Draft(BaseModel):
         return self
 
 
-class Study(Draft):
+class PostedStudy(Draft):
     id: str
     made_at: float
     status: str = "UNPUBLISHED"
 
 
-class Rejection(BaseModel):
+class SubmissionRejection(BaseModel):
     message: str = Field(min_length=100)
     rejection_category: str
 
 
-class Submission(BaseModel):
+class StudySubmission(BaseModel):
     id: str
     study: str
     worker: str
@@ -65,8 +65,8 @@ class Submission(BaseModel):
 
 
 class ProlificBooks(Books):
-    studies: dict[str, Study] = {}
-    submissions: dict[str, Submission] = {}
+    studies: dict[str, PostedStudy] = {}
+    submissions: dict[str, StudySubmission] = {}
     batches: dict[str, list[tuple[str, int]]] = {}
 
 

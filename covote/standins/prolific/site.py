@@ -7,8 +7,8 @@ from typing import Any
 
 from flask import redirect, request
 
-from covote.standins.prolific.books import ProlificBooks, Study, Submission, fee, new_id
-from covote.standins.service import RefusalError, StandIn
+from covote.standins.prolific.books import PostedStudy, ProlificBooks, StudySubmission, fee, new_id
+from covote.standins.service import ApiError, StandIn
 
 USING_A_PLACE = ("ACTIVE", "AWAITING REVIEW", "APPROVED")
 
@@ -39,7 +39,7 @@ class ProlificSite(StandIn[ProlificBooks]):
         """Any code will do, or none."""
         with self.changing():
             if not (held := self._held_by(worker)):
-                raise RefusalError("", "You have no submission in progress.")
+                raise ApiError("", "You have no submission in progress.")
             held.status, held.completed_at = "AWAITING REVIEW", self.clock()
             held.code, study = fields.get("cc", "NOCODE"), self.books.studies[held.study]
             codes = [one for one in study.completion_codes if one.code == held.code]
@@ -58,21 +58,21 @@ class ProlificSite(StandIn[ProlificBooks]):
                 if one.worker == worker and one.status in ("ACTIVE", "AWAITING REVIEW"):
                     one.status = "RETURNED"
 
-    def _held_by(self, worker: str) -> Submission | None:
+    def _held_by(self, worker: str) -> StudySubmission | None:
         mine = (one for one in self.books.submissions.values() if one.worker == worker)
         return next((one for one in mine if one.status == "ACTIVE"), None)
 
-    def _assign(self, worker: str) -> Submission | None:
+    def _assign(self, worker: str) -> StudySubmission | None:
         been_in = {one.study for one in self.books.submissions.values() if one.worker == worker}
         for study in self.books.studies.values():
             barred_by = {study.id, *(key for one in study.filters for key in one.selected_values)}
             has_room = self._count(study, USING_A_PLACE) < study.total_available_places
             if study.status == "ACTIVE" and has_room and not been_in & barred_by:
-                new = Submission(id=new_id(), study=study.id, worker=worker)
+                new = StudySubmission(id=new_id(), study=study.id, worker=worker)
                 return self.books.submissions.setdefault(new.id, new)
         return None
 
-    def _count(self, study: Study, statuses: tuple[str, ...]) -> int:
+    def _count(self, study: PostedStudy, statuses: tuple[str, ...]) -> int:
         submissions = self.books.submissions.values()
         return sum(one.study == study.id and one.status in statuses for one in submissions)
 
@@ -87,11 +87,11 @@ class ProlificSite(StandIn[ProlificBooks]):
     def _completion_page(self) -> tuple[str, int]:
         try:
             self.hand_in(request.cookies.get("stand_in_worker", ""), request.args)
-        except RefusalError as error:
+        except ApiError as error:
             return self.page(said=str(error)), 400
         return self.page(said="Your submission is in."), 200
 
-    def _approve(self, submission: Submission) -> None:
+    def _approve(self, submission: StudySubmission) -> None:
         reward = self.books.studies[submission.study].reward
         self.transfer(submission.worker, submission.id, reward, fee(reward), is_bonus=False)
         submission.status = "APPROVED"

@@ -26,7 +26,7 @@ def default_trials(images: int, levels: int) -> int:
 
 
 @dataclass(frozen=True)
-class Plan:
+class BalancePlan:
     images: int
     levels: int
     trials: int
@@ -83,13 +83,13 @@ class Plan:
     def deal(self, rng: np.random.Generator) -> NDArray[np.int64]:
         """Image numbers, shaped (finisher, level, trials a level).
 
-        Each level walks round one shuffled ring of images, a hand at a time. The levels start
-        one hand apart, so a finisher's hands lie side by side and never overlap.
+        Each level walks round one shuffled ring of images, a block at a time. The levels start
+        one block apart, so a finisher's blocks lie side by side and never overlap.
         """
-        hand = self.trials // self.levels
-        finisher, level, card = np.ogrid[: self.finishers, : self.levels, :hand]
+        block = self.trials // self.levels
+        finisher, level, position = np.ogrid[: self.finishers, : self.levels, :block]
         ring = rng.permutation(self.images)
-        return _mix(ring[((finisher + level) * hand + card) % self.images], rng)
+        return _mix(ring[((finisher + level) * block + position) % self.images], rng)
 
 
 def _mix(dealt: NDArray[np.int64], rng: np.random.Generator) -> NDArray[np.int64]:
@@ -98,15 +98,15 @@ def _mix(dealt: NDArray[np.int64], rng: np.random.Generator) -> NDArray[np.int64
     Without this the same few people would meet on the same block of images, and a weak group
     could not be told from a hard block.
     """
-    finishers, levels, hand = dealt.shape
+    finishers, levels, block = dealt.shape
     everyone = np.arange(finishers)
     for _ in range(MIXING_SWEEPS):
-        for level, card in np.ndindex(levels, hand):
+        for level, position in np.ndindex(levels, block):
             left, right = rng.permutation(everyone)[: finishers // 2 * 2].reshape(2, -1)
-            other = rng.integers(hand)
-            given, taken = dealt[left, level, card], dealt[right, level, other]
+            other = rng.integers(block)
+            given, taken = dealt[left, level, position], dealt[right, level, other]
             clash = (dealt[left] == taken[:, None, None]) | (dealt[right] == given[:, None, None])
             free = ~clash.any(axis=(1, 2))
-            dealt[left[free], level, card] = taken[free]
+            dealt[left[free], level, position] = taken[free]
             dealt[right[free], level, other] = given[free]
     return dealt

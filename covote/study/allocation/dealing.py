@@ -11,9 +11,9 @@ from sqlalchemy import Connection, bindparam, select
 from covote.study.allocation.slots import Participant
 from covote.study.allocation.trial_lists import add_trials
 from covote.study.database.prepared import Prepared
-from covote.study.database.schema import Asked, items, priorities, shares, trials
+from covote.study.database.schema import Asked, items, priorities, slots, trials
 
-HAND = 8
+BATCH = 8
 AHEAD = 6  # of the last answer, since the browser loads pictures early
 
 _IMAGES_SEEN = (
@@ -48,19 +48,19 @@ class Dealer:
 
     def due(self, answered: int) -> int:
         """How many trials are dealt to someone who has answered so many."""
-        return min(-(-(answered + AHEAD) // HAND) * HAND, self.trials)
+        return min(-(-(answered + AHEAD) // BATCH) * BATCH, self.trials)
 
     def deal(self, connection: Connection, person: Participant, count: int) -> None:
-        """Deal hands until there are so many trials. What has been dealt never changes."""
+        """Deal batches until there are so many trials. What has been dealt never changes."""
         seen = {image for (image,) in _SEEN.run(connection, person=person.id)}
         while (first := len(seen)) < count:
-            size = min(HAND, self.trials - first)
+            size = min(BATCH, self.trials - first)
             probes = int((first + size) * self.gold_share) - int(first * self.gold_share)
-            hand = self._take(connection, person, seen, probes, probing=True)
-            hand += self._take(connection, person, seen, size - len(hand), probing=False)
-            hand += _from_share(connection, person, seen, size - len(hand), self.seed)
-            np.random.default_rng([self.seed, person.id, first]).shuffle(hand)
-            add_trials(connection, person, first, hand)
+            batch = self._take(connection, person, seen, probes, probing=True)
+            batch += self._take(connection, person, seen, size - len(batch), probing=False)
+            batch += _from_slot(connection, person, seen, size - len(batch), self.seed)
+            np.random.default_rng([self.seed, person.id, first]).shuffle(batch)
+            add_trials(connection, person, first, batch)
 
     def _take(
         self, connection: Connection, person: Participant, seen: set[str], count: int, probing: bool
@@ -69,7 +69,7 @@ class Dealer:
         if not count:
             return []
         queue = {"pool": person.test_run, "probing": probing}
-        best = _BEST.run(connection, **queue, person=person.id, most=HAND * self.levels)
+        best = _BEST.run(connection, **queue, person=person.id, most=BATCH * self.levels)
         with closing(best):
             taken = _of_new_images(best, seen, count)
         for item, _ in taken:
@@ -77,15 +77,15 @@ class Dealer:
         return taken
 
 
-def _from_share(
+def _from_slot(
     connection: Connection, person: Participant, seen: set[str], count: int, seed: int
 ) -> list[tuple[int, str]]:
-    """For want of priorities. A share has an image for every trial, so enough are unseen."""
+    """For want of priorities. A slot has an image for every trial, so enough are unseen."""
     if not count:
         return []
-    share = select(shares.c.item_ids).filter_by(test_run=person.test_run, number=person.share)
+    slot = select(slots.c.item_ids).filter_by(test_run=person.test_run, number=person.slot)
     listed = select(items.c.id, items.c.image).order_by(items.c.id)
-    ids = connection.execute(share).scalar_one()
+    ids = connection.execute(slot).scalar_one()
     rows = connection.execute(listed.where(items.c.id.in_(ids))).all()
     order = np.random.default_rng([seed, person.id]).permutation(len(rows))
     return _of_new_images(((*rows[at], Asked.BALANCED.value) for at in order), seen, count)

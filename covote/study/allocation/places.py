@@ -1,10 +1,10 @@
 """How many finishers an adaptive study's budget pays for."""
 
-from covote.study.allocation.balance import Plan
+from covote.study.allocation.balance import BalancePlan
 from covote.study.settings import Settings
 
 
-def wanted_places(settings: Settings, plan: Plan) -> int:
+def wanted_places(settings: Settings, plan: BalancePlan) -> int:
     """Never more than the balanced design has. The recruiter's fees are left to the launch."""
     limits = [plan.finishers]
     if settings.design.adaptive:

@@ -7,9 +7,9 @@ from sqlalchemy import ColumnElement, Connection, func, select
 
 from covote.study.database import LOCK_WAIT_SECONDS
 from covote.study.database.frames import read_frame
-from covote.study.database.schema import UNDER_WAY, Stage, participants, shares, trials
+from covote.study.database.schema import UNDER_WAY, Stage, participants, slots, trials
 
-_HOLDERS = participants.join(shares, shares.c.holder_id == participants.c.id)
+_HOLDERS = participants.join(slots, slots.c.holder_id == participants.c.id)
 _FINISHED = participants.c.stage == Stage.FINISHED
 
 
@@ -30,36 +30,36 @@ def tally(connection: Connection, test_run: bool, now: float) -> Tally:
         func.sum(participants.c.id),
         func.sum(participants.c.answered),
     )
-    row = connection.execute(totals.select_from(_HOLDERS).where(_heeded(test_run, now))).one()
+    row = connection.execute(totals.select_from(_HOLDERS).where(_counting(test_run, now))).one()
     return Tally(*(int(total or 0) for total in row))
 
 
-def read_heard(connection: Connection, test_run: bool, now: float) -> pd.DataFrame:
+def read_responses(connection: Connection, test_run: bool, now: float) -> pd.DataFrame:
     answered = (
         select(
             *trials.c["participant_id", "item_id", "label", "confidence", "asked"],
             _FINISHED.label("finished"),
         )
         .select_from(_HOLDERS.join(trials, trials.c.participant_id == participants.c.id))
-        .where(_heeded(test_run, now), trials.c.label.is_not(None))
+        .where(_counting(test_run, now), trials.c.label.is_not(None))
         .order_by(trials.c.participant_id, trials.c.position)
     )
     return read_frame(answered, connection)
 
 
 def on_their_way(
-    connection: Connection, test_run: bool, heard: dict[int, int], since: float, now: float
+    connection: Connection, test_run: bool, known: dict[int, int], since: float, now: float
 ) -> list[tuple[int, str]]:
-    """The item and reason of each trial that is dealt, and was not heard at the time `since`.
+    """The item and reason of each trial that is dealt, and was not known at the time `since`.
 
-    `heard` holds each participant's number of answers then.
+    `known` holds each participant's number of answers then.
     """
     lately = since - LOCK_WAIT_SECONDS  # An answer's time is taken before it is committed.
     dealt = (
         select(*trials.c["participant_id", "position", "item_id", "asked"])
         .select_from(_HOLDERS.join(trials, trials.c.participant_id == participants.c.id))
         .where(
-            _heeded(test_run, now),
+            _counting(test_run, now),
             func.coalesce(participants.c.finished_at, now) > lately,
             func.coalesce(trials.c.answered_at, now) > lately,
         )
@@ -67,7 +67,7 @@ def on_their_way(
     return [
         (item, asked)
         for person, position, item, asked in connection.execute(dealt)
-        if position >= heard.get(person, 0)
+        if position >= known.get(person, 0)
     ]
 
 
@@ -79,6 +79,6 @@ def promised(connection: Connection, test_run: bool) -> int:
     return int(connection.scalar(total) or 0)
 
 
-def _heeded(test_run: bool, now: float) -> ColumnElement[bool]:
+def _counting(test_run: bool, now: float) -> ColumnElement[bool]:
     at_work = (participants.c.stage == Stage.WORKING) & (participants.c.holds_until > now)
     return (participants.c.test_run == test_run) & (_FINISHED | at_work)

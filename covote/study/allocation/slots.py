@@ -1,8 +1,8 @@
-"""Who holds which share. Every function here runs inside a write transaction.
+"""Who holds which slot. Every function here runs inside a write transaction.
 
-A participant keeps their share's number for good, but the share has one holder. It changes
-hands when the holder leaves, is excluded, or idles while someone else needs it. The first to
-finish a share holds it from then on, and only a holder's votes count.
+A participant keeps their slot's number for good, but the slot has one holder. It changes
+trial_lists when the holder leaves, is excluded, or idles while someone else needs it. The first to
+finish a slot holds it from then on, and only a holder's votes count.
 """
 
 from typing import Any
@@ -10,39 +10,39 @@ from typing import Any
 from sqlalchemy import Connection, Row, bindparam, func, select
 
 from covote.study.allocation.balance import MAX_FINISHERS
-from covote.study.database.schema import UNDER_WAY, Stage, participants, shares
+from covote.study.database.schema import UNDER_WAY, Stage, participants, slots
 from covote.study.refusals import StudyFullError
 
 Participant = Row[Any]
 
 # Built once: making a statement costs more than running it, and arrivals come in crowds.
-_IN_POOL = shares.c.test_run == bindparam("pool")
-_OPEN = select(shares.c.number).where(_IN_POOL, shares.c.number < bindparam("among")).limit(1)
-_UNHELD = _OPEN.where(shares.c.holder_id.is_(None)).order_by(shares.c.number)
-_HELD = _OPEN.join(participants, participants.c.id == shares.c.holder_id).where(
+_IN_POOL = slots.c.test_run == bindparam("pool")
+_OPEN = select(slots.c.number).where(_IN_POOL, slots.c.number < bindparam("among")).limit(1)
+_UNHELD = _OPEN.where(slots.c.holder_id.is_(None)).order_by(slots.c.number)
+_HELD = _OPEN.join(participants, participants.c.id == slots.c.holder_id).where(
     participants.c.test_run == bindparam("pool"), participants.c.stage.in_(UNDER_WAY)
 )
 # Whoever has done least is least likely to come back, and loses least.
 _IDLE = _HELD.where(participants.c.holds_until <= bindparam("now")).order_by(
-    participants.c.answered, shares.c.number
+    participants.c.answered, slots.c.number
 )
 _QUIET = _HELD.where(participants.c.seen_at <= bindparam("since")).order_by(participants.c.seen_at)
-_HELD_BY = select(shares.c.number).where(shares.c.holder_id == bindparam("person"))
-_HOLDER = select(shares.c.holder_id).where(_IN_POOL, shares.c.number == bindparam("share"))
-_SET_HOLDER = shares.update().where(_IN_POOL, shares.c.number == bindparam("share"))
+_HELD_BY = select(slots.c.number).where(slots.c.holder_id == bindparam("person"))
+_HOLDER = select(slots.c.holder_id).where(_IN_POOL, slots.c.number == bindparam("slot"))
+_SET_HOLDER = slots.update().where(_IN_POOL, slots.c.number == bindparam("slot"))
 _GIVE_NUMBER = participants.update().where(participants.c.id == bindparam("person"))
 _CLAIMANTS = select(participants).where(
     participants.c.test_run == bindparam("pool"),
-    participants.c.share == bindparam("share"),
+    participants.c.slot == bindparam("slot"),
     participants.c.stage.in_([*UNDER_WAY, Stage.FINISHED]),
     participants.c.excluded_for.is_(None),
 )
 
 
-def free_share(
+def free_slot(
     connection: Connection, test_run: bool, now: float, among: int | None, quiet_since: float | None
 ) -> int | None:
-    """Of the first `among` shares: one that nobody holds, or whose holder is idle, or quiet."""
+    """Of the first `among` slots: one that nobody holds, or whose holder is idle, or quiet."""
     pool = {"pool": test_run, "among": MAX_FINISHERS if among is None else among}
     number = connection.scalar(_UNHELD, pool)
     if number is None:
@@ -52,30 +52,30 @@ def free_share(
     return None if number is None else int(number)
 
 
-def spare_share(connection: Connection, test_run: bool) -> int:
-    """Some share's number, for one who goes on although all are held. Their votes are surplus."""
-    places = select(func.count()).where(shares.c.test_run == test_run)
+def spare_slot(connection: Connection, test_run: bool) -> int:
+    """Some slot's number, for one who goes on although all are held. Their votes are surplus."""
+    places = select(func.count()).where(slots.c.test_run == test_run)
     arrivals = select(func.count()).where(participants.c.test_run == test_run)
     if not (count := connection.execute(places).scalar_one()):
         raise StudyFullError("No round is open yet.")
     return connection.execute(arrivals).scalar_one() % count
 
 
-def holds_share(connection: Connection, person: Participant) -> bool:
+def holds_slot(connection: Connection, person: Participant) -> bool:
     return connection.scalar(_HELD_BY, {"person": person.id}) is not None
 
 
-def take_share(
+def take_slot(
     connection: Connection,
     person: Participant,
     now: float,
     among: int | None,
     quiet_since: float | None,
 ) -> bool:
-    """Keep or find a share for someone who has no trials yet. False when the study is full."""
-    if holds_share(connection, person):
+    """Keep or find a slot for someone who has no trials yet. False when the study is full."""
+    if holds_slot(connection, person):
         return True
-    number = free_share(connection, person.test_run, now, among, quiet_since)
+    number = free_slot(connection, person.test_run, now, among, quiet_since)
     if number is None:
         return False
     give_number(connection, person, number)
@@ -84,24 +84,24 @@ def take_share(
 
 
 def give_number(connection: Connection, person: Participant, number: int) -> None:
-    connection.execute(_GIVE_NUMBER, {"person": person.id, "share": number})
+    connection.execute(_GIVE_NUMBER, {"person": person.id, "slot": number})
 
 
 def settle_holder(connection: Connection, person: Participant, now: float) -> None:
-    """Give this person's share to whoever has the best claim, after their standing changed."""
-    if person.share is None:
+    """Give this person's slot to whoever has the best claim, after their standing changed."""
+    if person.slot is None:
         return
-    share = {"pool": person.test_run, "share": person.share}
-    holder = connection.scalar(_HOLDER, share)
-    claimants = connection.execute(_CLAIMANTS, share).all()
+    slot = {"pool": person.test_run, "slot": person.slot}
+    holder = connection.scalar(_HOLDER, slot)
+    claimants = connection.execute(_CLAIMANTS, slot).all()
 
     def claim(other: Participant) -> tuple[float, bool, bool, int]:
         finished_at = other.finished_at if other.stage == Stage.FINISHED else float("inf")
         return finished_at, other.holds_until <= now, other.id != holder, -other.answered
 
     best = min(claimants, key=claim, default=None)
-    _set_holder(connection, person.test_run, person.share, best.id if best else None)
+    _set_holder(connection, person.test_run, person.slot, best.id if best else None)
 
 
 def _set_holder(connection: Connection, test_run: bool, number: int, holder: int | None) -> None:
-    connection.execute(_SET_HOLDER, {"pool": test_run, "share": number, "holder_id": holder})
+    connection.execute(_SET_HOLDER, {"pool": test_run, "slot": number, "holder_id": holder})

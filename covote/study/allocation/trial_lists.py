@@ -23,13 +23,16 @@ _FILES = Prepared(
 
 
 def add_trials(
-    connection: Connection, person: Participant, first: int, hand: Sequence[tuple[int, str | None]]
+    connection: Connection,
+    person: Participant,
+    first: int,
+    trial_list: Sequence[tuple[int, str | None]],
 ) -> None:
     """`hand` holds each trial's item, and why an adaptive study asks about it."""
     values: dict[str, object] = {}
-    for at, (item, asked) in enumerate(hand):
+    for at, (item, asked) in enumerate(trial_list):
         values[f"item{at}"], values[f"asked{at}"] = item, asked
-    _insert(len(hand)).run(connection, person=person.id, first=first, **values)
+    _insert(len(trial_list)).run(connection, person=person.id, first=first, **values)
 
 
 @cache

@@ -43,7 +43,7 @@ class Database(ABC):
         """The only writer in any process, so what it reads still holds when it commits."""
 
     @abstractmethod
-    def sole(self, job: str) -> AbstractContextManager[None]:
+    def exclusive_lock(self, job: str) -> AbstractContextManager[None]:
         """Held by a command that recruits or pays. It is freed if the process dies."""
 
     @abstractmethod

@@ -56,7 +56,7 @@ class Postgres(database.Database):
             yield connection
 
     @contextmanager
-    def sole(self, job: str) -> Iterator[None]:
+    def exclusive_lock(self, job: str) -> Iterator[None]:
         with self._connection() as connection:
             connection.detach()  # so that it really closes, which frees the lock
             try:

@@ -73,7 +73,7 @@ participants = Table(
     Column("token", Text, nullable=False, unique=True),
     Column("completion_code", Text, nullable=False),
     Column("stage", Text, nullable=False),
-    Column("share", Integer),
+    Column("share", Integer, key="slot"),
     Column("holds_until", Double, nullable=False),
     Column("check_attempts", Integer, nullable=False, default=0),
     Column("answered", Integer, nullable=False, default=0),
@@ -89,12 +89,13 @@ participants = Table(
     Column("handed_in_as", Text),  # the one submission that they were sent back to complete
     Column("seen_at", Double, nullable=False, server_default="0"),
     Column("erased_at", Double),
-    Index("participants_by_share", "test_run", "share"),
+    Index("participants_by_share", "test_run", "slot"),
     Index("participants_by_stage", "test_run", "stage"),
 )
 
-# A share is one finisher's items. Real participants and test runs each have a full set.
-shares = Table(
+# A slot is one finisher's items. Real participants and test runs each have a full set.
+# "share" is its stored name.
+slots = Table(
     "shares",
     metadata,
     Column("test_run", Boolean, primary_key=True),

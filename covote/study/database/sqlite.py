@@ -53,7 +53,7 @@ class SQLite(database.Database):
             self._writer.release()
 
     @contextmanager
-    def sole(self, job: str) -> Iterator[None]:
+    def exclusive_lock(self, job: str) -> Iterator[None]:
         try:
             lock = FileLock(self._path.with_name(f".{job}.lock")).acquire(self._wait)
         except Timeout:

@@ -18,7 +18,7 @@ from covote.core.errors import InputError
 from covote.core.files import new_folder
 from covote.core.tables import read_table, write_table
 from covote.study.database.frames import read_frame
-from covote.study.database.schema import Stage, items, participants, shares
+from covote.study.database.schema import Stage, items, participants, slots
 from covote.study.folder import Study
 
 ROUNDS, LISTING = "rounds", "questions.csv"
@@ -26,16 +26,16 @@ COLUMNS = ("item", "image", "file", "share", "gold")
 
 
 @dataclass(frozen=True)
-class Standing:
+class RoundStatus:
     rounds: int
     places: int  # in all rounds
     filled: int
 
 
-def standing(connection: Connection, test_run: bool) -> Standing:
-    ours = select(func.count()).select_from(shares).where(shares.c.test_run == test_run)
+def round_status(connection: Connection, test_run: bool) -> RoundStatus:
+    ours = select(func.count()).select_from(slots).where(slots.c.test_run == test_run)
     filled = ours.join(participants).where(participants.c.stage == Stage.FINISHED)
-    return Standing(
+    return RoundStatus(
         rounds=_items(connection, test_run)["condition"].nunique(),
         places=connection.execute(ours).scalar_one(),
         filled=connection.execute(filled).scalar_one(),
@@ -43,9 +43,9 @@ def standing(connection: Connection, test_run: bool) -> Standing:
 
 
 def dealt_ids(connection: Connection, test_run: bool) -> list[int]:
-    """The items in the shares of the real participants, or else of the test runs."""
-    hands = connection.scalars(select(shares.c.item_ids).where(shares.c.test_run == test_run))
-    return sorted({item for hand in hands for item in hand})
+    """The items in the slots of the real participants, or else of the test runs."""
+    trial_lists = connection.scalars(select(slots.c.item_ids).where(slots.c.test_run == test_run))
+    return sorted({item for trial_list in trial_lists for item in trial_list})
 
 
 def round_name(number: int, test_run: bool) -> str:
@@ -67,7 +67,7 @@ def write_listing(listing: pd.DataFrame, draft: Path) -> None:
 
 
 def add_round(study: Study, number: int, test_run: bool) -> None:
-    """Open a round from its folder. Each of its shares goes to `votes_per_item` people."""
+    """Open a round from its folder. Each of its slots goes to `votes_per_item` people."""
     folder, listing = _folder(study, number, test_run), _read_listing(study, number, test_run)
     rows = pd.DataFrame(
         {
@@ -84,13 +84,17 @@ def add_round(study: Study, number: int, test_run: bool) -> None:
         first = connection.execute(select(func.count()).select_from(items)).scalar_one()
         rows["id"] = range(first, first + len(rows))
         connection.execute(items.insert(), rows.to_dict("records"))  # type: ignore[arg-type]
-        hands = [ids.tolist() for _, ids in rows["id"].groupby(listing["share"], sort=False)]
+        trial_lists = [ids.tolist() for _, ids in rows["id"].groupby(listing["share"], sort=False)]
         numbered = enumerate(
-            hands * study.settings.design.votes_per_item, standing(connection, test_run).places
+            trial_lists * study.settings.design.votes_per_item,
+            round_status(connection, test_run).places,
         )
         connection.execute(
-            shares.insert(),
-            [{"test_run": test_run, "number": at, "item_ids": hand} for at, hand in numbered],
+            slots.insert(),
+            [
+                {"test_run": test_run, "number": at, "item_ids": trial_list}
+                for at, trial_list in numbered
+            ],
         )
 
 

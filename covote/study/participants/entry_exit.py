@@ -29,7 +29,7 @@ class Exit:
     code: str | None = None  # to show in place of our own completion code
 
 
-class Doorway(ABC):
+class EntryExit(ABC):
     """Needs no key and makes no call, so that the server can do without both."""
 
     id_parameters: tuple[str, ...]

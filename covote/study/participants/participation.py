@@ -17,8 +17,8 @@ from covote.study.allocation.trial_lists import Upcoming, add_trials
 from covote.study.database import get_fact
 from covote.study.database.batches import Batches
 from covote.study.database.prepared import Prepared
-from covote.study.database.schema import UNDER_WAY, Stage, barred, participants, shares, trials
-from covote.study.design import settle_design
+from covote.study.database.schema import UNDER_WAY, Stage, barred, participants, slots, trials
+from covote.study.design import sync_design
 from covote.study.folder import Study
 from covote.study.launch import refuse_changed_terms
 from covote.study.participants.admission import find_place
@@ -42,7 +42,9 @@ Milliseconds = Annotated[int, Field(ge=0, le=MAX_MILLISECONDS)]
 
 _KNOWN = select(participants).where(participants.c.worker_hash == bindparam("hash"))
 _BARRED = select(barred).where(barred.c.worker_hash == bindparam("hash"))
-_HAND = select(shares.c.item_ids).filter_by(test_run=bindparam("pool"), number=bindparam("share"))
+_TRIAL_LIST = select(slots.c.item_ids).filter_by(
+    test_run=bindparam("pool"), number=bindparam("slot")
+)
 _ANSWERED = ("label", "confidence", "choice_ms", "rating_ms", "away_ms", "answered_at")
 _STANDING = Prepared(
     select(*participants.c["id", "stage", "started_at", "answered"]).where(
@@ -92,7 +94,7 @@ class Participation:
         self.study = study
         self._terms = Terms.offered(study.settings.pay)
         self.check = ComprehensionCheck.load(study)
-        self.plan = settle_design(study)
+        self.plan = sync_design(study)
         self._design = study.settings.design
         self._answers, self._rated = frozenset(self._design.answers), self._design.kind.rated
         self._dealer = None
@@ -275,7 +277,7 @@ class Participation:
         return new
 
     def _move(self, connection: Connection, person: Participant, stage: Stage) -> None:
-        """Put a participant at a stage, with the share and the trials that it calls for."""
+        """Put a participant at a stage, with the slot and the trials that it calls for."""
         now = self._clock()
         if stage == Stage.CONSENTED and not self.check.rules.enabled:
             stage = Stage.WORKING  # the check was switched off while they were at it
@@ -298,9 +300,11 @@ class Participation:
         if self._dealer:
             self._dealer.deal(connection, person, self._dealer.due(0))
             return
-        share = {"pool": person.test_run, "share": person.share}
-        hand = connection.execute(_HAND, share).scalar_one()
-        order = np.random.default_rng([self._design.seed, person.id]).permutation(hand).tolist()
+        slot = {"pool": person.test_run, "slot": person.slot}
+        trial_list = connection.execute(_TRIAL_LIST, slot).scalar_one()
+        order = (
+            np.random.default_rng([self._design.seed, person.id]).permutation(trial_list).tolist()
+        )
         add_trials(connection, person, 0, [(item, None) for item in order])
 
     def _refuse_unknown(self, labels: list[str]) -> None:

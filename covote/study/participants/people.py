@@ -11,7 +11,7 @@ from sqlalchemy import Connection, bindparam, select
 
 from covote.core.errors import InputError, suggestion
 from covote.study.allocation.slots import Participant, settle_holder
-from covote.study.database.schema import Stage, participants, shares
+from covote.study.database.schema import Stage, participants, slots
 from covote.study.folder import Study
 from covote.study.refusals import UnknownTokenError
 
@@ -22,9 +22,9 @@ _BY_TOKEN = select(participants).where(participants.c.token == bindparam("token"
 _EVERYONE = (
     select(
         *(column for column in participants.c if column.name != "closing_answers"),
-        shares.c.number.is_not(None).label("holds_share"),
+        slots.c.number.is_not(None).label("holds_slot"),
     )
-    .outerjoin(shares, shares.c.holder_id == participants.c.id)
+    .outerjoin(slots, slots.c.holder_id == participants.c.id)
     .order_by(participants.c.id)
 )
 # Its fields are several times quicker to read than a Row's.
@@ -58,7 +58,7 @@ def by_token(connection: Connection, token: str) -> Participant:
 
 
 def everyone(connection: Connection, test_runs: bool) -> list[Any]:
-    """In order of arrival, with `holds_share` and without their closing answers."""
+    """In order of arrival, with `holds_slot` and without their closing answers."""
     rows = connection.execute(_EVERYONE.where(participants.c.test_run == test_runs))
     return list(map(_Person._make, rows.all()))
 
@@ -95,7 +95,7 @@ def update_person(connection: Connection, person: Participant, **values: Any) ->
 
 
 def set_exclusion(study: Study, pseudonym: str, reason: str | None) -> None:
-    """Exclude a participant's votes and free their share; with no reason, undo that."""
+    """Exclude a participant's votes and free their slot; with no reason, undo that."""
     with study.database.write() as connection:
         person = by_pseudonym(connection, pseudonym)
         update_person(connection, person, excluded_for=reason)

@@ -4,7 +4,7 @@ import time
 
 from sqlalchemy import Connection, select
 
-from covote.study.allocation.adaptive_state import read_course
+from covote.study.allocation.adaptive_state import read_adaptive_state
 from covote.study.allocation.responses import tally
 from covote.study.allocation.slots import Participant
 from covote.study.database.schema import items, trials
@@ -14,7 +14,7 @@ from covote.study.participants.people import by_token, update_person
 from covote.study.refusals import OutOfTurnError
 
 
-def crib(participation: Participation, token: str) -> dict[str, list[str]]:
+def answer_key(participation: Participation, token: str) -> dict[str, list[str]]:
     """The labels of the run's open check attempt, and its items so far in trial order."""
     with participation.study.database.read() as connection:
         person = _test_run(connection, token)
@@ -27,10 +27,13 @@ def crib(participation: Participation, token: str) -> dict[str, list[str]]:
     return {"check": labels, "items": names}
 
 
-def bearings(participation: Participation) -> dict[str, bool]:
+def refit_status(participation: Participation) -> dict[str, bool]:
     """Whether refitting has yet to hear a finished test run, and whether the target is met."""
     with participation.study.database.read() as connection:
-        course, finishers = read_course(connection, True), tally(connection, True, time.time())
+        course, finishers = (
+            read_adaptive_state(connection, True),
+            tally(connection, True, time.time()),
+        )
     behind = course.refitted_at is None or course.finishers != finishers.finishers
     return {"behind": behind and not course.failure, "stopped": course.met_target is not None}
 

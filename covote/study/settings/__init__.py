@@ -9,25 +9,25 @@ from pydantic import Field, ValidationError, model_validator
 from covote.core.errors import InputError
 from covote.core.files import read_text
 from covote.study.settings.adaptive import Adaptive
-from covote.study.settings.filter import Filter
+from covote.study.settings.filter import FilterSettings
 from covote.study.settings.pay import Pay
 from covote.study.settings.recruit import Recruit
 from covote.study.settings.section import Section, Wording
-from covote.study.settings.server import Server
-from covote.study.settings.task import Check, Design, Question, Timing
+from covote.study.settings.server import ServerSettings
+from covote.study.settings.task import Check, ClosingQuestion, Design, Timing
 
 
 class Settings(Section):
     title: Wording = "Picture study"
     design: Design
     adaptive: Adaptive = Adaptive()
-    filter: Filter = Filter()
+    filter: FilterSettings = FilterSettings()
     check: Check = Check()
     timing: Timing = Timing()
     pay: Pay = Pay()
     recruit: Recruit = Recruit()
-    server: Server = Server()
-    questions: list[Question] = Field(default=[], max_length=20)
+    server: ServerSettings = ServerSettings()
+    questions: list[ClosingQuestion] = Field(default=[], max_length=20)
 
     @model_validator(mode="after")
     def _questions_differ(self) -> Self:

@@ -10,7 +10,7 @@ from covote.study.settings.section import Section
 MAX_ROUNDS = 20
 
 
-class Filter(Section):
+class FilterSettings(Section):
     method: Literal["paper", "evidence"] = "paper"
     rounds: int = Field(default=4, ge=1, le=MAX_ROUNDS)
     budget_answers: int | None = Field(default=None, ge=1)

@@ -38,19 +38,19 @@ RemoteId = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
 Origin = Annotated[str, Field(pattern=r"^https?://(\*\.)?[A-Za-z0-9.-]+(:[0-9]+)?$")]
 
 
-class Prolific(Section):
+class ProlificSettings(Section):
     workspace: RemoteId | None = None
     project: RemoteId | None = None
     block_studies: list[RemoteId] = []
 
 
-class MTurk(Section):
+class MTurkSettings(Section):
     sandbox: bool = True
     approval_rate: int = Field(default=95, ge=0, le=100)
     countries: list[Annotated[str, Field(pattern=r"^[A-Z]{2}$")]] = Field(default=[], max_length=30)
 
 
-class Links(Section):
+class LinkSettings(Section):
     single_use: bool = False
     id_parameter: Annotated[str, Field(pattern=r"^[A-Za-z][\w-]{0,39}$")] | None = None
     return_url: Annotated[str, AfterValidator(_web_address)] | None = None
@@ -67,9 +67,9 @@ class Recruit(Section):
     stand_in: bool = False
     endpoint: BaseAddress | None = None
     framed_by: list[Origin] = []
-    prolific: Prolific = Prolific()
-    mturk: MTurk = MTurk()
-    links: Links = Links()
+    prolific: ProlificSettings = ProlificSettings()
+    mturk: MTurkSettings = MTurkSettings()
+    links: LinkSettings = LinkSettings()
 
     @model_validator(mode="after")
     def _keep_pretend_and_real_apart(self) -> Self:

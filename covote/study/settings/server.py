@@ -26,7 +26,7 @@ def _postgres_url(text: str) -> str:
     return text
 
 
-class Server(Section):
+class ServerSettings(Section):
     database: Annotated[str, AfterValidator(_postgres_url)] | None = None
     proxies: int = Field(default=0, ge=0, le=5)
     entries_per_hour: int = Field(default=300, ge=1)

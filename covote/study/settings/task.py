@@ -88,7 +88,7 @@ class Timing(Section):
     idle_minutes: float = Field(default=30, gt=0, le=525_600)
 
 
-class Question(Section):
+class ClosingQuestion(Section):
     name: str = Field(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,39}$")
     text: Wording
     kind: Literal["text", "number", "choice"] = "text"

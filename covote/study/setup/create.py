@@ -15,12 +15,12 @@ from sqlalchemy import select
 
 from covote.core.errors import InputError, counted, some
 from covote.core.files import new_folder
-from covote.study.allocation.balance import Plan, default_trials
+from covote.study.allocation.balance import BalancePlan, default_trials
 from covote.study.database import set_fact
 from covote.study.database.schema import barred, participants
 from covote.study.database.sqlite import SQLite
 from covote.study.database.upgrade import migrate
-from covote.study.design import plan_for, settle_design
+from covote.study.design import plan_for, sync_design
 from covote.study.files import manifest
 from covote.study.files.rounds import ROUNDS
 from covote.study.folder import TEXTS, Study
@@ -28,7 +28,7 @@ from covote.study.settings.server import copy_without_database
 from covote.study.settings.task import check_classes
 from covote.study.setup import selection, sources
 from covote.study.setup.lineage import LINEAGE, lineage_of_copy
-from covote.study.setup.sources import Source
+from covote.study.setup.sources import SourcePicture
 from covote.study.setup.stimuli import write_fingerprints, write_practice, write_stimuli
 
 STARTERS = Path(__file__).with_name("starters")
@@ -71,7 +71,7 @@ class Recipe:
             raise InputError("--practice is for the check, which --no-check drops. Choose one.")
 
 
-def create_study(folder: Path, recipe: Recipe) -> Plan:
+def create_study(folder: Path, recipe: Recipe) -> BalancePlan:
     rng = np.random.default_rng(recipe.seed)
     candidates, classes = _gather(recipe)
     with new_folder(folder) as draft:
@@ -80,7 +80,7 @@ def create_study(folder: Path, recipe: Recipe) -> Plan:
         images, practice = _split_off_practice(recipe, classes, images, spare, rng)
         levels = len(images[0].source.ready_made or recipe.noise) or 1
         trials = default_trials(len(images), levels) if recipe.trials is None else recipe.trials
-        plan = Plan(len(images), levels, trials, recipe.votes_per_item)
+        plan = BalancePlan(len(images), levels, trials, recipe.votes_per_item)
         write_stimuli(draft, [image.source for image in images], recipe.noise, recipe.seed)
         write_fingerprints(draft, images)
         if practice:
@@ -102,7 +102,7 @@ def write_starters(folder: Path, starters: Path, **values: object) -> None:
         (folder / name).write_text(environment.get_template(name).render(values), encoding="utf-8")
 
 
-def copy_study(study: Study, folder: Path) -> tuple[Plan, int]:
+def copy_study(study: Study, folder: Path) -> tuple[BalancePlan, int]:
     """Copy the folder's design as it now stands. Also returns how many workers are barred."""
     if folder.resolve().is_relative_to(study.folder.resolve()):
         raise InputError(f"{folder} is inside the study. Put the copy beside it.")
@@ -127,9 +127,9 @@ def copy_study(study: Study, folder: Path) -> tuple[Plan, int]:
     return plan, len(workers)
 
 
-def _gather(recipe: Recipe) -> tuple[list[Source], list[str]]:
+def _gather(recipe: Recipe) -> tuple[list[SourcePicture], list[str]]:
     classes = recipe.classes
-    found: list[Source] = []
+    found: list[SourcePicture] = []
     if recipe.stimuli:
         found, classes = sources.ready_made_sources(recipe.stimuli, classes)
     folders = sources.class_folders(recipe.images) if recipe.images else {}
@@ -149,7 +149,7 @@ def _gather(recipe: Recipe) -> tuple[list[Source], list[str]]:
 
 
 def _refuse_short_classes(
-    recipe: Recipe, images: list[selection.Inspected], candidates: list[Source]
+    recipe: Recipe, images: list[selection.Inspected], candidates: list[SourcePicture]
 ) -> None:
     origin = recipe.images or recipe.unlabelled or recipe.stimuli
     if not images:
@@ -171,9 +171,9 @@ def _split_off_practice(
     recipe: Recipe,
     classes: list[str],
     images: list[selection.Inspected],
-    spare: list[Source],
+    spare: list[SourcePicture],
     rng: np.random.Generator,
-) -> tuple[list[selection.Inspected], list[Source]]:
+) -> tuple[list[selection.Inspected], list[SourcePicture]]:
     if not recipe.check:
         return images, []
     if recipe.practice:
@@ -208,4 +208,4 @@ def start_database(folder: Path, facts: dict[str, str], barred_workers: set[str]
             if barred_workers:
                 rows = [{"worker_hash": worker} for worker in barred_workers]
                 connection.execute(barred.insert(), rows)
-        settle_design(Study(folder, database))
+        sync_design(Study(folder, database))

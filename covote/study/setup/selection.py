@@ -14,7 +14,7 @@ from covote.core.progress import progress
 from covote.imaging.likeness import pixel_digest, resembles_any, thumbnail
 from covote.imaging.loading import Pixels, UnreadablePictureError, load_square
 from covote.study.settings.task import Check
-from covote.study.setup.sources import Source
+from covote.study.setup.sources import SourcePicture
 
 CHECK = Check()
 PRACTICE_POOL = 32
@@ -26,12 +26,12 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Inspected:
-    source: Source
+    source: SourcePicture
     digest: str
     thumbnail: Pixels
 
 
-def inspect(source: Source) -> Inspected | None:
+def inspect(source: SourcePicture) -> Inspected | None:
     """An unreadable picture is named and skipped, unless a list asked for it."""
     try:
         squares = [load_square(path) for path in source.ready_made.values() or [source.path]]
@@ -44,8 +44,8 @@ def inspect(source: Source) -> Inspected | None:
 
 
 def choose_images(
-    sources: list[Source], per_class: int | None, rng: np.random.Generator
-) -> tuple[list[Inspected], list[Source]]:
+    sources: list[SourcePicture], per_class: int | None, rng: np.random.Generator
+) -> tuple[list[Inspected], list[SourcePicture]]:
     """The readable, distinct images, and the labelled ones left over by `per_class`."""
     waiting = _by_label(sources, rng)
     chosen: dict[str, Inspected] = {}
@@ -59,7 +59,9 @@ def choose_images(
     return images, [source for rest in waiting.values() for source in rest]
 
 
-def _by_label(sources: list[Source], rng: np.random.Generator) -> dict[str, list[Source]]:
+def _by_label(
+    sources: list[SourcePicture], rng: np.random.Generator
+) -> dict[str, list[SourcePicture]]:
     groups = defaultdict(list)
     for index in rng.permutation(len(sources)):
         groups[sources[index].label].append(sources[index])
@@ -67,8 +69,8 @@ def _by_label(sources: list[Source], rng: np.random.Generator) -> dict[str, list
 
 
 def _next_batch(
-    waiting: dict[str, list[Source]], chosen: list[Inspected], per_class: int | None
-) -> list[Source]:
+    waiting: dict[str, list[SourcePicture]], chosen: list[Inspected], per_class: int | None
+) -> list[SourcePicture]:
     """Only as many as are still needed, so that a few can be drawn quickly from very many."""
     batch = []
     for label, rest in waiting.items():
@@ -93,12 +95,12 @@ def _admit(new: Inspected, chosen: dict[str, Inspected], disputed: dict[str, Ins
 
 
 def practice_from(
-    candidates: list[Source], images: list[Inspected], rng: np.random.Generator
-) -> list[Source]:
+    candidates: list[SourcePicture], images: list[Inspected], rng: np.random.Generator
+) -> list[SourcePicture]:
     """Pictures for the check, over as many classes as may be, and none a copy of a trial's."""
     in_trials = np.array([image.thumbnail for image in images])
     digests = {image.digest for image in images}
-    pool: list[Source] = []
+    pool: list[SourcePicture] = []
     for found in filter(None, map(inspect, _round_the_classes(candidates, rng))):
         if found.digest in digests or resembles_any(found.thumbnail, in_trials)[0]:
             log.warning("Kept %s out of the check: it is in the study already", found.source.path)
@@ -112,13 +114,13 @@ def practice_from(
 
 def set_aside(
     images: list[Inspected], rng: np.random.Generator
-) -> tuple[list[Inspected], list[Source]]:
+) -> tuple[list[Inspected], list[SourcePicture]]:
     """Take labelled images out of the trials, for the check."""
     labelled = {image.source.name: image for image in images if image.source.label}
     wanted = CHECK.pictures * (CHECK.attempts if len(labelled) >= PLENTY_LABELLED else 1)
     thumbnails = np.array([image.thumbnail for image in images])
 
-    def stands_alone(source: Source) -> bool:
+    def stands_alone(source: SourcePicture) -> bool:
         return bool(resembles_any(thumbnails, labelled[source.name].thumbnail).sum() <= 1)
 
     candidates = _round_the_classes([image.source for image in labelled.values()], rng)
@@ -133,6 +135,8 @@ def set_aside(
     return [image for image in images if image.source.name not in names], aside
 
 
-def _round_the_classes(sources: list[Source], rng: np.random.Generator) -> Iterator[Source]:
+def _round_the_classes(
+    sources: list[SourcePicture], rng: np.random.Generator
+) -> Iterator[SourcePicture]:
     for one_of_each in zip_longest(*_by_label(sources, rng).values()):
         yield from filter(None, one_of_each)

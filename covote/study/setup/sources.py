@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Source:
+class SourcePicture:
     """An image. A ready-made one has a file for each condition, and `path` is the first."""
 
     name: str
@@ -49,20 +49,22 @@ def in_display_order(classes: list[str]) -> list[str]:
     return sorted(classes, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(20), name.lower()))
 
 
-def labelled_sources(root: Path, found: dict[str, list[Path]], classes: list[str]) -> list[Source]:
+def labelled_sources(
+    root: Path, found: dict[str, list[Path]], classes: list[str]
+) -> list[SourcePicture]:
     spelled = {folded(name): name for name in classes}
     for name in found:
         if folded(name) not in spelled:
             hint = suggestion(name, classes) or f" The classes are {some(classes, 20)}."
             raise InputError(f"The folder {root / name} is not a class of this study.{hint}")
     return [
-        Source(file.stem, file, spelled[folded(name)])
+        SourcePicture(file.stem, file, spelled[folded(name)])
         for name, files in found.items()
         for file in files
     ]
 
 
-def unlabelled_sources(folder: Path, gold: Path | None, classes: list[str]) -> list[Source]:
+def unlabelled_sources(folder: Path, gold: Path | None, classes: list[str]) -> list[SourcePicture]:
     """`gold` may name a picture by its path in the folder or its file name, suffix or not."""
     files = files_under(folder)
     if not files:
@@ -85,10 +87,12 @@ def unlabelled_sources(folder: Path, gold: Path | None, classes: list[str]) -> l
             )
         if labels.setdefault(next(iter(matches)), label) != label:
             raise InputError(f"{gold}, row {row}: an earlier row gives {item!r} another label.")
-    return [Source(file.stem, file, labels.get(file, "")) for file in files]
+    return [SourcePicture(file.stem, file, labels.get(file, "")) for file in files]
 
 
-def ready_made_sources(listing: Path, classes: list[str] | None) -> tuple[list[Source], list[str]]:
+def ready_made_sources(
+    listing: Path, classes: list[str] | None
+) -> tuple[list[SourcePicture], list[str]]:
     """The images of a `--stimuli` list, and the classes: those given, or else its labels."""
     table = read_table(listing, ["file"], ["image", "condition", "label"])
     manifest.refuse_blanks(table, ["file"], listing)
@@ -103,9 +107,9 @@ def ready_made_sources(listing: Path, classes: list[str] | None) -> tuple[list[S
             raise InputError(f"{listing} names fewer than two classes. Give them with --classes.")
         classes = in_display_order(list(spellings.values()))
     table["label"] = manifest.as_classes(table["label"], classes, listing)
-    images: dict[str, Source] = {}
+    images: dict[str, SourcePicture] = {}
     for (row, _, name, condition, label), file in zip(table.itertuples(), files, strict=True):
-        image = images.setdefault(name, Source(name, file, label))
+        image = images.setdefault(name, SourcePicture(name, file, label))
         if label and image.label not in ("", label):
             raise InputError(
                 f"{listing}, row {row}: the image {name!r} is {label!r} here and "
@@ -116,7 +120,7 @@ def ready_made_sources(listing: Path, classes: list[str] | None) -> tuple[list[S
     return list(images.values()), classes
 
 
-def with_distinct_names(sources: list[Source]) -> list[Source]:
+def with_distinct_names(sources: list[SourcePicture]) -> list[SourcePicture]:
     """Name an image after its file; where two share a name, after its folder too."""
     uses = Counter(folded(source.name.strip()) for source in sources)
     taken: set[str] = set()

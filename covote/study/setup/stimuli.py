@@ -17,7 +17,7 @@ from covote.imaging.loading import Pixels, load_square
 from covote.imaging.noise import noisy_pixels
 from covote.study.files import manifest
 from covote.study.setup.selection import Inspected
-from covote.study.setup.sources import Source, unused_name
+from covote.study.setup.sources import SourcePicture, unused_name
 
 BROWSER_FORMATS = {"PNG": ".png", "JPEG": ".jpg", "MPO": ".jpg", "GIF": ".gif", "WEBP": ".webp"}
 MAX_READY_MADE_BYTES = 20_000_000
@@ -25,7 +25,7 @@ MAX_READY_MADE_BYTES = 20_000_000
 log = logging.getLogger(__name__)
 
 
-def write_stimuli(folder: Path, images: list[Source], noise: list[int], seed: int) -> None:
+def write_stimuli(folder: Path, images: list[SourcePicture], noise: list[int], seed: int) -> None:
     """Write each image under each condition, `stimuli/items.csv` and `gold.csv`."""
     stimuli = folder / "stimuli"
     stimuli.mkdir()
@@ -58,7 +58,7 @@ def write_fingerprints(folder: Path, images: list[Inspected]) -> None:
     write_table(table, folder / manifest.FINGERPRINTS)
 
 
-def write_practice(folder: Path, pictures: list[Source], grey: bool) -> None:
+def write_practice(folder: Path, pictures: list[SourcePicture], grey: bool) -> None:
     """The check tests understanding, not eyesight, so its pictures get no noise."""
     (folder / "stimuli" / "practice").mkdir()
     files = [f"practice/{number}.png" for number in range(1, len(pictures) + 1)]
@@ -70,11 +70,11 @@ def write_practice(folder: Path, pictures: list[Source], grey: bool) -> None:
     write_table(pd.DataFrame({"file": files, "label": labels}), folder / manifest.PRACTICE)
 
 
-def _item_name(image: Source, condition: str) -> str:
+def _item_name(image: SourcePicture, condition: str) -> str:
     return f"{image.name}_{condition}" if condition else image.name
 
 
-def _list_items(images: list[Source], noise: list[int]) -> pd.DataFrame:
+def _list_items(images: list[SourcePicture], noise: list[int]) -> pd.DataFrame:
     taken: set[str] = set()
     rows = []
     for image in images:
@@ -89,7 +89,7 @@ def _list_items(images: list[Source], noise: list[int]) -> pd.DataFrame:
     return table
 
 
-def _browser_suffix(image: Source, condition: str) -> str:
+def _browser_suffix(image: SourcePicture, condition: str) -> str:
     path = image.ready_made[condition]
     with Image.open(path) as picture:
         kind, notes = picture.format, [*picture.info.values(), *picture.getexif().values()]

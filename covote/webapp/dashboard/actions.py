@@ -42,14 +42,14 @@ def add_actions(blueprint: Blueprint, study: Study, watch: Watch) -> None:
     def exclude(pseudonym: str) -> Reply:
         existing(study, pseudonym)
         set_exclusion(study, pseudonym, _field("reason"))
-        message = "Excluded. Their share is free, and their pay does not change."
+        message = "Excluded. Their slot is free, and their pay does not change."
         return done(message, url_for(".person", pseudonym=pseudonym))
 
     @blueprint.post(f"{PERSON}/include")
     def include(pseudonym: str) -> Reply:
         existing(study, pseudonym)
         set_exclusion(study, pseudonym, None)
-        message = "No longer excluded. The first finisher of a share is counted."
+        message = "No longer excluded. The first finisher of a slot is counted."
         return done(message, url_for(".person", pseudonym=pseudonym))
 
     @blueprint.post(f"{PERSON}/erase")

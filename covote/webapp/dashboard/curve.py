@@ -10,7 +10,7 @@ from covote.core.money import money
 from covote.monitoring.outlook import Outlook
 
 LEFT, RIGHT, TOP, BOTTOM = 56, 700, 12, 232
-MOST_STEPS = 6
+MAX_STEPS = 6
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def draw_curve(outlook: Outlook, currency: str) -> Curve | None:
 
 def _ticks(low: float, high: float) -> range:
     """At least two round whole numbers, which span the range."""
-    least = max((high - low) / MOST_STEPS, 1)
+    least = max((high - low) / MAX_STEPS, 1)
     power = 10 ** int(math.log10(least))
     step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least)
     first = math.floor(low / step)

@@ -5,7 +5,7 @@ from itertools import cycle
 import numpy as np
 from matplotlib.lines import Line2D
 
-from covote.aggregation.complementarity.design import Design
+from covote.aggregation.complementarity.design import Comparison
 from covote.aggregation.complementarity.figures import layout
 from covote.aggregation.complementarity.results import Results
 from covote.aggregation.pair.members import HUMAN, logit, model_named
@@ -38,7 +38,7 @@ def accuracy(results: Results) -> bytes:
         return plots.svg(figure)
 
 
-def scores(design: Design, level: str) -> bytes:
+def scores(design: Comparison, level: str) -> bytes:
     """Histograms of λ for true and wrong classes: a row for a model, a column for a condition."""
     models, evidence = design.levels[level], design.evidence
     with plots.figure(layout.WIDTH, 0.9 + 1.4 * len(models)) as figure:

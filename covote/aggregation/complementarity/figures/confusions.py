@@ -9,7 +9,7 @@ from matplotlib.patches import Rectangle, Wedge
 
 from covote.core import plots
 
-MOST_CLASSES = 40
+MAX_CLASSES = 40
 
 
 def confusions(rows: pd.DataFrame, classes: Sequence[str]) -> bytes:

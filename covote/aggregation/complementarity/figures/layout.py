@@ -14,7 +14,7 @@ from covote.aggregation.complementarity.design import HYBRID, MODELS, PEOPLE
 from covote.core import plots
 
 WIDTH = 10.0
-MOST_COLUMNS = 5
+MAX_COLUMNS = 5
 PAIRS = {
     HYBRID: ("Person with model", plots.TOGETHER),
     PEOPLE: ("Two people", plots.PEOPLE),
@@ -22,12 +22,12 @@ PAIRS = {
 }
 
 
-def height(count: int, each: float, columns: int = MOST_COLUMNS) -> float:
+def height(count: int, each: float, columns: int = MAX_COLUMNS) -> float:
     """The height of a figure of `count` panels, with room for a legend."""
     return 0.6 + each * ceil(count / columns)
 
 
-def panels(figure: Figure, titles: Sequence[str], most_columns: int = MOST_COLUMNS) -> list[Axes]:
+def panels(figure: Figure, titles: Sequence[str], most_columns: int = MAX_COLUMNS) -> list[Axes]:
     """Return a titled panel for each title, all on the same scales."""
     columns = min(len(titles), most_columns)
     grid = figure.add_gridspec(ceil(len(titles) / columns), columns)
@@ -47,7 +47,7 @@ def legend(figure: Figure) -> None:
     for line in (line for axes in figure.axes for line in axes.lines):
         line.set_gid(None)
     names = [plots.short(str(name), 30) for name in named]
-    figure.legend(list(named.values()), names, loc="outside upper left", ncols=MOST_COLUMNS)
+    figure.legend(list(named.values()), names, loc="outside upper left", ncols=MAX_COLUMNS)
 
 
 def condition_axis(axes: Axes, conditions: Sequence[str]) -> None:
