@@ -16,11 +16,10 @@ from covote.cli.inputs import (
     VotesOrStudy,
     Wide,
     WorkerColumn,
+    describe,
     named_columns,
-    read_inputs,
     say_written,
 )
-from covote.core.files import output_folder
 
 
 def aggregate(
@@ -47,24 +46,17 @@ def aggregate(
       covote aggregate Batch_1234_batch_results.csv --out results
       covote aggregate sheet.xlsx --item-column photo --label-column species --out results
     """
-    from covote.aggregation import Panel
-    from covote.aggregation.outputs import write_tables
+    from covote.operations.aggregate import write_labels
+    from covote.operations.inputs import read_inputs
 
-    names = ["labels.csv", "workers.csv", *([] if no_report else ["report.html"])]
     columns = named_columns(
         item_column, worker_column, label_column, confidence_column, condition_column, gold_column
     )
     inputs = read_inputs(source, scores, gold, test_runs=test_runs, columns=columns, wide=wide)
-    inputs.protect_from(out / name for name in names)
-    inputs.describe()
-    with output_folder(out) as draft:
-        panel = Panel()._fit_evidence(inputs.evidence)
-        write_tables(panel, draft, bool(inputs.simulated))
-        if not no_report:
-            from covote.aggregation.report.panel import write_report
-
-            verdict = write_report(
-                draft / "report.html", inputs.evidence, panel, inputs.pictures, inputs.simulated
-            )
-            typer.echo(verdict)
-    say_written(out, names, "more votes help most on the items of highest priority in labels.csv.")
+    describe(inputs)
+    written = write_labels(inputs, out, report=not no_report)
+    for finding in written.findings:
+        typer.echo(finding)
+    say_written(
+        out, written.names, "more votes help most on the items of highest priority in labels.csv."
+    )

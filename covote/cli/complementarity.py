@@ -24,10 +24,10 @@ from covote.cli.inputs import (
     VotesOrStudy,
     Wide,
     WorkerColumn,
+    describe,
     named_columns,
-    read_class_prior,
-    read_inputs,
     say_written,
+    warn_if_adaptive,
 )
 from covote.cli.options import Seed
 from covote.core.errors import counted
@@ -99,6 +99,7 @@ def complementarity(
     from covote.aggregation.complementarity.workers import run_fits, saved_fits, workers
     from covote.aggregation.outputs import write_marked
     from covote.aggregation.pair.variant import Variant, listed_variants
+    from covote.operations.inputs import read_class_prior, read_inputs
 
     chosen = [Variant(per_class, not no_confidence, machine.value), *listed_variants(variants)]
     names = [f"{table}.csv" for table in TABLES] + ([] if no_report else ["report.html"])
@@ -110,8 +111,8 @@ def complementarity(
     )
     inputs.files.extend([class_prior] if class_prior else [])
     inputs.protect_from(out / name for name in names)
-    inputs.describe()
-    inputs.warn_if_adaptive()
+    describe(inputs)
+    warn_if_adaptive(inputs)
     design = Comparison(
         inputs.evidence,
         people=people,

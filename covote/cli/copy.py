@@ -23,14 +23,15 @@ def copy(
     """
     from covote.study.folder import open_study
     from covote.study.setup.create import copy_study
+    from covote.study.tasks import task_of
 
     with open_study(study) as original:
         plan, barred = copy_study(original, new)
-        in_rounds = original.settings.design.kind.in_rounds
+        adds_items = task_of(original).adds_items
     typer.echo(f"Wrote the study {new}, closed to {counted(barred, 'earlier participant')}.")
-    if not in_rounds:
+    if not adds_items:
         typer.echo(describe(plan))
-    step = "filter round" if in_rounds else "serve"
+    step = adds_items or "serve"
     typer.echo(
         f"Next: make any changes in {new / 'study.toml'}, then `covote {step} {quoted(new)}`."
     )

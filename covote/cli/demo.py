@@ -26,12 +26,14 @@ def demo(
     Example:
       covote demo
     """
-    from covote.rehearsal.demo import SCORE_FILE
+    from covote.operations.demo import is_demo, make_demo
+    from covote.webapp.server import Server
 
-    if (folder / "scores" / SCORE_FILE).exists():
+    if is_demo(folder):
         typer.echo(f"Using the demo that is already in {folder}.")
     else:
-        _make(folder, seed)
+        typer.echo(describe(make_demo(folder, lambda study: Server(study).in_background(), seed)))
+        typer.echo(f"Wrote the study {folder}, with simulated participants and simulated scores.")
     aggregate(folder, out=folder / "results", test_runs=True)
     if not no_serve:
         typer.echo()
@@ -47,28 +49,3 @@ def _offer_password(folder: Path) -> None:
         if not password_hash(study):
             set_password(study, password := secrets.token_urlsafe(12))
             typer.echo(f"The dashboard's password is {password}")
-
-
-def _make(folder: Path, seed: int) -> None:
-    from dataclasses import replace
-
-    from covote.core.files import new_folder
-    from covote.core.tables import write_table
-    from covote.rehearsal.demo import CONSENT, RECIPE, SCORE_FILE, simulated_scores
-    from covote.rehearsal.run import Rehearsal
-    from covote.rehearsal.truth import items_with_truth
-    from covote.study.folder import open_study
-    from covote.study.setup.create import create_study
-    from covote.webapp.server import Server
-
-    with new_folder(folder) as draft:
-        plan = create_study(draft, replace(RECIPE, seed=seed))
-        typer.echo(describe(plan))
-        (draft / "consent.md").write_text(CONSENT, encoding="utf-8")
-        with open_study(draft) as study:
-            items = items_with_truth(study, None, seed)
-            with Server(study).in_background() as url:
-                Rehearsal(study, items, dropout=0.2, seed=seed).run(url, plan.finishers)
-            scores = simulated_scores(list(items.values()), study.settings.design.classes, seed)
-            write_table(scores, study.scores / SCORE_FILE)
-    typer.echo(f"Wrote the study {folder}, with simulated participants and simulated scores.")

@@ -26,8 +26,8 @@ def exclude(
     if bool(reason.strip()) == undo:
         raise InputError("Give either --reason or --undo.")
 
+    from covote.operations.exclusion import set_exclusion
     from covote.study.folder import open_study
-    from covote.study.participants.people import set_exclusion
 
     with open_study(study) as opened:
         set_exclusion(opened, worker, None if undo else reason.strip())

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from covote.cli.inputs import OutFolder
-from covote.cli.networks import BackboneName, Device, require_torch
+from covote.cli.networks import BackboneName, Device
 from covote.cli.options import Seed
 from covote.core.errors import InputError
 from covote.core.files import output_folder
@@ -77,6 +77,8 @@ def simulate(
         raise InputError("--pilot gives the workers' rates. Drop --accept-right, --accept-wrong.")
     if not all(costs := [to_cents(answer_cost), to_cents(expert_cost)]):
         raise InputError("--answer-cost and --expert-cost must each be at least 0.01.")
+    from covote.operations.networks import require_torch
+
     require_torch()
     from covote.filtering.simulation.report import summarise, write_report
     from covote.filtering.simulation.run import Simulation
@@ -94,7 +96,7 @@ def simulate(
     simulation = Simulation(
         images, foreign, per_class, splits, workers, settings, costs[0], costs[1], seed
     )
-    with output_folder(out) as draft:
+    with output_folder(out, ["methods.csv", "splits.csv", "report.html"]) as draft:
         steps, setup = simulation.run(device)
         write_report(simulation, steps, setup, draft)
     typer.echo(f"SIMULATED DATA. {workers.note}\n{setup}")

@@ -1,6 +1,5 @@
 """`covote finetune`: a network that has learnt to see through phase noise."""
 
-import logging
 import math
 from pathlib import Path
 from typing import Annotated
@@ -11,9 +10,6 @@ from covote.cli.networks import (
     BatchSize,
     Device,
     Model,
-    refuse_too_many,
-    require_torch,
-    study_fingerprints,
 )
 from covote.cli.options import Seed, noise_levels
 from covote.core.errors import InputError
@@ -73,16 +69,12 @@ def finetune(
         raise InputError(
             f"--learning-rate must be above 0, such as 0.0001, and not {learning_rate}."
         )
-    if out.resolve().is_relative_to(images.resolve()):
-        raise InputError(f"{out} is inside {images}, and would pass for a class. Move --out.")
-    require_torch()
+    from covote.operations.networks import require_torch
 
-    from covote.imaging.likeness import Fingerprints
-    from covote.ml.devices import join_processes, memory_advice
-    from covote.ml.finetuning import run
+    require_torch()
     from covote.ml.finetuning.history import PLOT
     from covote.ml.finetuning.settings import TrainingSettings
-    from covote.study.setup.sources import class_folders, in_display_order
+    from covote.operations.finetune import fine_tune
 
     settings = TrainingSettings(
         model=model,
@@ -95,19 +87,12 @@ def finetune(
         flip=not no_flip,
         seed=seed,
     )
-    with join_processes(device, not full_precision) as process, memory_advice():
-        if not process.leads:
-            logging.getLogger("covote").setLevel(logging.ERROR)
-        found = class_folders(images)
-        refuse_too_many(sum(map(len, found.values())), images)
-        folders = {name: found[name] for name in in_display_order(list(found))}
-        excluded = sum(map(study_fingerprints, exclude or []), Fingerprints.of())
-        try:
-            written = run.finetune(folders, out, settings, excluded, process)
-        except KeyboardInterrupt:
-            typer.echo("Stopped. Repeat the command to resume.", err=True)
-            raise
-    if process.leads:
+    try:
+        written = fine_tune(images, out, settings, exclude or [], device, full_precision)
+    except KeyboardInterrupt:
+        typer.echo("Stopped. Repeat the command to resume.", err=True)
+        raise
+    if written:
         study = exclude[0] if exclude else Path("STUDY")
         typer.echo(f"Wrote the levels {', '.join(written)} and {PLOT} in {out}.")
         typer.echo(

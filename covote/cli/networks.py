@@ -1,17 +1,8 @@
 """What the commands that run a network share."""
 
-from importlib.util import find_spec
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
-
-from covote.core.errors import InputError
-
-if TYPE_CHECKING:
-    from covote.imaging.likeness import Fingerprints
-
-MAX_PICTURES = 2_000_000  # ImageNet has 1.3 million
 
 Model = Annotated[
     str,
@@ -31,44 +22,3 @@ Device = Annotated[str, typer.Option(metavar="KIND", help="auto, cuda, mps or cp
 BatchSize = Annotated[
     int, typer.Option(min=1, max=4096, metavar="N", help="Pictures at a time, for each process.")
 ]
-
-
-def require_torch() -> None:
-    if not all(map(find_spec, ("safetensors", "timm", "torch", "torchvision"))):
-        raise InputError('This needs torch. In Covote\'s folder, run: pip install ".[ml]"')
-
-
-def refuse_too_many(files: int, folder: Path) -> None:
-    if files > MAX_PICTURES:
-        raise InputError(
-            f"{folder} has {files:,} files, and the limit is {MAX_PICTURES:,}. Take a part of it."
-        )
-
-
-def source_fingerprints(study: Path) -> "dict[str, bytes]":
-    """The fingerprint of each of a study's images, before any noise."""
-    from covote.imaging.likeness import FINGERPRINT_BYTES
-    from covote.study.files.manifest import FINGERPRINTS, read_fingerprints
-
-    if not (study / FINGERPRINTS).is_file():
-        raise InputError(
-            f"{study} has no {FINGERPRINTS}, so its pictures cannot be recognised. Name a study "
-            "that `covote init` made, or restore the file."
-        )
-    table = read_fingerprints(study)
-    marks = table["digest"] + table["thumbnail"]
-    for row in marks.index[~marks.str.fullmatch(f"[0-9a-f]{{{2 * FINGERPRINT_BYTES}}}")]:
-        raise InputError(f"{study / FINGERPRINTS}, row {row} is damaged. Restore the file.")
-    return dict(zip(table["image"], map(bytes.fromhex, marks), strict=True))
-
-
-def study_fingerprints(study: Path) -> "Fingerprints":
-    """Of a study's source pictures, and of the stimuli made from them."""
-    from covote.imaging.likeness import Fingerprints, fingerprint
-    from covote.imaging.loading import load_square
-    from covote.ml.batches import ahead
-    from covote.study.files.manifest import ITEMS, existing_files, read_items
-
-    sources = source_fingerprints(study).values()
-    files = existing_files(read_items(study)["file"], study / ITEMS)
-    return Fingerprints.of([*sources, *ahead(lambda file: fingerprint(load_square(file)), files)])

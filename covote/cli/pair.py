@@ -1,8 +1,5 @@
 """`covote pair`: the paper's model for two classifiers."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 from enum import StrEnum
 from typing import Annotated
 
@@ -28,10 +25,10 @@ from covote.cli.inputs import (
     VotesOrStudy,
     Wide,
     WorkerColumn,
+    describe,
     named_columns,
-    read_class_prior,
-    read_inputs,
     say_written,
+    warn_if_adaptive,
 )
 from covote.cli.options import Seed
 from covote.core.files import output_folder
@@ -40,17 +37,6 @@ from covote.core.files import output_folder
 class Sampler(StrEnum):
     fast = "fast"
     nuts = "nuts"
-
-
-@contextmanager
-def _long_lived() -> Iterator[None]:
-    """Spare the garbage collector what the block makes. Imports cost it half a second."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
 
 
 def pair(
@@ -95,9 +81,9 @@ def pair(
       covote pair my-study --condition 110 --members human,vgg19 --out pair
       covote pair votes.csv --gold gold.csv --members human,human --out pair
     """
-    with _long_lived():
-        from covote.aggregation import Pair
-        from covote.aggregation.outputs import write_pair
+    from covote.aggregation import Pair
+    from covote.aggregation.outputs import write_pair
+    from covote.operations.inputs import read_class_prior, read_inputs
 
     model = Pair(
         [name.strip() for name in members.split(",")],
@@ -119,8 +105,8 @@ def pair(
     )
     inputs.files.extend([class_prior] if class_prior else [])
     inputs.protect_from(out / name for name in names)
-    inputs.describe()
-    inputs.warn_if_adaptive()
+    describe(inputs)
+    warn_if_adaptive(inputs)
     with output_folder(out) as draft:
         typer.echo("Fitting...", err=True)
         model._fit_evidence(inputs.evidence, logits=logits)

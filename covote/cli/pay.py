@@ -1,14 +1,16 @@
 """`covote pay`: reconcile, show who gets what, and pay."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from covote.cli.options import StudyFolder, Yes
-from covote.core.errors import InputError
 from covote.core.money import to_cents
 from covote.core.shell import quoted
+
+if TYPE_CHECKING:
+    from covote.operations.pay import PayRun
 
 
 def pay(
@@ -31,42 +33,28 @@ def pay(
     Example:
       covote pay my-study --dry-run
     """
-    from covote.payment import wording
-    from covote.payment.payroll import Payroll
-    from covote.payment.reconcile import Outcome
-    from covote.payment.sheet import SHEET, with_marks, write_sheet
-    from covote.recruiters import recruiter_of
+    from covote.operations.pay import proposing_pay
+    from covote.payment.sheet import SHEET
     from covote.study.folder import open_study
     from covote.study.settings.pay import pay_cents
 
     least, most = pay_cents(at_least), None if at_most is None else to_cents(at_most)
-    with open_study(study) as opened, opened.database.exclusive_lock("paying"):
-        payroll = Payroll(opened, recruiter_of(opened))
-        verdicts, own_sheet = payroll.review(least), study / SHEET
-        if not payroll.recruiter.pays:
-            paths = [own_sheet] if own_sheet.exists() else []
-            verdicts = with_marks(payroll, verdicts, [*paths, sheet] if sheet else paths)
-        elif sheet:
-            raise InputError(f"{payroll.recruiter.name} does the paying, so leave out --sheet.")
-        typer.echo(wording.review(payroll, verdicts))
+    with open_study(study) as opened, proposing_pay(opened, least, sheet) as pending:
+        _show_amounts(pending.proposal)
         if dry_run:
-            typer.echo(wording.tally(payroll, verdicts, done=False))
+            _show_tally(pending.proposal, study)
             typer.echo("Nothing was changed. Next: `covote pay` without --dry-run does this.")
             return
-        total = sum(verdict.moves for verdict in verdicts) + payroll.fees(verdicts)
-        if most is not None and total > most:
-            raise InputError(f"The total with fees is above {at_most}, so nobody was paid.")
-        if not yes and any(verdict.commits_money for verdict in verdicts):
+        pending.refuse_above(most)
+        if not yes and pending.proposal.commits_money:
             typer.confirm("Go ahead?", abort=True)
-        verdicts = payroll.pay(verdicts)
-        typer.echo(wording.tally(payroll, verdicts, done=True))
-        if not payroll.recruiter.pays:
-            write_sheet(payroll, own_sheet)
-            typer.echo(f"Wrote {own_sheet}.")
-    due = any(verdict.left > 0 for verdict in verdicts)
-    if due and not payroll.recruiter.pays:
+        run = pending.carry_out()
+    _show_tally(run, study)
+    if run.by_hand:
+        typer.echo(f"Wrote {study / SHEET}.")
+    if run.due and run.by_hand:
         typer.echo("Next: pay its open rows, mark them yes, and run this again.")
-    elif due or {verdict.outcome for verdict in verdicts} - {Outcome.PAID, Outcome.SKIPPED}:
+    elif not run.is_settled:
         typer.echo(
             f"Recorded in the ledger. Next: `covote pay {quoted(study)}` again, for the rest."
         )
@@ -74,3 +62,24 @@ def pay(
         typer.echo(
             f"Nobody is owed anything. Next: `covote ledger {quoted(study)} --out ledger.csv`."
         )
+
+
+def _show_amounts(run: "PayRun") -> None:
+    from covote.operations.pay_wording import amounts, sums
+
+    if run.simulated:
+        typer.echo("This study is simulated, and its money is pretend.")
+    for name, amount, why in amounts(run):
+        typer.echo(f"  {name:<14}{amount:>10}  {why}")
+    typer.echo(sums(run))
+    if run.low_pay:
+        typer.echo(f"{run.low_pay} `--at-least` raises it.")
+
+
+def _show_tally(run: "PayRun", study: Path) -> None:
+    from covote.operations.pay_wording import tally
+    from covote.payment.reconcile import Outcome
+
+    typer.echo("\n".join(["", *tally(run)]))
+    if any(line.outcome in (Outcome.UNKNOWN, Outcome.FLAGGED) for line in run.lines):
+        typer.echo(f"`covote settle {quoted(study)} NAME` takes those options.")

@@ -7,19 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from covote.cli.options import StudyFolder, Yes
-from covote.core.errors import InputError, counted
+from covote.core.errors import counted
 from covote.core.money import money
 from covote.core.shell import quoted
 
 if TYPE_CHECKING:
-    from covote.operations.campaign import Campaign, Proposal
+    from covote.operations.campaign import Proposal
     from covote.study.folder import Study
 
 WATCH_SECONDS = 60
-MTURK_CLOSED = (
-    "MTurk closed on 2026-09-30, and only its stand-in still answers. "
-    'For real participants, set service = "prolific" or "links".'
-)
 
 Places = Annotated[
     int | None,
@@ -30,7 +26,7 @@ Watch = Annotated[
 ]
 
 recruit = typer.Typer(
-    help="Find participants through Prolific, links or MTurk (closed on 2026-09-30).",
+    help="Find participants through a recruiting service, or by link.",
     no_args_is_help=True,
     rich_markup_mode=None,
 )
@@ -93,62 +89,40 @@ def notify(
     subject: Annotated[str, typer.Option(metavar="TEXT")],
     message: Annotated[str, typer.Option(metavar="TEXT")],
 ) -> None:
-    """Write to workers, through MTurk.
+    """Write to workers, where the service offers that.
 
     \b
     Example:
       covote recruit notify my-study p-3fa9c01b7e --subject "Your pay" --message "See..."
     """
-    from covote.payment.payroll import Payroll
-    from covote.payment.settle import find_payees
-    from covote.recruiters import recruiter_of
+    from covote.operations.recruit import notify_workers
     from covote.study.folder import open_study
 
     with open_study(study) as opened:
-        payroll = Payroll(opened, recruiter_of(opened))
-        names = {payee.worker_id: payee.name for payee in find_payees(payroll, workers)}
-        failures = payroll.recruiter.notify(list(names), subject, message)
-    for worker_id, why in failures.items():
-        typer.echo(f"Not sent to {names[worker_id]}: {why}")
-    typer.echo(f"Wrote to {counted(len(names) - len(failures), 'worker')}.")
+        notified = notify_workers(opened, workers, subject, message)
+    for name, why in notified.failures.items():
+        typer.echo(f"Not sent to {name}: {why}")
+    typer.echo(f"Wrote to {counted(notified.reached, 'worker')}.")
     typer.echo(f"Next: `covote pay {quoted(study)} --dry-run` shows where each of them stands.")
 
 
-def _campaign(study: "Study") -> "Campaign":
-    from covote.operations.campaign import Campaign
-    from covote.recruiters import recruiter_of
-
-    if study.settings.recruit.service is None:
-        raise InputError(
-            f"No recruiter is set up. Under [recruit] in {study.folder / 'study.toml'}, set "
-            'service = "prolific" or "links", and `public_url`; under [pay], set `budget`. '
-            "MTurk closed on 2026-09-30."
-        )
-    return Campaign(study, recruiter_of(study))
-
-
 def _open_places(folder: Path, places: int | None, watch: bool, yes: bool, first: bool) -> None:
-    from covote.recruiters.address import check_address
-    from covote.recruiting.readiness import refuse_template_consent
+    from covote.operations.recruit import proposing_places
     from covote.study.folder import open_study
 
     with open_study(folder) as study:
-        if study.settings.recruit.service == "mturk":
-            typer.echo(MTURK_CLOSED, err=True)
-        campaign = _campaign(study)
-        if not first and study.launch() is None:
-            raise InputError(f"{folder} has not been launched. Run `covote recruit launch` first.")
-        refuse_template_consent(study)
-        check_address(study)
-        with study.database.exclusive_lock("recruiting"):
-            proposal = campaign.propose(places)
-            _show(study, proposal)
+        if closure := study.settings.recruit.closure:
+            typer.echo(closure, err=True)
+        with proposing_places(study, places, may_launch=first) as pending:
+            _show(study, pending.proposal)
+            if pending.low_pay:
+                typer.echo(pending.low_pay, err=True)
             if not yes:
                 typer.confirm("Go ahead?", abort=True)
-            campaign.carry_out(proposal)
-        _say_what_is_open(study, proposal)
+            pending.carry_out()
+        _say_what_is_open(study, pending.proposal)
         if watch:
-            _watch(study, campaign)
+            _watch(study)
     typer.echo(
         f"Next: `covote status {quoted(folder)}` shows progress, "
         f"and `covote pay {quoted(folder)}` pays."
@@ -156,8 +130,6 @@ def _open_places(folder: Path, places: int | None, watch: bool, yes: bool, first
 
 
 def _show(study: "Study", proposal: "Proposal") -> None:
-    from covote.recruiting.readiness import low_pay_warning
-
     launch, pay = proposal.launch, study.settings.pay
     most, fees, total, budget = (
         money(cents, launch.currency)
@@ -172,9 +144,6 @@ def _show(study: "Study", proposal: "Proposal") -> None:
         typer.echo(f"  The budget leaves {counted(proposal.short, 'place')} unfilled.")
     if launch.simulated:
         typer.echo("The money is pretend, and the study is marked as simulated for good.")
-    minutes = study.settings.minutes
-    if warning := low_pay_warning(pay.finished, minutes, launch, "estimate"):
-        typer.echo(warning, err=True)
 
 
 def _say_what_is_open(study: "Study", proposal: "Proposal") -> None:
@@ -183,7 +152,7 @@ def _say_what_is_open(study: "Study", proposal: "Proposal") -> None:
     recruit = study.settings.recruit
     if proposal.is_over:
         typer.echo("No place is left to fill.")
-    elif recruit.service != "links":
+    elif recruit.service_pays:
         typer.echo("The places are open.")
     elif recruit.links.single_use:
         typer.echo(f"Wrote {study.folder / SHEET}. Give each person one link.")
@@ -192,14 +161,14 @@ def _say_what_is_open(study: "Study", proposal: "Proposal") -> None:
         typer.echo(f"The study is open at {link}")
 
 
-def _watch(study: "Study", campaign: "Campaign") -> None:
+def _watch(study: "Study") -> None:
+    from covote.operations.recruit import top_up
     from covote.recruiting.failures import ServiceError
 
     typer.echo("Watching. Ctrl-C stops that, and leaves the places open.")
     while True:
         try:
-            with study.database.exclusive_lock("recruiting"):
-                proposal = campaign.top_up()
+            proposal = top_up(study)
         except ServiceError as error:
             typer.echo(f"{error} Trying again in a minute.", err=True)
         else:
@@ -213,11 +182,10 @@ def _watch(study: "Study", campaign: "Campaign") -> None:
 
 
 def _stop(folder: Path, for_good: bool, ask: bool = False) -> None:
+    from covote.operations.recruit import stop_recruiting
     from covote.study.folder import open_study
 
     with open_study(folder) as study:
-        campaign = _campaign(study)
         if ask and study.launch():
             typer.confirm("A closed study cannot be opened again. Close it?", abort=True)
-        with study.database.exclusive_lock("recruiting"):
-            campaign.postings.stop(for_good)
+        stop_recruiting(study, for_good)

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from covote.cli.options import Dropout, Seed, StudyFolder
-from covote.core.errors import InputError, counted
+from covote.core.errors import counted
 from covote.core.shell import quoted
 
 
@@ -33,28 +33,15 @@ def rehearse(
     Example:
       covote rehearse my-study --participants 144 --dropout 0.3
     """
-    from covote.adaptive.supervisor import refitting
-    from covote.monitoring import Monitor
-    from covote.rehearsal.run import Rehearsal
-    from covote.rehearsal.truth import items_with_truth
-    from covote.study.design import sync_design
+    from covote.operations.rehearse import rehearse_study
     from covote.study.folder import open_study
-    from covote.webapp.companion import served_alongside
+    from covote.study.tasks import task_of
+    from covote.webapp.server import served_alongside
 
+    serving = (lambda _: nullcontext(url)) if url else served_alongside
     with open_study(study) as opened:
-        sync_design(opened)
-        if not Monitor(opened, test_runs=True).status().places:
-            raise InputError(
-                f"{study} has no questions to rehearse yet. "
-                f"`covote filter round {quoted(study)} --test-runs` opens a round."
-            )
-        rehearsal = Rehearsal(opened, items_with_truth(opened, truth, seed), dropout, seed)
-        with (
-            nullcontext() if url else refitting(opened),
-            nullcontext(url) if url else served_alongside(study) as address,
-        ):
-            rehearsal.run(address, participants)
-        status = Monitor(opened, test_runs=True).status()
+        rehearsal = rehearse_study(opened, serving, participants, dropout, truth, seed)
+        status, adds_items = rehearsal.status, task_of(opened).adds_items
     typer.echo(
         f"{counted(rehearsal.finishers, 'simulated participant')} finished, and "
         f"{rehearsal.dropouts:,} dropped out. Test runs now fill {status.filled:,} of "
@@ -64,7 +51,7 @@ def rehearse(
         typer.echo(f"The votes of {counted(surplus, 'finisher')} are not counted.")
     for line in status.outlook.sentences() if status.outlook else ():
         typer.echo(line)
-    if opened.settings.design.kind.in_rounds:
-        typer.echo(f"Next: `covote filter round {quoted(study)} --test-runs`.")
+    if adds_items:
+        typer.echo(f"Next: `covote {adds_items} {quoted(study)} --test-runs`.")
     else:
         typer.echo(f"Next: `covote aggregate {quoted(study)} --test-runs --out rehearsal-results`.")

@@ -37,32 +37,21 @@ def settle(
     Example:
       covote settle my-study p-3fa9c01b7e --owe 3 --reason "their browser crashed"
     """
-    if [owe is not None, paid, not_paid, compensate, ask_return, reject].count(True) != 1:
-        raise InputError(
-            "Give one of --owe, --paid, --not-paid, --compensate, --ask-return and --reject."
-        )
-    if (ask_return or reject) and not reason.strip():
-        raise InputError("Give a --reason. The participant will read it.")
-
-    from covote.payment import settle as decide
-    from covote.payment.payroll import Payroll
-    from covote.recruiters import recruiter_of
+    from covote.operations.settle import Decision, settle_case
     from covote.study.folder import open_study
     from covote.study.settings.pay import pay_cents
 
-    with open_study(study) as opened, opened.database.exclusive_lock("paying"):
-        payroll = Payroll(opened, recruiter_of(opened))
-        (payee,) = decide.find_payees(payroll, [name])
-        if owe is not None:
-            decide.owe(payroll, payee, pay_cents(owe), reason)
-        elif compensate:
-            if link := decide.compensate(payroll, payee, reason):
-                typer.echo(f"Only they can take the task at {link}. Send them that address.")
-        elif paid or not_paid:
-            (decide.mark_paid if paid else decide.mark_not_paid)(payroll, payee, reason)
-        else:
-            (decide.reject if reject else decide.ask_return)(payroll, payee, reason)
-    owed, had = (money(cents, payroll.currency) for cents in (payee.owed, payee.account.paid))
+    flags = [owe is not None, paid, not_paid, compensate, ask_return, reject]
+    if flags.count(True) != 1:
+        raise InputError(
+            "Give one of --owe, --paid, --not-paid, --compensate, --ask-return and --reject."
+        )
+    decision = list(Decision)[flags.index(True)]
+    with open_study(study) as opened:
+        case = settle_case(opened, name, decision, reason, 0 if owe is None else pay_cents(owe))
+    if case.link:
+        typer.echo(f"Only they can take the task at {case.link}. Send them that address.")
+    owed, had = (money(cents, case.currency) for cents in (case.owed, case.paid))
     typer.echo(
-        f"Recorded. {payee.name} has had {had} of {owed}. Next: `covote pay {quoted(study)}`."
+        f"Recorded. {case.name} has had {had} of {owed}. Next: `covote pay {quoted(study)}`."
     )

@@ -12,7 +12,6 @@ from covote.core.errors import InputError
 from covote.core.shell import quoted
 
 POLL_SECONDS = 1
-BOOKS = "stand-in.json"
 
 
 def stand_in(
@@ -23,30 +22,22 @@ def stand_in(
     ] = False,
     seed: Seed = 0,
 ) -> None:
-    """Imitate Prolific or MTurk on this machine, with pretend money, until Ctrl-C.
+    """Imitate the study's service on this machine, with pretend money, until Ctrl-C.
 
     \b
     Example:
       covote stand-in trial-study
     """
+    from covote.recruiters import STAND_IN_BOOKS, stand_in_of
     from covote.rehearsal.client import StudyClient
     from covote.rehearsal.run import Rehearsal
     from covote.rehearsal.truth import items_with_truth
     from covote.rehearsal.workers import send_worker
-    from covote.standins.mturk.api import MTurkStandIn
-    from covote.standins.prolific.api import ProlificStandIn
     from covote.study.folder import open_study
 
     with open_study(study) as opened, suppress(KeyboardInterrupt):
         recruit = opened.settings.recruit
-        if not recruit.stand_in or recruit.service not in ("prolific", "mturk"):
-            raise InputError(
-                'Set stand_in = true, and service = "prolific" or "mturk", under [recruit] in '
-                f"{study / 'study.toml'}. Do that in a `covote copy`: it is simulated for good."
-            )
-        kind = MTurkStandIn if recruit.service == "mturk" else ProlificStandIn
-        service = kind(study / BOOKS)
-        service.books.currency = opened.settings.pay.currency
+        service = stand_in_of(opened)
         rehearsal = Rehearsal(opened, items_with_truth(opened, None, seed), dropout, seed)
         with (
             service.running(str(recruit.service_address)) as url,
@@ -65,7 +56,7 @@ def stand_in(
                     typer.echo(f"A simulated worker {fate}.")
                 else:
                     time.sleep(POLL_SECONDS)
-    typer.echo(f"Stopped. Its pretend account is kept in {study / BOOKS}.")
+    typer.echo(f"Stopped. Its pretend account is kept in {study / STAND_IN_BOOKS}.")
     typer.echo(
         f"Next: `covote status {quoted(study)}`. `pay` and `recruit` need the stand-in running."
     )

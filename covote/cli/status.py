@@ -23,14 +23,15 @@ def status(study: StudyFolder) -> None:
     Example:
       covote status my-study
     """
-    from covote.monitoring import Monitor
+    from covote.monitoring.monitor import Monitor
     from covote.study.design import pending_changes
     from covote.study.folder import open_study
+    from covote.study.tasks import task_of
 
     with open_study(study) as opened:
         changes = pending_changes(opened)
         real, rehearsed = (Monitor(opened, test_runs).status() for test_runs in (False, True))
-        currency, task = opened.settings.pay.currency, opened.settings.design.kind
+        currency, task = opened.settings.pay.currency, task_of(opened)
     _show_progress("Simulated participants" if real.simulated else "Real participants", real)
     _show_money(real, currency)
     _show_quality(real, task.rated)
@@ -40,12 +41,12 @@ def status(study: StudyFolder) -> None:
     _show_models(real)
     if changes:
         typer.echo(f"\nThe next `covote serve` takes up a changed design: {'; '.join(changes)}.")
-    typer.echo(f"\n{_next_step(real, task.in_rounds, quoted(study))}")
+    typer.echo(f"\n{_next_step(real, task.adds_items, quoted(study))}")
 
 
-def _next_step(figures: "Status", in_rounds: bool, study: str) -> str:
-    if figures.complete and in_rounds:
-        return f"No round is open. Next: `covote filter round {study}`."
+def _next_step(figures: "Status", adds_items: str | None, study: str) -> str:
+    if figures.complete and adds_items:
+        return f"No round is open. Next: `covote {adds_items} {study}`."
     if figures.complete:
         return f"The study is complete. Next: `covote aggregate {study} --out results`."
     if figures.money and figures.money.owed:

@@ -4,6 +4,8 @@ import socket
 
 from covote.core.errors import InputError
 
+BACKLOG = 4096  # a launch brings people in crowds
+
 
 def listen(
     host: str, port: int, remedy: str = "Choose another --host or --port."
@@ -11,7 +13,7 @@ def listen(
     """A listening socket, and the address at which this machine reaches it. Port 0 is any."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        listener = socket.create_server((host, port), family=family)
+        listener = socket.create_server((host, port), family=family, backlog=BACKLOG)
     except OSError as error:
         raise InputError(
             f"Cannot listen on {host} port {port}: {error.strerror}. {remedy}"

@@ -13,7 +13,7 @@ from covote.filtering.sheets import TILE, write_sheet
 from covote.imaging.loading import load_square
 from covote.study.files import manifest
 from covote.study.settings.filter import FilterSettings
-from covote.study.tasks import AGREE, DISAGREE
+from covote.study.tasks.filtering import AGREE, DISAGREE
 
 QUESTIONS = 16
 MARGIN = TILE // 12

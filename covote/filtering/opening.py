@@ -17,7 +17,7 @@ from covote.ml import explanations
 from covote.ml.batches import ahead
 from covote.study.files.rounds import add_round, round_folder, round_name, write_listing
 from covote.study.settings.filter import FilterSettings
-from covote.study.tasks import AGREE, DISAGREE
+from covote.study.tasks.filtering import AGREE, DISAGREE
 
 KEPT_TILES = 500
 

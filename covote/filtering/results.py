@@ -19,7 +19,7 @@ from covote.ml.backbone import Backbone
 from covote.ml.heads import Head
 from covote.study.evidence import SIMULATED
 from covote.study.settings.filter import FilterSettings
-from covote.study.tasks import AGREE
+from covote.study.tasks.filtering import AGREE
 
 SOURCES = {"expert": TOGETHER, "crowd": PEOPLE, "model": MODELS}
 CLASSIFIER = "classifier"

@@ -9,7 +9,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 
 from covote.core.errors import InputError, some
-from covote.core.files import output_folder
+from covote.core.files import whole_folder
 from covote.imaging.likeness import Fingerprints
 from covote.ml.architectures import full_name
 from covote.ml.network import Network
@@ -50,7 +50,7 @@ def save_checkpoint(network: Network, folder: Path, noise: list[int], seed: int)
         seed=seed,
         training_pictures=len(network.seen),
     )
-    with output_folder(folder) as draft:
+    with whole_folder(folder) as draft:
         seen = torch.from_numpy(network.seen.rows)
         write_tensors(network.state_dict() | {_SEEN: seen}, draft / WEIGHTS)
         (draft / DESCRIPTION).write_text(description.model_dump_json(indent=2), "utf-8")

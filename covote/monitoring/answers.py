@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, select
 
 from covote.study.database.schema import CONFIDENCES, participants, trials
-from covote.study.settings.task import Design
+from covote.study.participant import Participant
 
 NONE = -1
 ANSWER = np.dtype([(name, np.int32) for name in ("item", "label", "confidence", "ms", "away_ms")])
@@ -16,14 +16,14 @@ IDS_A_QUERY = 500
 
 
 class AnswerArrays:
-    def __init__(self, design: Design) -> None:
-        self._trials = design.trials
-        self._labels = {label: number for number, label in enumerate(design.answers)}
+    def __init__(self, length: int, answers: Sequence[str]) -> None:
+        self._trials = length
+        self._labels = {label: number for number, label in enumerate(answers)}
         self._confidences = {word: number for number, word in enumerate(CONFIDENCES)}
         self._rows: dict[int, NDArray[np.void]] = {}
         self._known: dict[int, int] = {}
 
-    def of(self, connection: Connection, people: Sequence[Row[Any]]) -> NDArray[np.void]:
+    def of(self, connection: Connection, people: Sequence[Participant]) -> NDArray[np.void]:
         """A row for each person and a column for each trial, which is `NONE` until answered."""
         blank = np.full(self._trials, NONE, ANSWER)
         lacking: dict[int, int] = {}

@@ -1,14 +1,14 @@
 """A line for each participant, with flags that advise a look. They decide nothing."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Row
 
 from covote.monitoring.answers import NONE
-from covote.study.database.schema import UNDER_WAY, Stage
+from covote.study.database.schema import Stage
+from covote.study.participant import Participant
 
 ENOUGH = 10  # answers, before any flag
 FAST_MS = 1_000
@@ -39,19 +39,19 @@ class Line(NamedTuple):
     flags: list[str]
 
 
-def standing(person: Row[Any], now: float) -> str:
+def standing(person: Participant, now: float) -> str:
     if person.erased_at:
         return "erased"
-    if person.stage in UNDER_WAY and person.holds_until <= now:
+    if person.is_idle(now):
         return "dropped out"
     return STANDINGS.get(person.stage, str(person.stage))
 
 
 def roster(
-    people: Sequence[Row[Any]],
+    people: Sequence[Participant],
     answers: NDArray[np.void],
     truth: NDArray[np.int32],
-    classes: int,
+    chance: float,
     now: float,
 ) -> list[Line]:
     """`truth` has the shape of `answers`, and is `NONE` where there is no answer or no gold."""
@@ -60,12 +60,12 @@ def roster(
     right = ((truth != NONE) & (truth == answers["label"])).sum(1)
     median_ms = _medians(answers["ms"], given)
     runs, away = _longest_runs(answers["label"]), answers["away_ms"].sum(1, where=given)
-    lead = right / graded.clip(1) - 1 / classes
+    lead = right / graded.clip(1) - chance
     enough = counts >= ENOUGH
     raised = {
         "low accuracy": (graded >= ENOUGH) & (lead <= LOW_SHARE * _usual(lead[graded >= ENOUGH])),
         "fast": median_ms < max(FAST_MS, FAST_SHARE * _usual(median_ms[enough])),
-        "long run": (runs >= ENOUGH) & (counts * float(classes) ** (1 - runs) < RUN_CHANCE),
+        "long run": (runs >= ENOUGH) & (counts * chance ** (runs - 1) < RUN_CHANCE),
         "often away": away > np.maximum(AWAY_MS, AWAY_SHARE * answers["ms"].sum(1, where=given)),
     }
     flags: list[list[str]] = [[] for _ in people]

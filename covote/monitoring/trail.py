@@ -6,12 +6,12 @@ from typing import Any
 
 from sqlalchemy import Row, select
 
-from covote.study.allocation.slots import Participant
-from covote.study.database.schema import Stage, items, trials
+from covote.study.database.schema import Stage, items, participants, trials
 from covote.study.design import stored_design
-from covote.study.files.gold import right_answers
 from covote.study.folder import Study
+from covote.study.participant import Participant
 from covote.study.participants.people import by_pseudonym
+from covote.study.tasks import task_of
 
 
 @dataclass(frozen=True)
@@ -35,5 +35,6 @@ def trail(study: Study, pseudonym: str) -> Trail:
             .order_by(trials.c.position)
         ).all()
         design, names = stored_design(connection), list(connection.scalars(select(items.c.name)))
-    gold = right_answers(study, design, names)
-    return Trail(person, answered, person.closing_answers or {}, gold)
+        replies = connection.scalar(select(participants.c.closing_answers).filter_by(id=person.id))
+    gold = task_of(study, design).gold(names)
+    return Trail(person, answered, replies or {}, gold)

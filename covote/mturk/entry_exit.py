@@ -9,7 +9,6 @@ from covote.study.participants.entry_exit import EntryExit, Exit, Leaver
 SUBMIT_HOSTS = ("https://www.mturk.com", "https://workersandbox.mturk.com")
 # Wider than the hosts that we post to, since a browser applies the policy to redirects too.
 SITES = ("https://*.mturk.com",)
-PREVIEW = "ASSIGNMENT_ID_NOT_AVAILABLE"
 RETURN_IT = "Please return this HIT, which does not affect your approval rate."
 
 

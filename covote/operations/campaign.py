@@ -12,8 +12,10 @@ from covote.payment.payees import Payee, gather_payees
 from covote.recruiting.interface import Recruiter
 from covote.recruiting.postings import Postings
 from covote.study.database.schema import participants, slots
+from covote.study.fees import Fees
 from covote.study.folder import Study
 from covote.study.launch import Launch, refuse_changed_terms, write_launch
+from covote.study.tasks import task_of
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Campaign:
     ) -> None:
         refuse_changed_terms(study.launch(), study.settings)
         self._study, self._recruiter, self._clock = study, recruiter, clock
-        self._pay = study.settings.pay
+        self._pay, self._fees = study.settings.pay, Fees(recruiter.fee)
         self.postings = Postings(study, recruiter, clock)
 
     def propose(self, finishers: int | None = None) -> Proposal:
@@ -53,9 +55,10 @@ class Campaign:
             raise InputError(
                 "Set `budget` under [pay] in study.toml: the most to spend, with fees."
             )
+        follows_budget = finishers is None and not earlier and self._study.settings.design.adaptive
         finishers = self._checked(finishers, earlier)
         reward, budget = earlier.reward if earlier else pay.finished, pay.budget or 0
-        cost = self._with_fees(pay.most, reward)
+        cost = self._fees.cost(pay.most, reward)
         submissions = self.postings.submissions()
         payees = gather_payees(self._study, submissions, self._clock())
         lost = [payee for payee in payees if not (payee.counted or payee.at_work)]
@@ -64,6 +67,8 @@ class Campaign:
         )
         sunk = sum(self._beyond_a_place(payee, reward) for payee in payees)
         affordable = min(finishers, max(budget - sunk, 0) // cost) if cost else finishers
+        if follows_budget and affordable:
+            finishers = affordable  # the account's fees may be above the list price
         if affordable < finishers and finishers > (earlier.places if earlier else 0):
             raise InputError(
                 f"{counted(finishers, 'finisher')} can cost {self._money(sunk + finishers * cost)} "
@@ -121,7 +126,8 @@ class Campaign:
             consented = connection.execute(select(func.count()).where(real)).scalar_one()
         if not needed:
             raise InputError(
-                f"{self._study.folder} has no questions yet. `covote filter round` opens a round."
+                f"{self._study.folder} has no questions yet. "
+                f"`covote {task_of(self._study).adds_items}` opens a round."
             )
         if consented and not earlier and self._study.settings.recruit.pretend:
             raise InputError(
@@ -149,11 +155,7 @@ class Campaign:
         cents = max(payee.owed, payee.account.paid, rewards)
         if payee.counted or payee.at_work:
             cents = max(cents - self._pay.most, 0)
-        return self._with_fees(cents, reward)
-
-    def _with_fees(self, cents: int, reward: int) -> int:
-        parts = (min(cents, reward), cents - min(cents, reward))
-        return cents + sum(self._recruiter.fee(part) for part in parts if part)
+        return self._fees.cost(cents, reward)
 
     def _refuse_if_unfunded(self, cents: int) -> None:
         funds, name = self._recruiter.funds(), self._recruiter.name

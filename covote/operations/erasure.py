@@ -3,16 +3,16 @@
 import shutil
 import time
 
-from sqlalchemy import Connection, or_, select
+from sqlalchemy import Connection, or_
 
 from covote.payment import ledger
 from covote.payment.ledger import Entry, Event
 from covote.payment.payees import gather_payees
-from covote.study.allocation.slots import Participant, settle_holder
+from covote.study.allocation.slots import settle_holder
 from covote.study.database.schema import UNDER_WAY, Stage, participants, trials
 from covote.study.folder import JOBS, Study
-from covote.study.participants.people import by_pseudonym, update_person
-from covote.study.terms import Terms
+from covote.study.participant import Participant, people_where, read_people, update_person
+from covote.study.participants.people import by_pseudonym
 
 
 def find_person(study: Study, clue: str) -> Participant:
@@ -24,9 +24,7 @@ def find_person(study: Study, clue: str) -> Participant:
     )
     with study.database.read() as connection:
         # An id comes last, since anyone can enter under another's pseudonym or code.
-        matches = connection.execute(
-            select(participants).where(theirs | (participants.c.pseudonym == clue))
-        ).all()
+        matches = read_people(connection, people_where(theirs | (participants.c.pseudonym == clue)))
         matches = sorted(matches, key=lambda person: person.worker_hash in hashes)
         return matches[0] if matches else by_pseudonym(connection, clue)
 
@@ -72,6 +70,6 @@ def _end_participation(connection: Connection, person: Participant, now: float) 
     stage = Stage.DECLINED if person.stage == Stage.ARRIVED else Stage.WITHDRAWN
     update_person(connection, person, stage=stage, withdrawn_at=now)
     if person.finished_at is None:
-        most_owed = Terms(**person.terms).earned(stage) if person.terms else 0
+        most_owed = person.terms.earned(stage) if person.terms else 0
         update_person(connection, person, most_owed=most_owed)
     settle_holder(connection, person, now)

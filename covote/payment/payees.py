@@ -1,23 +1,17 @@
 """Everyone whom we or the recruiter know of, with what each has earned by our own records."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import Any
 
-from sqlalchemy import Connection, select
-
+from covote.payment.grading import Grader, Marks
 from covote.payment.ledger import Account, read_accounts
 from covote.recruiting.interface import Submission
-from covote.study.allocation.slots import Participant
-from covote.study.database.schema import UNDER_WAY, Stage, items, participants, trials
-from covote.study.design import stored_design
-from covote.study.files.gold import right_answers
+from covote.study.allocation.counting import counts
+from covote.study.database.schema import UNDER_WAY, Stage
 from covote.study.folder import Study
-from covote.study.participants.people import everyone, outcome
+from covote.study.participant import Participant
+from covote.study.participants.people import everyone
 from covote.study.terms import Terms
-
-# Right and wrong answers on gold, by participant's id.
-Marks = dict[int, Counter[bool]]
 
 WHY = {
     Stage.DECLINED: "did not consent",
@@ -56,17 +50,15 @@ class Payee:
 class Records:
     """What pay follows from. Test runs are not among the people."""
 
-    people: list[Any]
+    people: list[Participant]
     accounts: defaultdict[str, Account]
-    marks: Marks
+    marks: dict[int, Marks]
 
 
 def read_records(study: Study) -> Records:
     with study.database.read() as connection:
         people = everyone(connection, test_runs=False)
-        has_bonus = any(person.terms and person.terms["accuracy_bonus"] for person in people)
-        marks = _marks(study, connection) if has_bonus else {}
-        return Records(people, read_accounts(connection), marks)
+        return Records(people, read_accounts(connection), Grader(study).marks(connection, people))
 
 
 def gather_payees(
@@ -77,7 +69,11 @@ def gather_payees(
     offered = Terms.offered(study.settings.pay)
     payees = {
         person.worker_hash: _payee(
-            person, accounts[person.worker_hash], offered, records.marks.get(person.id), now
+            person,
+            accounts[person.worker_hash],
+            offered,
+            records.marks.get(person.id, Marks()),
+            now,
         )
         for person in records.people
     }
@@ -89,10 +85,10 @@ def gather_payees(
 
 
 def _payee(
-    person: Participant, account: Account, offered: Terms, marks: Counter[bool] | None, now: float
+    person: Participant, account: Account, offered: Terms, marks: Marks, now: float
 ) -> Payee:
-    terms, stage = Terms(**person.terms) if person.terms else offered, outcome(person)
-    right, graded = (marks[True], marks.total()) if marks else (0, 0)
+    terms, stage = person.terms or offered, person.outcome
+    right, graded = marks.right, marks.graded
     why = WHY.get(stage, f"stopped after {person.answered:,} answers")
     if stage == Stage.FINISHED and terms.accuracy_bonus and graded:
         why += f", with {right:,} of {graded:,} right"
@@ -107,22 +103,7 @@ def _payee(
         earned=terms.earned(stage, right, graded),
         completion_code=person.completion_code,
         consented=person.consented_at is not None,
-        at_work=stage in UNDER_WAY and bool(person.holds_slot) and person.holds_until > now,
-        counted=person.stage == Stage.FINISHED and bool(person.holds_slot),
+        at_work=stage in UNDER_WAY and person.holds_slot and person.holds_until > now,
+        counted=counts(person),
         seen_at=person.seen_at,
     )
-
-
-def _marks(study: Study, connection: Connection) -> Marks:
-    names = list(connection.scalars(select(items.c.name)))
-    gold = right_answers(study, stored_design(connection), names)
-    answers = (
-        select(trials.c.participant_id, items.c.name, trials.c.label)
-        .select_from(trials.join(items).join(participants))
-        .where(~participants.c.test_run, participants.c.finished_at.is_not(None))
-    )
-    marks: Marks = defaultdict(Counter)
-    for person, item, label in connection.execute(answers):
-        if item in gold:
-            marks[person][label == gold[item]] += 1
-    return marks

@@ -11,7 +11,7 @@ from covote.payment.payroll import Payroll
 from covote.payment.reconcile import observe
 from covote.recruiting.interface import Submission, SubmissionStatus
 
-# Prolific moves a bonus "within minutes".
+# A service moves a bonus within minutes.
 IN_FLIGHT_SECONDS = 1800
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 from sqlalchemy import select
 
 from covote.core.errors import InputError
+from covote.core.files import output_file
 from covote.core.tables import read_table, write_table
 from covote.core.times import iso
 from covote.payment.ledger import Account, Entry, Event
@@ -59,7 +60,8 @@ def write_statement(study: Study, path: Path) -> pd.DataFrame:
             earlier = None
         if earlier is None or not earlier <= set(table["reference"]):
             raise InputError(f"{path} is not from this ledger, and would be lost. Choose another.")
-    write_table(table, path)
+    with output_file(path) as draft:
+        write_table(table, draft)
     return table
 
 

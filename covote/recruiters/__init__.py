@@ -2,13 +2,20 @@
 
 import time
 from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
+from covote.core.errors import InputError
 from covote.mturk.entry_exit import MTurkEntryExit
 from covote.prolific.entry_exit import ProlificEntryExit
 from covote.recruiting.interface import Recruiter
 from covote.recruiting.links import LinkEntryExit, Links
 from covote.study.folder import Study
 from covote.study.participants.entry_exit import EntryExit
+
+if TYPE_CHECKING:
+    from covote.standins.service import StandIn
+
+STAND_IN_BOOKS = "stand-in.json"
 
 
 def entry_exit_of(study: Study) -> EntryExit:
@@ -30,3 +37,20 @@ def recruiter_of(study: Study, clock: Callable[[], float] = time.time) -> Recrui
 
         return Prolific(study)
     return Links(study)
+
+
+def stand_in_of(study: Study) -> "StandIn[Any]":
+    """The imitation of the study's service, with the pretend account that the folder keeps."""
+    from covote.standins.mturk.api import MTurkStandIn
+    from covote.standins.prolific.api import ProlificStandIn
+
+    recruit = study.settings.recruit
+    if not (recruit.stand_in and recruit.service_pays):
+        raise InputError(
+            'Set stand_in = true, and service = "prolific" or "mturk", under [recruit] in '
+            f"{study.folder / 'study.toml'}. Do that in a `covote copy`: it is simulated for good."
+        )
+    kind = MTurkStandIn if recruit.service == "mturk" else ProlificStandIn
+    service = kind(study.folder / STAND_IN_BOOKS)
+    service.books.currency = study.settings.pay.currency
+    return service

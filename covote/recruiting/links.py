@@ -10,8 +10,8 @@ from covote.recruiting.interface import Offer, Recruiter, Submission
 from covote.study.database.schema import Stage
 from covote.study.folder import Study
 from covote.study.participants.entry_exit import EntryExit, Exit, Leaver
+from covote.study.settings.recruit import USUAL_PARAMETERS
 
-USUAL_PARAMETERS = ("worker", "workerId", "PROLIFIC_PID")
 SHEET = "links.csv"
 THIS_MACHINE = ("http://localhost:*", "http://127.0.0.1:*")
 

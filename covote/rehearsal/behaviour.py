@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from covote.study.database.schema import CONFIDENCES
-from covote.study.tasks import AGREE, DISAGREE, UNSURE
+from covote.study.tasks.filtering import AGREE, DISAGREE, UNSURE
 
 # From the ratings of ImageNet-16H (Steyvers et al. 2022), at these noise levels:
 OMEGAS = (80, 95, 110, 125)

@@ -2,6 +2,7 @@
 
 import logging
 import random
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +12,17 @@ from covote.study.design import stored_items
 from covote.study.files import manifest
 from covote.study.files.rounds import read_rounds
 from covote.study.folder import Study
-from covote.study.tasks import AGREE, DISAGREE
+from covote.study.tasks.filtering import AGREE, DISAGREE
 
 log = logging.getLogger(__name__)
 
 
 def items_with_truth(study: Study, truth_file: Path | None, seed: int) -> dict[str, Item]:
     """From `truth_file`, by item, image or file name; then from gold; then made up."""
-    if study.settings.design.task == "filtering":
-        return Questions(study, truth_file, seed)
+    return TRUTHS[study.settings.design.task](study, truth_file, seed)
+
+
+def _classes(study: Study, truth_file: Path | None, seed: int) -> dict[str, Item]:
     classes = study.settings.design.classes
     with study.database.read() as connection:
         listed = stored_items(connection)
@@ -71,6 +74,12 @@ class Questions(dict[str, Item]):
             return AGREE if self._truth[row["image"]] == row["proposal"] else DISAGREE
         luck = random.Random(f"{self._seed} {row['image']} {row['proposal']}").random()
         return AGREE if luck < float(row["probability"]) else DISAGREE
+
+
+TRUTHS: dict[str, Callable[[Study, Path | None, int], dict[str, Item]]] = {
+    "classification": _classes,
+    "filtering": Questions,
+}
 
 
 def _read_truth(path: Path, classes: list[str]) -> dict[str, str]:

@@ -20,6 +20,7 @@ from covote.study.database.schema import Stage, items, participants, slots, tria
 from covote.study.files import manifest
 from covote.study.folder import Study
 from covote.study.settings.task import Design
+from covote.study.tasks import task_of
 
 log = logging.getLogger(__name__)
 
@@ -28,11 +29,7 @@ log = logging.getLogger(__name__)
 class _Wanted:
     design: Design
     items: pd.DataFrame  # with the columns of the table `items`, less its id
-
-    @property
-    def deals(self) -> bool:
-        """Whether these are the trials' items, and not only the pictures that rounds draw on."""
-        return not self.design.kind.in_rounds
+    deals: bool  # whether these are the trials' items, and not only pictures to make items from
 
 
 def stored_design(connection: Connection) -> Design:
@@ -93,7 +90,11 @@ def _read_folder(study: Study) -> _Wanted:
         digest=[hashlib.sha256(file.read_bytes()).hexdigest() for file in files],
     )
     columns = ["name", "image", "condition", "file", "digest"]
-    return _Wanted(design, listed[columns].sort_values("name", ignore_index=True))
+    return _Wanted(
+        design,
+        listed[columns].sort_values("name", ignore_index=True),
+        not task_of(study).adds_items,
+    )
 
 
 def _allowed_changes(connection: Connection, study: Study, wanted: _Wanted) -> list[str]:
@@ -131,9 +132,7 @@ def _store_design(connection: Connection, wanted: _Wanted) -> None:
     if wanted.deals:
         listed = wanted.items.reset_index(names="id")
         connection.execute(items.insert(), listed.to_dict("records"))  # type: ignore[arg-type]
-    # What study.toml leaves unsaid is stored, except the task: older releases know of only one.
-    unsaid = {"task"} - wanted.design.model_fields_set
-    set_fact(connection, "design", wanted.design.model_dump_json(exclude=unsaid))
+    set_fact(connection, "design", wanted.design.model_dump_json())
     # Lets a server that is still running see that what it loaded is out of date.
     set_fact(connection, "edition", str(int(get_fact(connection, "edition") or 0) + 1))
 

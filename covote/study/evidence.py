@@ -6,10 +6,10 @@ from pathlib import Path
 import pandas as pd
 
 from covote.core.errors import InputError
-from covote.core.shell import quoted
 from covote.study.export import collect
 from covote.study.files.scores import score_files
 from covote.study.folder import open_study
+from covote.study.tasks import task_of
 
 # A score file with this at the start of its name holds no real model's output.
 SIMULATED = "simulated"
@@ -27,13 +27,8 @@ class StudyEvidence:
 
 def study_evidence(folder: Path, test_runs: bool, needs_votes: bool = True) -> StudyEvidence:
     with open_study(folder) as study:
+        task_of(study).require_class_votes()
         collected = collect(study, test_runs)
-    if collected.design.kind.answers:
-        raise InputError(
-            f"{folder} is a {collected.design.task} study, whose answers name no class. "
-            f"`covote {collected.design.kind.analysis} {quoted(folder)} --out results` "
-            "gives its labels."
-        )
     votes = collected.votes[collected.votes["counted"] == 1]
     if votes.empty and needs_votes:
         if test_runs:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from pydantic import TypeAdapter, ValidationError
 from sqlalchemy import JSON, Connection, Text, cast, select
@@ -11,13 +10,15 @@ from sqlalchemy import JSON, Connection, Text, cast, select
 from covote.core.errors import InputError
 from covote.core.files import output_folder
 from covote.core.tables import read_sheet, write_table
+from covote.study.allocation.counting import SURPLUS, why_uncounted, within_quota
 from covote.study.database.frames import read_frame
-from covote.study.database.schema import Stage, participants, slots, trials
+from covote.study.database.schema import Stage, participants, trials
 from covote.study.design import stored_design, stored_items
-from covote.study.files.gold import right_answers
-from covote.study.files.rounds import dealt_ids, read_rounds
 from covote.study.folder import Study
+from covote.study.participant import HOLDS_SLOT
 from covote.study.settings.task import PARTICIPANT_COLUMNS, Design
+from covote.study.tasks import task_of
+from covote.study.tasks.interface import Task
 
 VOTE_COLUMNS = [
     *("item", "worker", "label", "confidence", "image", "condition", "trial"),
@@ -33,6 +34,7 @@ class Collected:
     """Everything gathered from the real participants, or else from the test runs."""
 
     design: Design
+    task: Task
     items: pd.DataFrame
     gold: pd.DataFrame
     votes: pd.DataFrame
@@ -45,29 +47,27 @@ def collect(study: Study, test_runs: bool) -> Collected:
         design, items = stored_design(connection), stored_items(connection)
         people = _read_people(connection, test_runs)
         answers = _read_answers(connection, test_runs)
-        if design.kind.in_rounds:
-            items = items.loc[dealt_ids(connection, test_runs)]
-    gold = right_answers(study, design, items["name"].tolist())
+        task = task_of(study, design)
+        items = task.own_items(connection, items, test_runs)
+    gold = task.gold(items["name"].tolist())
     simulated = test_runs or study.simulated
     votes = answers.join(items.rename(columns={"name": "item"}), on="item_id")
     votes = votes.join(people[["worker", "slot", "reason"]], on="participant_id")
-    if not design.adaptive:
-        beyond = _beyond_quota(votes, design.votes_per_item)
-        votes["reason"] = votes["reason"].mask(beyond, "surplus")
+    eligible = votes[votes["reason"] == ""]
+    kept = within_quota(design, eligible["item_id"].to_numpy(), eligible["slot"].to_numpy(int))
+    votes.loc[eligible.index[~kept], "reason"] = SURPLUS
     votes = votes.assign(
         trial=votes["position"] + 1,
         answered_at=_iso(votes["answered_at"]),
         counted=(votes["reason"] == "").astype(int),
         simulated=int(simulated),
     )
-    columns = VOTE_COLUMNS + ["asked"] * design.adaptive
-    if design.kind.in_rounds:
-        shown = (
-            read_rounds(study, test_runs).set_index("item").reindex(columns=design.kind.exported)
-        )
-        votes, columns = votes.join(shown, on="item"), [*columns, *shown]
+    added = task.vote_columns(test_runs)
+    votes = votes.join(added, on="item")
+    columns = [*VOTE_COLUMNS, *["asked"] * design.adaptive, *added]
     return Collected(
         design,
+        task,
         items,
         pd.DataFrame(gold.items(), columns=["item", "label"], dtype=str),
         votes[columns],
@@ -91,7 +91,7 @@ def write_export(collected: Collected, out: Path) -> None:
             f"{out / taken[0]} is not from an earlier export of these participants, and would be "
             "lost. Choose another --out."
         )
-    with output_folder(out) as draft:
+    with output_folder(out, tables) as draft:
         for name, table in tables.items():
             write_table(table, draft / name)
 
@@ -109,23 +109,22 @@ def _updates(collected: Collected, out: Path) -> bool:
 def _read_people(connection: Connection, test_runs: bool) -> pd.DataFrame:
     query = (
         select(
-            *(column for column in participants.c if not isinstance(column.type, JSON)),
+            *(
+                column.label(column.key)
+                for column in participants.c
+                if not isinstance(column.type, JSON)
+            ),
             cast(participants.c.closing_answers, Text).label("closing_answers"),
-            slots.c.number.is_not(None).label("holds_slot"),
+            HOLDS_SLOT.label("holds_slot"),
         )
-        .outerjoin(slots, slots.c.holder_id == participants.c.id)
         .where(participants.c.test_run == test_runs)
         .order_by(participants.c.id)
     )
     people = _with_numbers(read_frame(query, connection, index="id"))
-    reasons = {
-        "withdrawn": people["stage"] == Stage.WITHDRAWN,
-        "excluded": people["excluded_for"].notna(),
-        "unfinished": people["stage"] != Stage.FINISHED,
-        "surplus": ~people["holds_slot"].astype(bool),
-    }
-    reason = np.select(list(reasons.values()), list(reasons), "")
-    return people.assign(worker=people["pseudonym"], reason=reason)
+    reasons = list(
+        map(why_uncounted, people["stage"], people["excluded_for"].notna(), people["holds_slot"])
+    )
+    return people.assign(worker=people["pseudonym"], reason=pd.array(reasons, dtype=str))
 
 
 def _read_answers(connection: Connection, test_runs: bool) -> pd.DataFrame:
@@ -148,13 +147,6 @@ def _with_numbers(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(
         **{name: pd.to_numeric(times[name], errors="coerce") for name in times.columns}
     )
-
-
-def _beyond_quota(votes: pd.DataFrame, quota: int) -> "pd.Series[bool]":
-    """Where rounding up gave an item a vote too many, the last slot's vote is the surplus."""
-    eligible = votes[votes["reason"] == ""].sort_values("slot")
-    turn = eligible.groupby("item").cumcount()
-    return (turn >= quota).reindex(votes.index, fill_value=False)
 
 
 def _describe_people(

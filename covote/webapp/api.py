@@ -23,7 +23,6 @@ Reply = dict[str, Any]
 # Also refuses a placeholder that a recruiter left unfilled, which everyone would share.
 Identifier = Annotated[str, Field(pattern=r"^[\w.@+-]{1,128}$")]
 SMALL = f"int(max={MAX_TRIALS})"
-FAILURE = "covote.failure"  # where `shortcut.py` leaves the error of a request that it has run
 CROWDED = (
     "Newcomers from one address are being turned away. Under [server] in study.toml, set `proxies` "
     "if a proxy stands before this server, or raise `entries_per_hour` for a large classroom."
@@ -75,8 +74,6 @@ def participant_api(
 
     @api.before_request
     def refuse_early() -> None:
-        if failure := request.environ.pop(FAILURE, None):
-            raise failure
         token = _token()
         if token and not requests.allows(token) and not _holds_secret(study):
             raise TooFastError("Too many requests. Wait a few seconds.")

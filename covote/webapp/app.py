@@ -21,7 +21,6 @@ from covote.webapp.dashboard.access import use_sessions
 from covote.webapp.pages import participant_pages
 from covote.webapp.policy import HEADERS, content_policy
 from covote.webapp.rates import Rate
-from covote.webapp.shortcut import Shortcut
 
 MAX_BODY_BYTES = 512 * 1024
 REQUESTS_A_TOKEN = (200, 10)  # so many in so many seconds
@@ -52,7 +51,6 @@ def create_app(participation: Participation) -> Flask:
     if proxies := study.settings.server.proxies:
         app.wsgi_app = ProxyFix(app.wsgi_app, x_for=proxies, x_prefix=1)  # type: ignore[method-assign]
     requests = Rate(*REQUESTS_A_TOKEN)
-    app.wsgi_app = Shortcut(app.wsgi_app, participation, requests)  # type: ignore[method-assign]
     use_sessions(app, study)
     entry_exit = entry_exit_of(study)
     app.register_blueprint(dashboard(study))

@@ -11,10 +11,10 @@ from covote.core.errors import InputError
 from covote.core.files import read_text
 from covote.core.money import money
 from covote.imaging.categories import IMAGENET_INDICES
-from covote.mturk.entry_exit import PREVIEW as MTURK_PREVIEW
 from covote.study.folder import TEXTS, Study
 from covote.study.participants.entry_exit import EntryExit
 from covote.study.participants.participation import Participation
+from covote.study.settings.recruit import PREVIEW_QUERY
 from covote.study.settings.task import MAX_REPLY_LENGTH
 from covote.webapp.api import bare_picture
 from covote.webapp.policy import content_policy
@@ -72,7 +72,7 @@ def participant_pages(participation: Participation, entry_exit: EntryExit) -> Bl
 
     @pages.get("/")
     def entry() -> Response:
-        return page(preview=request.args.get("assignmentId") == MTURK_PREVIEW)
+        return page(preview=PREVIEW_QUERY in request.args.items())
 
     @pages.get("/preview")
     def preview() -> Response:

@@ -1,83 +1,55 @@
-"""Runs the application under Waitress."""
+"""Runs the application under Tornado's HTTP server.
 
-import gc
+It reads a whole request before it gives it a thread, and closes connections that dawdle, so slow
+clients keep nobody out. An idle connection costs it nothing.
+"""
+
+import asyncio
 import logging
 import socket
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from threading import Thread
-from typing import Any
 
-from flask import Flask
-from waitress.server import create_server
+from tornado.httpserver import HTTPServer
+from tornado.wsgi import WSGIContainer
 
+from covote.adaptive.supervisor import refitting
 from covote.core.listening import listen
-from covote.study.folder import Study
+from covote.core.processes import Child
+from covote.study.folder import Study, open_study
 from covote.study.participants.participation import Participation
 from covote.webapp.app import MAX_BODY_BYTES, create_app
-from covote.webapp.loop import Channel, Channels
 
 THREADS = 8  # most of them wait for a shared commit
-MAX_CONNECTIONS = 4_000
-SPARE_FILES = 128
-BACKLOG = 4096
-IDLE_SECONDS = 20
-
-
-def _connection_limit() -> int:
-    """Within what the system allows, which is often only 1,024 open files unless one asks."""
-    if sys.platform == "win32":
-        return 500  # its select() takes 512
-    import resource
-
-    allowed, ceiling = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = MAX_CONNECTIONS + SPARE_FILES
-    if 0 < allowed < wanted:
-        allowed = min(wanted, ceiling) if ceiling > 0 else wanted
-        resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, ceiling))
-        return allowed - SPARE_FILES
-    return MAX_CONNECTIONS
-
-
-def waitress_server(app: Flask, listener: socket.socket, channels: Channels) -> Any:
-    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a short queue is normal
-    # A request gives up the interpreter many times, and the dashboard would keep it 5 ms each time.
-    sys.setswitchinterval(0.002)
-    server: Any = create_server(
-        app,
-        map=channels,
-        sockets=[listener],
-        threads=THREADS,
-        connection_limit=_connection_limit(),
-        max_request_body_size=MAX_BODY_BYTES,
-        backlog=BACKLOG,
-        channel_timeout=IDLE_SECONDS,
-        cleanup_interval=IDLE_SECONDS // 4,
-        clear_untrusted_proxy_headers=False,  # the study's own setting decides
-        ident="covote",
-    )
-    server.channel_class = Channel
-    return server
+MAX_OPEN_FILES = 10_000
+IDLE_SECONDS = 20  # for the next request's header, and as long again for its body
 
 
 class Server:
     """Listens from the moment that it is made. Port 0 picks a free one."""
 
-    def __init__(self, study: Study, host: str = "127.0.0.1", port: int = 0) -> None:
+    def __init__(
+        self,
+        study: Study,
+        host: str = "127.0.0.1",
+        port: int = 0,
+        listener: socket.socket | None = None,
+    ) -> None:
         self.participation = Participation(study)
-        app = create_app(self.participation)
-        listener, self.url = listen(host, port)
-        self._channels = Channels()
-        self._waitress = waitress_server(app, listener, self._channels)
+        self._app = create_app(self.participation)
+        self._listener, self.url = (listener, "") if listener else listen(host, port)
+        self._loop, self._stopping = asyncio.new_event_loop(), asyncio.Event()
 
     def run(self) -> None:
         """Serve until Ctrl-C."""
-        gc.freeze()  # or each full collection stops every request to walk the loaded libraries
-        try:
-            self._channels.run()
-        except KeyboardInterrupt:
-            self._waitress.task_dispatcher.shutdown()
+        _allow_many_connections()
+        logging.getLogger("tornado.access").disabled = True  # addresses hold workers' ids
+        with suppress(KeyboardInterrupt), asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+            runner.run(self._serve())
 
     @contextmanager
     def in_background(self) -> Iterator[str]:
@@ -87,8 +59,55 @@ class Server:
         try:
             yield self.url
         finally:
-            self._waitress.task_dispatcher.shutdown()
-            self._channels.stopping = True
-            self._waitress.trigger.pull_trigger()
+            self._loop.call_soon_threadsafe(self._stopping.set)
             thread.join()
-            self._channels.close()
+
+    @contextmanager
+    def with_workers(self, count: int) -> Iterator[None]:
+        """Have so many more processes take connections from the same socket."""
+        folder = self.participation.study.folder
+        with ExitStack() as stack:
+            for _ in range(count):
+                stack.enter_context(Child(_work, folder, self._listener))
+            yield
+
+    async def _serve(self) -> None:
+        with ThreadPoolExecutor(THREADS) as threads:
+            server = HTTPServer(
+                WSGIContainer(self._app, threads),
+                max_body_size=MAX_BODY_BYTES,
+                idle_connection_timeout=IDLE_SECONDS,
+                body_timeout=IDLE_SECONDS,
+            )
+            self._listener.setblocking(False)
+            server.add_socket(self._listener)
+            try:
+                await self._stopping.wait()
+            finally:
+                server.stop()
+                await server.close_all_connections()
+
+
+@contextmanager
+def served_alongside(study: Study) -> Iterator[str]:
+    """Yield the address. In one process, a busy client and its server would share a core."""
+    create_app(Participation(study))  # so that a fault is named here
+    listener, url = listen("127.0.0.1", 0)
+    with listener, refitting(study), Child(_work, study.folder, listener):
+        yield url
+
+
+def _work(folder: Path, listener: socket.socket) -> None:
+    with open_study(folder) as study:
+        Server(study, listener=listener).run()
+
+
+def _allow_many_connections() -> None:
+    """A process may often open only 1,024 files, unless it asks for more."""
+    if sys.platform != "win32":
+        import resource
+
+        allowed, ceiling = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 < allowed < MAX_OPEN_FILES:
+            wanted = min(MAX_OPEN_FILES, ceiling) if ceiling > 0 else MAX_OPEN_FILES
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, ceiling))

@@ -14,7 +14,7 @@ from covote.adaptive.loop import Loop
 from covote.adaptive.refit import Refitter
 from covote.adaptive.supervisor import refitting
 from covote.core.errors import InputError
-from covote.monitoring import Monitor
+from covote.monitoring.monitor import Monitor
 from covote.operations.campaign import Campaign
 from covote.recruiting.links import Links
 from covote.study.database.schema import items, priorities, trials
@@ -296,7 +296,7 @@ def test_a_dead_refitter_is_started_again_and_ends_with_the_server(study, monkey
         for attempt in Retrying(stop=stop_after_delay(60), wait=wait_fixed(0.05)):
             with attempt:
                 children = psutil.Process().children()
-                [found] = (one for one in children if "covote.adaptive" in one.cmdline())
+                [found] = (one for one in children if "--multiprocessing-fork" in one.cmdline())
                 assert found != other_than
         return found
 

@@ -13,13 +13,13 @@ from covote.filtering.planning import plan_round
 from covote.filtering.record import Record
 from covote.filtering.training import train
 from covote.ml.backbone import Backbone
-from covote.monitoring import Monitor
+from covote.monitoring.monitor import Monitor
+from covote.operations.exclusion import set_exclusion
 from covote.payment.payees import gather_payees
 from covote.standins.prolific.api import ProlificStandIn
 from covote.study.export import collect
 from covote.study.files.rounds import read_rounds
 from covote.study.participants.participation import Answer, Participation
-from covote.study.participants.people import set_exclusion
 from covote.study.refusals import MalformedError, StudyFullError
 from tests.filtering.simulated import TRIALS, class_of, dealt, judge
 from tests.recruiting.market import Market, prepare

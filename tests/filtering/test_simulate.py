@@ -26,7 +26,9 @@ def test_it_compares_the_methods_and_says_what_it_assumed(simulate, tmp_path):
     options = "--foreign", foreign, "--accept-wrong", 0.1, "--answer-cost", 0.5
     run = simulate(*options)
     assert "a pool of 11 (2 of no class), and 9 test pictures" in run.out
-    written = {path.name: path.read_text(encoding="utf-8") for path in (tmp_path / "out").iterdir()}
+    written = {
+        path.name: path.read_text(encoding="utf-8") for path in (tmp_path / "out").glob("[!.]*")
+    }
     assert set(written) == {"methods.csv", "splits.csv", "report.html"}
     for text in (run.out, *written.values()):
         assert "simulated, and their rates assumed: they accept 80% of right and 10%" in text

@@ -12,7 +12,7 @@ import tomlkit
 from typer.main import get_command
 
 from covote.cli import application
-from covote.monitoring import Monitor
+from covote.monitoring.monitor import Monitor
 from covote.recruiting.links import LinkEntryExit
 from covote.rehearsal.client import StudyClient
 from covote.rehearsal.run import Rehearsal

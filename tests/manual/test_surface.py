@@ -8,8 +8,8 @@ from pydantic import BaseModel
 
 import covote.aggregation
 from covote.cli.overview import COMMANDS
-from covote.recruiting.links import USUAL_PARAMETERS
 from covote.study.settings import Settings
+from covote.study.settings.recruit import USUAL_PARAMETERS
 from covote.webapp.app import create_app
 from tests.manual.reader import leaves
 

@@ -9,13 +9,13 @@ import torch
 from PIL import Image
 from safetensors.torch import load_file
 
-from covote.cli import networks
 from covote.ml import devices
 from covote.ml.checkpoints import load_network
 from covote.ml.finetuning import run as running
 from covote.ml.finetuning import trainer
 from covote.ml.finetuning.history import EpochAccuracy, History, write_history
 from covote.ml.finetuning.settings import Schedule, TrainingSettings
+from covote.operations import networks
 from tests.ml.simulated import write_photos
 
 

@@ -14,10 +14,10 @@ from covote.cli import recruit
 from covote.core.errors import InputError
 from covote.core.money import in_units, portion, to_cents
 from covote.core.tables import read_table
+from covote.operations.exclusion import set_exclusion
 from covote.study import database
 from covote.study.database.schema import Stage
 from covote.study.participants.participation import Participation
-from covote.study.participants.people import set_exclusion
 from covote.study.terms import Terms
 from tests.recruiting.market import SERVICES, Market, counts, prepare
 from tests.studies import fail_check, finish, set_options

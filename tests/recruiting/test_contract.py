@@ -3,10 +3,10 @@
 import pytest
 
 from covote.core.errors import InputError
+from covote.operations.exclusion import set_exclusion
 from covote.recruiting.failures import UnconfirmedError
 from covote.recruiting.interface import Offer, SubmissionStatus
 from covote.recruiting.postings import Postings
-from covote.study.participants.people import set_exclusion
 from covote.study.refusals import ClosedError, StudyFullError
 from tests.recruiting.market import RECRUITERS, SERVICES
 from tests.studies import PLACES, assert_balanced

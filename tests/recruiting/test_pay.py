@@ -4,12 +4,12 @@ import pytest
 from sqlalchemy.exc import DBAPIError
 
 from covote.core.errors import InputError
+from covote.operations.exclusion import set_exclusion
 from covote.payment import settle
 from covote.payment.statement import statement, totals
 from covote.standins.service import Fault
 from covote.study.database.schema import ledger
 from covote.study.participants.participation import Participation
-from covote.study.participants.people import set_exclusion
 from tests.recruiting.market import SERVICES, Market
 from tests.studies import answer, finish, set_options, start, votes
 

@@ -5,11 +5,11 @@ from itertools import combinations
 import numpy as np
 import pytest
 
+from covote.operations.campaign import Campaign
+from covote.operations.exclusion import set_exclusion
 from covote.study.allocation.balance import BalancePlan
-from covote.study.allocation.slots import holds_slot
 from covote.study.participants.admission import QUIET_SECONDS
 from covote.study.participants.participation import Participation
-from covote.study.participants.people import set_exclusion
 from covote.study.refusals import StudyFullError
 from tests.studies import answer, finish, person, set_options, start
 
@@ -17,9 +17,7 @@ IDLE = 30 * 60
 
 
 def holders(participation, *tokens):
-    people = [person(participation, token) for token in tokens]
-    with participation.study.database.read() as connection:
-        return [holds_slot(connection, one) for one in people]
+    return [person(participation, token).holds_slot for token in tokens]
 
 
 def test_of_the_idle_whoever_did_least_loses_their_slot(market, clock):
@@ -87,3 +85,17 @@ def test_no_two_finishers_get_the_same_block_of_images():
     dealt = BalancePlan(120, 2, 20, 4).deal(np.random.default_rng(0))
     hands = [set(hand) for hand in dealt[:, 0]]
     assert max(len(one & other) for one, other in combinations(hands, 2)) < 8  # of 10
+
+
+@pytest.mark.parametrize("budget", [9, 20, 25, 41, 64])
+@pytest.mark.parametrize("above_list_price", [False, True])
+def test_an_adaptive_study_launches_with_the_places_that_its_budget_pays_for(
+    market, folder, budget, above_list_price
+):
+    set_options(folder, "design", allocation="adaptive")
+    market, cost = market("prolific", finished=6, budget=budget), 8_00
+    if above_list_price:
+        market.recruiter.fee, cost = lambda cents: cents // 2, 9_00
+    proposal = Campaign(market.study, market.recruiter, market.clock).propose()
+    assert proposal.launch.places == 100 * budget // cost
+    assert proposal.total == proposal.launch.places * cost

@@ -124,7 +124,7 @@ def test_prolifics_lists_are_read_whole_without_links(monkeypatch, paged, rows):
         listed = list(range(rows))
         return {"results": listed[100 * (params["page"] - 1) :][:100] if paged else listed}
 
-    client = prolific.MTurkClient(Recruit(service="prolific", stand_in=True))
+    client = prolific.ProlificClient(Recruit(service="prolific", stand_in=True))
     monkeypatch.setattr(client, "send", send)
     assert list(client.pages("studies/")) == list(range(rows))
 

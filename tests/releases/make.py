@@ -6,11 +6,11 @@ from tempfile import TemporaryDirectory
 
 from covote.operations.backup import write_backup
 from covote.operations.erasure import erase
+from covote.operations.exclusion import set_exclusion
 from covote.payment.statement import write_statement
 from covote.standins.prolific.api import ProlificStandIn
 from covote.study.export import collect, write_export
 from covote.study.folder import open_study
-from covote.study.participants.people import set_exclusion
 from covote.study.setup.create import Recipe, create_study
 from covote.webapp.dashboard.passwords import set_password
 from tests.recruiting.market import Market, prepare

@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from covote.filtering.create import FilteringRecipe, create_study
-from covote.monitoring import Monitor
+from covote.monitoring.monitor import Monitor
 from covote.operations.backup import write_backup
 from covote.study.export import collect, write_export
 from covote.study.folder import open_study

@@ -7,9 +7,9 @@ from multiprocessing import get_context
 
 import pytest
 
+from covote.operations.exclusion import set_exclusion
 from covote.study.export import collect
 from covote.study.participants.participation import Participation
-from covote.study.participants.people import set_exclusion
 from covote.study.refusals import StudyFullError
 from tests.studies import (
     PLACES,

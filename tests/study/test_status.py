@@ -6,12 +6,12 @@ import random
 import pandas as pd
 import pytest
 
-from covote.monitoring import Monitor
+from covote.monitoring.monitor import Monitor
 from covote.operations.erasure import erase
+from covote.operations.exclusion import set_exclusion
 from covote.payment.statement import totals
 from covote.study.export import collect
 from covote.study.participants.participation import Answer, Participation
-from covote.study.participants.people import set_exclusion
 from covote.study.participants.rehearsed import answer_key
 from tests.studies import CLASSES, TRIALS, answer, edit, finish, person, reply, set_options, start
 

@@ -135,7 +135,7 @@ def test_a_full_disk_is_a_passing_fault(server):
 
     with pytest.raises(StorageError, match="full"):
         server.participation.close(token, {"comments": "é" * 5_000})
-    assert person(server.participation, token).closing_answers is None
+    assert not person(server.participation, token).closed
     limit[0] = 100_000
     assert server.participation.close(token, {"comments": "é" * 5_000}).closed
 

@@ -76,7 +76,7 @@ def test_closing_replies_must_fit_their_questions(server, http, token):
     http.post("/api/answers", json={"answers": [reply(trial) for trial in range(TRIALS)]})
     for replies in ({"age": "old"}, {"height": "2"}, {"comments": "x" * 5001}):
         assert http.post("/api/closing", json={"replies": replies}).status_code == 400
-    assert person(server.participation, token).closing_answers is None
+    assert not person(server.participation, token).closed
 
 
 def test_the_rehearsal_routes_need_the_secret_and_a_test_run(server, http, token):
@@ -100,18 +100,3 @@ def test_a_write_that_fails_is_tried_once(server, http, token, monkeypatch):
     monkeypatch.setattr(server.participation, "answer", wait_in_vain)
     assert http.post("/api/answers", json={"answers": [reply(0)]}).status_code == 503
     assert len(tries) == 1
-
-
-def test_the_shortcut_replies_as_the_routes_do(server, http, token, monkeypatch):
-    def replies(trial):
-        answers = {"answers": [reply(0), reply(trial)]}
-        both = http.get("/api/trials/1"), http.post("/api/answers", json=answers)
-        varying = ("date", "content-length")
-        headers = [{k: v for k, v in one.headers.items() if k not in varying} for one in both]
-        return headers, both[0].content, both[1].json()["answered"] - trial
-
-    with monkeypatch.context() as patch:
-        patch.setattr("flask.Flask.full_dispatch_request", None)
-        short = replies(1)
-    monkeypatch.setattr("covote.webapp.shortcut.Shortcut._reply", lambda *_: None)
-    assert replies(2) == short

@@ -105,12 +105,12 @@ def test_review_and_pay(page, folder, served, clock):
         log_in(page, server)
         page.click("nav >> text=Pay")
         click(page, "Review")
-        expect(page.locator("pre")).to_contain_text("To pay: $6.00", timeout=180_000)
+        expect(page.locator("#outcome")).to_contain_text("To pay: $6.00", timeout=180_000)
         assert_accessible(page)
         for most, outcome, received in (("6", "nobody was paid", 0), ("9", "1 paid", 600)):
             page.fill("#most", most)
             click(page, "Pay")
-            expect(page.locator("pre")).to_contain_text(outcome, timeout=180_000)
+            expect(page.locator("#outcome")).to_contain_text(outcome, timeout=180_000)
             assert service.received(worker) == received
 
 

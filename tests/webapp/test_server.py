@@ -1,4 +1,4 @@
-"""The server's loop, with connections that are idle, slow or many."""
+"""The server, with connections that are idle, slow or many."""
 
 import socket
 import time
@@ -9,8 +9,9 @@ from urllib.parse import urlsplit
 import httpx
 import pytest
 
-from covote.webapp.server import Server
 from tests.studies import start
+
+POST_HEADER = b"POST /api/enter HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9000\r\n\r\n"
 
 
 def connect(server):
@@ -44,17 +45,17 @@ def test_a_large_picture_reaches_a_reader_who_holds_nobody_up(server):
         assert waiting.read() == picture
 
 
-def test_stopping_survives_a_loop_that_wakes_early(study):
-    server = Server(study)
-    trigger = server._waitress.trigger
-    pull = trigger._physical_pull
-
-    def pull_late():
-        pull()  # as a request's thread does when it ends
-        time.sleep(0.2)
-        pull()
-
-    with server.in_background() as url:
-        trigger._physical_pull = pull_late
-    with pytest.raises(httpx.ConnectError):
-        httpx.get(f"{url}/healthz", trust_env=False)
+@pytest.mark.parametrize("opening", [b"GET / HTTP/1.1\r\nX-Slow: ", POST_HEADER])
+def test_clients_that_trickle_hold_no_thread_and_are_closed(served, monkeypatch, opening):
+    monkeypatch.setattr("covote.webapp.server.IDLE_SECONDS", 2)
+    server = served()
+    address = "127.0.0.1", urlsplit(server.url).port
+    with ExitStack() as stack:
+        slow = [stack.enter_context(socket.create_connection(address, 60)) for _ in range(100)]
+        for one in slow:
+            one.sendall(opening)
+        assert httpx.get(f"{server.url}/healthz", trust_env=False, timeout=60).is_success
+        with pytest.raises(ConnectionError):  # noqa: PT012
+            for _ in range(600):
+                slow[-1].sendall(b"x")
+                time.sleep(0.1)

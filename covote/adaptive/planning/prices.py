@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from covote.adaptive.planning.curves import ADAPTIVE, Point
+from covote.study.fees import Fees
 
 
 @dataclass(frozen=True)
@@ -28,4 +29,4 @@ class Prices:
         return -(-self.answers(point) // self.trials)
 
     def cents(self, point: Point) -> int:
-        return self.finishers(point) * (self.pay + math.ceil(round(self.pay * self.fee, 6)))
+        return self.finishers(point) * Fees.at_rate(100 * self.fee).cost(self.pay)

@@ -8,8 +8,9 @@ from covote.aggregation.evidence import Evidence
 from covote.aggregation.pair.data import Array, PairData
 from covote.aggregation.pair.members import HUMAN
 from covote.aggregation.pair.priors import MAX_SIGMA, MEAN_SD
-from covote.aggregation.reading.names import as_name, class_key
+from covote.aggregation.reading.names import as_name
 from covote.core.errors import InputError, counted, some, suggestion
+from covote.core.spelling import class_key
 
 MIN_GOLD, AMPLE_GOLD = 10, 50
 MAX_CLASSES, MAX_CLASSES_APART = 200, 40

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from covote.ml.heads import Head
-from covote.study.tasks import AGREE, DISAGREE, UNSURE
+from covote.study.tasks.filtering import AGREE, DISAGREE, UNSURE
 
 Floats = NDArray[np.float64]
 Rows = NDArray[np.int64]

@@ -6,7 +6,7 @@ from scipy.special import softmax
 
 from covote.filtering.methods.dataset import UNKNOWN, Dataset, Floats, Queue, Rows
 from covote.study.settings.filter import FilterSettings
-from covote.study.tasks import AGREE
+from covote.study.tasks.filtering import AGREE
 
 
 def accepted(known: Rows, answers: pd.DataFrame) -> pd.DataFrame:

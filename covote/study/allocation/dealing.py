@@ -1,17 +1,15 @@
 """Deals a participant's next few trials. Every function here runs inside a write transaction."""
 
 from collections.abc import Iterable
-from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from sqlalchemy import Connection, bindparam, select
 
-from covote.study.allocation.slots import Participant
 from covote.study.allocation.trial_lists import add_trials
-from covote.study.database.prepared import Prepared
 from covote.study.database.schema import Asked, items, priorities, slots, trials
+from covote.study.participant import Participant
 
 BATCH = 8
 AHEAD = 6  # of the last answer, since the browser loads pictures early
@@ -24,15 +22,14 @@ _IMAGES_SEEN = (
 _IN_QUEUE = (priorities.c.test_run == bindparam("pool")) & (
     priorities.c.probe == bindparam("probing")
 )
-_SEEN = Prepared(_IMAGES_SEEN)
-_BEST = Prepared(
+_BEST = (
     select(priorities.c.item_id, items.c.image, priorities.c.asked)
     .join(items)
     .where(_IN_QUEUE, priorities.c.room > 0, items.c.image.not_in(_IMAGES_SEEN.correlate(None)))
     .order_by(priorities.c.gain.desc())
     .limit(bindparam("most"))
 )
-_TAKE = Prepared(
+_TAKE = (
     priorities.update()
     .where(_IN_QUEUE, priorities.c.item_id == bindparam("item"))
     .values(gain=priorities.c.gain * priorities.c.decay, room=priorities.c.room - 1)
@@ -52,7 +49,7 @@ class Dealer:
 
     def deal(self, connection: Connection, person: Participant, count: int) -> None:
         """Deal batches until there are so many trials. What has been dealt never changes."""
-        seen = {image for (image,) in _SEEN.run(connection, person=person.id)}
+        seen = set(connection.scalars(_IMAGES_SEEN, {"person": person.id}))
         while (first := len(seen)) < count:
             size = min(BATCH, self.trials - first)
             probes = int((first + size) * self.gold_share) - int(first * self.gold_share)
@@ -69,11 +66,11 @@ class Dealer:
         if not count:
             return []
         queue = {"pool": person.test_run, "probing": probing}
-        best = _BEST.run(connection, **queue, person=person.id, most=BATCH * self.levels)
-        with closing(best):
+        wanted = {**queue, "person": person.id, "most": BATCH * self.levels}
+        with connection.execute(_BEST, wanted) as best:
             taken = _of_new_images(best, seen, count)
-        for item, _ in taken:
-            _TAKE.run(connection, **queue, item=item)
+        if taken:
+            connection.execute(_TAKE, [{**queue, "item": item} for item, _ in taken])
         return taken
 
 

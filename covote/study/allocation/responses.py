@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import pandas as pd
 from sqlalchemy import ColumnElement, Connection, func, select
 
+from covote.study.allocation.counting import COUNTS
 from covote.study.database import LOCK_WAIT_SECONDS
 from covote.study.database.frames import read_frame
-from covote.study.database.schema import UNDER_WAY, Stage, participants, slots, trials
+from covote.study.database.schema import UNDER_WAY, Stage, participants, trials
+from covote.study.participant import HOLDS_SLOT
 
-_HOLDERS = participants.join(slots, slots.c.holder_id == participants.c.id)
 _FINISHED = participants.c.stage == Stage.FINISHED
 
 
@@ -30,7 +31,7 @@ def tally(connection: Connection, test_run: bool, now: float) -> Tally:
         func.sum(participants.c.id),
         func.sum(participants.c.answered),
     )
-    row = connection.execute(totals.select_from(_HOLDERS).where(_counting(test_run, now))).one()
+    row = connection.execute(totals.select_from(participants).where(_counting(test_run, now))).one()
     return Tally(*(int(total or 0) for total in row))
 
 
@@ -40,7 +41,7 @@ def read_responses(connection: Connection, test_run: bool, now: float) -> pd.Dat
             *trials.c["participant_id", "item_id", "label", "confidence", "asked"],
             _FINISHED.label("finished"),
         )
-        .select_from(_HOLDERS.join(trials, trials.c.participant_id == participants.c.id))
+        .select_from(participants.join(trials))
         .where(_counting(test_run, now), trials.c.label.is_not(None))
         .order_by(trials.c.participant_id, trials.c.position)
     )
@@ -57,7 +58,7 @@ def on_their_way(
     lately = since - LOCK_WAIT_SECONDS  # An answer's time is taken before it is committed.
     dealt = (
         select(*trials.c["participant_id", "position", "item_id", "asked"])
-        .select_from(_HOLDERS.join(trials, trials.c.participant_id == participants.c.id))
+        .select_from(participants.join(trials))
         .where(
             _counting(test_run, now),
             func.coalesce(participants.c.finished_at, now) > lately,
@@ -81,4 +82,4 @@ def promised(connection: Connection, test_run: bool) -> int:
 
 def _counting(test_run: bool, now: float) -> ColumnElement[bool]:
     at_work = (participants.c.stage == Stage.WORKING) & (participants.c.holds_until > now)
-    return (participants.c.test_run == test_run) & (_FINISHED | at_work)
+    return (participants.c.test_run == test_run) & (COUNTS | (at_work & HOLDS_SLOT))

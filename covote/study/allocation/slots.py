@@ -5,15 +5,14 @@ trial_lists when the holder leaves, is excluded, or idles while someone else nee
 finish a slot holds it from then on, and only a holder's votes count.
 """
 
-from typing import Any
+import math
 
-from sqlalchemy import Connection, Row, bindparam, func, select
+from sqlalchemy import Connection, bindparam, func, select
 
 from covote.study.allocation.balance import MAX_FINISHERS
 from covote.study.database.schema import UNDER_WAY, Stage, participants, slots
+from covote.study.participant import Participant, people_where, read_people, update_person
 from covote.study.refusals import StudyFullError
-
-Participant = Row[Any]
 
 # Built once: making a statement costs more than running it, and arrivals come in crowds.
 _IN_POOL = slots.c.test_run == bindparam("pool")
@@ -27,13 +26,11 @@ _IDLE = _HELD.where(participants.c.holds_until <= bindparam("now")).order_by(
     participants.c.answered, slots.c.number
 )
 _QUIET = _HELD.where(participants.c.seen_at <= bindparam("since")).order_by(participants.c.seen_at)
-_HELD_BY = select(slots.c.number).where(slots.c.holder_id == bindparam("person"))
-_HOLDER = select(slots.c.holder_id).where(_IN_POOL, slots.c.number == bindparam("slot"))
-_SET_HOLDER = slots.update().where(_IN_POOL, slots.c.number == bindparam("slot"))
-_GIVE_NUMBER = participants.update().where(participants.c.id == bindparam("person"))
-_CLAIMANTS = select(participants).where(
+_HOLDER = select(slots.c.holder_id).where(_IN_POOL, slots.c.number == bindparam("which"))
+_SET_HOLDER = slots.update().where(_IN_POOL, slots.c.number == bindparam("which"))
+_CLAIMANTS = people_where(
     participants.c.test_run == bindparam("pool"),
-    participants.c.slot == bindparam("slot"),
+    participants.c.slot == bindparam("which"),
     participants.c.stage.in_([*UNDER_WAY, Stage.FINISHED]),
     participants.c.excluded_for.is_(None),
 )
@@ -61,42 +58,33 @@ def spare_slot(connection: Connection, test_run: bool) -> int:
     return connection.execute(arrivals).scalar_one() % count
 
 
-def holds_slot(connection: Connection, person: Participant) -> bool:
-    return connection.scalar(_HELD_BY, {"person": person.id}) is not None
-
-
 def take_slot(
     connection: Connection,
     person: Participant,
     now: float,
     among: int | None,
     quiet_since: float | None,
-) -> bool:
-    """Keep or find a slot for someone who has no trials yet. False when the study is full."""
-    if holds_slot(connection, person):
-        return True
+) -> Participant:
+    """Keep or find a slot for someone who has no trials yet. In a full study they hold none."""
+    if person.holds_slot:
+        return person
     number = free_slot(connection, person.test_run, now, among, quiet_since)
     if number is None:
-        return False
-    give_number(connection, person, number)
+        return person
     _set_holder(connection, person.test_run, number, person.id)
-    return True
-
-
-def give_number(connection: Connection, person: Participant, number: int) -> None:
-    connection.execute(_GIVE_NUMBER, {"person": person.id, "slot": number})
+    return update_person(connection, person, slot=number)
 
 
 def settle_holder(connection: Connection, person: Participant, now: float) -> None:
     """Give this person's slot to whoever has the best claim, after their standing changed."""
     if person.slot is None:
         return
-    slot = {"pool": person.test_run, "slot": person.slot}
+    slot = {"pool": person.test_run, "which": person.slot}
     holder = connection.scalar(_HOLDER, slot)
-    claimants = connection.execute(_CLAIMANTS, slot).all()
+    claimants = read_people(connection, _CLAIMANTS, **slot)
 
     def claim(other: Participant) -> tuple[float, bool, bool, int]:
-        finished_at = other.finished_at if other.stage == Stage.FINISHED else float("inf")
+        finished_at = math.inf if other.finished_at is None else other.finished_at
         return finished_at, other.holds_until <= now, other.id != holder, -other.answered
 
     best = min(claimants, key=claim, default=None)
@@ -104,4 +92,4 @@ def settle_holder(connection: Connection, person: Participant, now: float) -> No
 
 
 def _set_holder(connection: Connection, test_run: bool, number: int, holder: int | None) -> None:
-    connection.execute(_SET_HOLDER, {"pool": test_run, "slot": number, "holder_id": holder})
+    connection.execute(_SET_HOLDER, {"pool": test_run, "which": number, "holder_id": holder})

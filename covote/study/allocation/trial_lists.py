@@ -2,24 +2,24 @@
 
 import threading
 from collections.abc import Sequence
-from functools import cache
 
 from cachetools import TTLCache
-from sqlalchemy import Connection, bindparam, select, text
+from sqlalchemy import Connection, bindparam, select
 
-from covote.study.allocation.slots import Participant
 from covote.study.database import Database
-from covote.study.database.prepared import Prepared
 from covote.study.database.schema import items, participants, trials
+from covote.study.participant import Participant
 
 AHEAD, PEOPLE, KEPT_SECONDS = 16, 4_000, 300
 
-_FILES = Prepared(
+_FILES = (
     select(trials.c.position, items.c.file)
     .select_from(participants.join(trials).join(items))
     .where(participants.c.token == bindparam("token"))
     .where(trials.c.position.between(bindparam("first"), bindparam("last")))
 )
+# With RETURNING, SQLAlchemy sends many rows as one statement, which holds the lock for less long.
+_INSERT = trials.insert().returning(trials.c.position)
 
 
 def add_trials(
@@ -29,19 +29,11 @@ def add_trials(
     trial_list: Sequence[tuple[int, str | None]],
 ) -> None:
     """`hand` holds each trial's item, and why an adaptive study asks about it."""
-    values: dict[str, object] = {}
-    for at, (item, asked) in enumerate(trial_list):
-        values[f"item{at}"], values[f"asked{at}"] = item, asked
-    _insert(len(trial_list)).run(connection, person=person.id, first=first, **values)
-
-
-@cache
-def _insert(count: int) -> Prepared:
-    """One statement, since the driver would yield to other threads at each row, lock in hand."""
-    rows = ", ".join(f"(:person, :first + {at}, :item{at}, :asked{at})" for at in range(count))
-    return Prepared(
-        text(f"INSERT INTO trials (participant_id, position, item_id, asked) VALUES {rows}")
-    )
+    rows = [
+        {"participant_id": person.id, "position": position, "item_id": item, "asked": asked}
+        for position, (item, asked) in enumerate(trial_list, first)
+    ]
+    connection.execute(_INSERT, rows)
 
 
 class Upcoming:
@@ -57,8 +49,8 @@ class Upcoming:
             files = self._files.get(token, {})
         if position not in files:
             with self._database.read() as connection:
-                found = _FILES.run(connection, token=token, first=position, last=position + AHEAD)
-                files = dict(found.fetchall())
+                span = {"token": token, "first": position, "last": position + AHEAD}
+                files = dict(connection.execute(_FILES, span).all())
             if files:
                 with self._lock:
                     self._files[token] = files

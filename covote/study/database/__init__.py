@@ -4,18 +4,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Any
 
 from sqlalchemy import Connection, Engine, bindparam, exc, select
 
 from covote.core.errors import InputError
-from covote.study.database.prepared import Prepared
 from covote.study.database.schema import facts
 
 LOCK_WAIT_SECONDS = 10
 KEPT_CONNECTIONS = 8  # one for each of the server's threads
 
-_FACT = Prepared(select(facts.c.value).where(facts.c.name == bindparam("name")))
+_FACT = select(facts.c.value).where(facts.c.name == bindparam("name"))
 
 
 class StorageError(InputError):
@@ -26,13 +24,6 @@ class Database(ABC):
     def __init__(self, engine: Engine, name: str) -> None:
         self._engine = engine
         self.name = name
-        self._driver: Any = engine.dialect.loaded_dbapi
-        # A prepared statement raises the driver's own errors.
-        self._passing_faults = tuple(
-            getattr(library, fault)
-            for library in (exc, self._driver)
-            for fault in ("OperationalError", "InterfaceError", "InternalError")
-        )
 
     @abstractmethod
     def read(self) -> AbstractContextManager[Connection]:
@@ -62,14 +53,14 @@ class Database(ABC):
         try:
             with self._engine.connect() as connection:
                 yield connection
-        except self._passing_faults as error:
-            raise self._unavailable(str(getattr(error, "orig", error)).partition("\n")[0]) from None
-        except (exc.DatabaseError, self._driver.DatabaseError) as error:
+        except (exc.OperationalError, exc.InterfaceError, exc.InternalError) as error:
+            raise self._unavailable(str(error.orig).partition("\n")[0]) from None
+        except exc.DatabaseError as error:
             # SQLite reports a damaged file with this very class, and our own slips with subclasses.
-            if type(cause := getattr(error, "orig", error)) is not self._driver.DatabaseError:
+            if type(error) is not exc.DatabaseError:
                 raise
             raise InputError(
-                f"{self.name} is damaged ({cause}). Restore it from a backup."
+                f"{self.name} is damaged ({error.orig}). Restore it from a backup."
             ) from None
 
     def _unavailable(self, cause: str) -> StorageError:
@@ -82,8 +73,7 @@ class Database(ABC):
 
 def get_fact(connection: Connection, name: str) -> str:
     """The stored value, or an empty text."""
-    rows = _FACT.run(connection, name=name).fetchall()
-    return str(rows[0][0]) if rows else ""
+    return connection.scalar(_FACT, {"name": name}) or ""
 
 
 def set_fact(connection: Connection, name: str, value: str) -> None:

@@ -7,19 +7,18 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, create_engine, event, func, make_url, select, text
+from sqlalchemy import Connection, create_engine, event, func, make_url, select
 from sqlalchemy.exc import OperationalError
 
 from covote.core.errors import InputError
 from covote.study import database
-from covote.study.database.prepared import Prepared
 from covote.study.database.sqlite import SQLite, private_file
 from covote.study.database.transfer import transfer
 
 # A host that vanishes in mid-transaction would otherwise keep the writers' lock for hours.
 ABANDONED_SECONDS = 120
 
-_TAKE_TURN = Prepared(text("SELECT pg_advisory_xact_lock(0)"))
+_TAKE_TURN = select(func.pg_advisory_xact_lock(0))
 
 
 class Postgres(database.Database):
@@ -52,7 +51,7 @@ class Postgres(database.Database):
     @contextmanager
     def write(self) -> Iterator[Connection]:
         with self._connection() as connection, connection.begin():
-            _TAKE_TURN.run(connection)
+            connection.execute(_TAKE_TURN)
             yield connection
 
     @contextmanager

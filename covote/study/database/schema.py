@@ -149,7 +149,7 @@ estimates = Table(
     Column("audited", Integer, nullable=False),
 )
 
-# A HIT, a Prolific study or a set of links. `asked_at` with no `remote_id` means a lost reply.
+# An offer of places, or a set of links. `asked_at` with no `remote_id` means a lost reply.
 postings = Table(
     "postings",
     metadata,

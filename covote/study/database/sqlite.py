@@ -8,13 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
-from sqlalchemy import URL, Connection, create_engine, event, text
+from sqlalchemy import URL, Connection, create_engine, event
 
 from covote.core.files import whole_file
 from covote.study import database
-from covote.study.database.prepared import Prepared
-
-_BEGIN, _BEGIN_WRITING = Prepared(text("BEGIN")), Prepared(text("BEGIN IMMEDIATE"))
 
 
 class SQLite(database.Database):
@@ -26,7 +23,6 @@ class SQLite(database.Database):
             connect_args={"timeout": self._wait, "isolation_level": None},
             pool_size=database.KEPT_CONNECTIONS,
             max_overflow=-1,
-            paramstyle="named",
             pool_use_lifo=True,  # a connection keeps its page cache until another one writes
             hide_parameters=True,
         )
@@ -38,7 +34,7 @@ class SQLite(database.Database):
     @contextmanager
     def read(self) -> Iterator[Connection]:
         with self._connection() as connection, connection.begin():
-            _BEGIN.run(connection)
+            connection.exec_driver_sql("BEGIN")
             yield connection
 
     @contextmanager
@@ -47,7 +43,7 @@ class SQLite(database.Database):
             raise self._unavailable("database is locked")
         try:
             with self._connection() as connection, connection.begin():
-                _BEGIN_WRITING.run(connection)
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
                 yield connection
         finally:
             self._writer.release()

@@ -17,8 +17,9 @@ from sqlalchemy import Connection, func, select
 from covote.core.errors import InputError
 from covote.core.files import new_folder
 from covote.core.tables import read_table, write_table
+from covote.study.allocation.counting import COUNTS
 from covote.study.database.frames import read_frame
-from covote.study.database.schema import Stage, items, participants, slots
+from covote.study.database.schema import items, participants, slots
 from covote.study.folder import Study
 
 ROUNDS, LISTING = "rounds", "questions.csv"
@@ -34,7 +35,7 @@ class RoundStatus:
 
 def round_status(connection: Connection, test_run: bool) -> RoundStatus:
     ours = select(func.count()).select_from(slots).where(slots.c.test_run == test_run)
-    filled = ours.join(participants).where(participants.c.stage == Stage.FINISHED)
+    filled = select(func.count()).where(participants.c.test_run == test_run, COUNTS)
     return RoundStatus(
         rounds=_items(connection, test_run)["condition"].nunique(),
         places=connection.execute(ours).scalar_one(),

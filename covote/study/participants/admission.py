@@ -3,24 +3,18 @@
 from sqlalchemy import Connection, bindparam, func, select
 
 from covote.study.allocation.adaptive_state import has_stopped
-from covote.study.allocation.slots import (
-    Participant,
-    give_number,
-    holds_slot,
-    spare_slot,
-    take_slot,
-)
+from covote.study.allocation.slots import spare_slot, take_slot
 from covote.study.database import get_fact, set_fact
-from covote.study.database.schema import UNDER_WAY, participants, slots
+from covote.study.database.schema import UNDER_WAY, participants
 from covote.study.launch import read_launch
+from covote.study.participant import HOLDS_SLOT, Participant, update_person
 from covote.study.refusals import ClosedError, StudyFullError
 from covote.study.settings.pay import Pay
 
 # A service sends a replacement as soon as someone gives up, long before they count as idle.
 QUIET_SECONDS = 60
 
-_HOLDS = select(slots.c.number).where(slots.c.holder_id == participants.c.id)
-_AT_WORK = (participants.c.holds_until > bindparam("now")) & _HOLDS.exists()
+_AT_WORK = (participants.c.holds_until > bindparam("now")) & HOLDS_SLOT
 _OWED = select(func.sum(participants.c.most_owed)).where(~participants.c.test_run)
 _PROMISED = _OWED.where(participants.c.stage.not_in(UNDER_WAY) | _AT_WORK)
 
@@ -33,29 +27,35 @@ def pause_entry(connection: Connection, paused: bool) -> None:
     set_fact(connection, "entry", "paused" if paused else "open")
 
 
-def find_place(connection: Connection, person: Participant, pay: Pay, now: float) -> None:
-    """Give a slot to someone who has no trials yet. Whoever has consented may always go on."""
+def find_place(
+    connection: Connection, person: Participant, pay: Pay, now: float, has_consented: bool
+) -> Participant:
+    """Give a slot to someone who has no trials yet. Whoever consented before may always go on."""
     launch = None if person.test_run else read_launch(connection)
-    newcomer = person.consented_at is None and not person.test_run
-    if newcomer and not holds_slot(connection, person):
+    newcomer = not (has_consented or person.test_run)
+    if newcomer and not person.holds_slot:
         # A service is closed at its own end, and whoever it has already sent is let in.
         door_shut = not (launch and launch.by_service) and (
             (launch and launch.state != "open") or has_stopped(connection, False)
         )
         if door_shut or entry_is_paused(connection):
             raise ClosedError("The study takes no newcomers now.")
-    placed = person.excluded_for is None and take_slot(
-        connection,
-        person,
-        now,
-        among=launch.places if launch else None,
-        quiet_since=now - QUIET_SECONDS if launch and launch.by_service else None,
-    )
+    if person.excluded_for is None:
+        person = take_slot(
+            connection,
+            person,
+            now,
+            among=launch.places if launch else None,
+            quiet_since=now - QUIET_SECONDS if launch and launch.by_service else None,
+        )
     cap = launch.pay_cap if launch else pay.budget
-    if newcomer and (not placed or (cap is not None and _over_budget(connection, cap, now))):
+    if newcomer and (
+        not person.holds_slot or (cap is not None and _over_budget(connection, cap, now))
+    ):
         raise StudyFullError("All places are taken.")
-    if not placed and person.slot is None:
-        give_number(connection, person, spare_slot(connection, person.test_run))
+    if person.slot is None:
+        return update_person(connection, person, slot=spare_slot(connection, person.test_run))
+    return person
 
 
 def _over_budget(connection: Connection, cap: int, now: float) -> bool:

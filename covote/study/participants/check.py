@@ -9,6 +9,7 @@ from covote.study.files import manifest
 from covote.study.files.manifest import PracticePicture
 from covote.study.folder import Study
 from covote.study.settings.task import Check
+from covote.study.tasks import task_of
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class ComprehensionCheck:
         rules = study.settings.check
         if not rules.enabled:
             return cls(rules, [])
-        pool = manifest.read_practice(study.folder, list(study.settings.design.answers))
+        pool = manifest.read_practice(study.folder, list(task_of(study).answers))
         if len(pool) < rules.pictures:
             raise InputError(
                 f"The check shows {rules.pictures} pictures, but {study.folder / manifest.PRACTICE}"

@@ -12,19 +12,19 @@ from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import Connection, bindparam, select
 
 from covote.study.allocation.dealing import Dealer
-from covote.study.allocation.slots import Participant, settle_holder
+from covote.study.allocation.slots import settle_holder
 from covote.study.allocation.trial_lists import Upcoming, add_trials
 from covote.study.database import get_fact
 from covote.study.database.batches import Batches
-from covote.study.database.prepared import Prepared
 from covote.study.database.schema import UNDER_WAY, Stage, barred, participants, slots, trials
 from covote.study.design import sync_design
 from covote.study.folder import Study
 from covote.study.launch import refuse_changed_terms
+from covote.study.participant import Participant, reread, update_person
 from covote.study.participants.admission import find_place
 from covote.study.participants.check import ComprehensionCheck
 from covote.study.participants.entry_exit import Leaver
-from covote.study.participants.people import add_person, by_token, outcome, update_person
+from covote.study.participants.people import add_person, by_token, by_worker_hash
 from covote.study.refusals import (
     BarredError,
     MalformedError,
@@ -32,6 +32,7 @@ from covote.study.refusals import (
     StaleServerError,
     UnknownTokenError,
 )
+from covote.study.tasks import task_of
 from covote.study.terms import Terms
 
 # Before the trials a place is kept only briefly, so that a script cannot sit on many.
@@ -40,27 +41,18 @@ MAX_MILLISECONDS = 2**31 - 1
 
 Milliseconds = Annotated[int, Field(ge=0, le=MAX_MILLISECONDS)]
 
-_KNOWN = select(participants).where(participants.c.worker_hash == bindparam("hash"))
 _BARRED = select(barred).where(barred.c.worker_hash == bindparam("hash"))
 _TRIAL_LIST = select(slots.c.item_ids).filter_by(
     test_run=bindparam("pool"), number=bindparam("slot")
 )
-_ANSWERED = ("label", "confidence", "choice_ms", "rating_ms", "away_ms", "answered_at")
-_STANDING = Prepared(
-    select(*participants.c["id", "stage", "started_at", "answered"]).where(
-        participants.c.token == bindparam("token")
-    )
+# Answers are most of a study's writes, so they read and write only the columns that they need.
+_POSITION = select(*participants.c["id", "stage", "started_at", "answered"]).where(
+    participants.c.token == bindparam("token")
 )
-_STORE_ANSWER = Prepared(
-    trials.update()
-    .where(trials.c.participant_id == bindparam("person"), trials.c.position == bindparam("trial"))
-    .values({name: bindparam(name) for name in _ANSWERED})
+_STORE_ANSWER = trials.update().where(
+    trials.c.participant_id == bindparam("person"), trials.c.position == bindparam("trial")
 )
-_ADVANCE = Prepared(
-    participants.update()
-    .where(participants.c.id == bindparam("person"))
-    .values(answered=bindparam("stored"), holds_until=bindparam("until"), seen_at=bindparam("now"))
-)
+_ADVANCE = participants.update().where(participants.c.id == bindparam("person"))
 
 
 class Answer(BaseModel):
@@ -96,7 +88,8 @@ class Participation:
         self.check = ComprehensionCheck.load(study)
         self.plan = sync_design(study)
         self._design = study.settings.design
-        self._answers, self._rated = frozenset(self._design.answers), self._design.kind.rated
+        task = task_of(study)
+        self._answers, self._rated = frozenset(task.answers), task.rated
         self._dealer = None
         if self._design.adaptive:
             gold_share = study.settings.adaptive.gold_share
@@ -123,7 +116,7 @@ class Participation:
         worker_hash = self.study.hash_worker(origin + who)
         with self._database.write() as connection:
             self._refuse_if_stale(connection)
-            person = connection.execute(_KNOWN, {"hash": worker_hash}).first()
+            person = by_worker_hash(connection, worker_hash)
             if person is None:
                 if connection.scalar(_BARRED, {"hash": worker_hash}):
                     raise BarredError("You took part in an earlier part of this study.")
@@ -141,10 +134,10 @@ class Participation:
                 if agreed and person.erased_at:
                     raise BarredError("Your record in this study was erased.")
                 if agreed:
-                    terms = asdict(self._terms)
-                    update_person(connection, person, consented_at=self._clock(), terms=terms)
+                    person = update_person(connection, person, terms=asdict(self._terms))
                     stage = Stage.CONSENTED if self.check.rules.enabled else Stage.WORKING
-                    self._move(connection, person, stage)
+                    self._move(connection, person, stage)  # as a newcomer, who may be turned away
+                    update_person(connection, person, consented_at=self._clock())
                 else:
                     self._move(connection, person, Stage.DECLINED)
             return _progress(connection, person)
@@ -167,7 +160,7 @@ class Participation:
                 return _progress(connection, person)  # sent again: the first grading stands
             if not self._is_at_check(person, attempt):
                 raise OutOfTurnError("This attempt is not open.")
-            update_person(connection, person, check_attempts=attempt + 1)
+            person = update_person(connection, person, check_attempts=attempt + 1)
             if self.check.passes(self.shuffle_key(person), attempt, labels):
                 stage = Stage.WORKING
             else:
@@ -206,7 +199,7 @@ class Participation:
             person = by_token(connection, token)
             if person.stage != Stage.FINISHED:
                 raise OutOfTurnError("The questions come after the trials.")
-            if person.closing_answers is None:
+            if not person.closed:
                 update_person(connection, person, closing_answers=replies)
             return _progress(connection, person)
 
@@ -214,7 +207,7 @@ class Participation:
         with self._database.write() as connection:
             person = by_token(connection, token)
             if person.stage in (Stage.CONSENTED, Stage.WORKING, Stage.FINISHED):
-                update_person(connection, person, withdrawn_at=self._clock())
+                person = update_person(connection, person, withdrawn_at=self._clock())
                 self._move(connection, person, Stage.WITHDRAWN)
             elif person.stage == Stage.ARRIVED:
                 self._move(connection, person, Stage.DECLINED)
@@ -224,12 +217,12 @@ class Participation:
         """Describe one who goes back to their recruiter. A finisher may complete one submission."""
         with self._database.write() as connection:
             person = by_token(connection, token)
-            if (stage := outcome(person)) in UNDER_WAY:
+            if (stage := person.outcome) in UNDER_WAY:
                 raise OutOfTurnError("The study is not over yet.")
             if stage == Stage.FINISHED and submission and not person.handed_in_as:
-                update_person(connection, person, handed_in_as=submission)
+                person = update_person(connection, person, handed_in_as=submission)
         repeats = person.handed_in_as not in (None, submission) and submission is not None
-        terms = Terms(**person.terms) if person.terms else self._terms
+        terms = person.terms or self._terms
         owed = terms.earned(stage) > 0
         return Leaver(stage, person.worker_id, person.completion_code, query, repeats, owed)
 
@@ -242,7 +235,7 @@ class Participation:
         return bool(at_check and attempt == person.check_attempts)
 
     def _store(self, connection: Connection, token: str, answers: list[Answer]) -> int:
-        if not (found := _STANDING.run(connection, token=token).fetchall()):
+        if not (found := connection.execute(_POSITION, {"token": token}).all()):
             raise UnknownTokenError
         [(person_id, stage, started_at, before)], now = found, self._clock()
         if stage not in (Stage.WORKING, Stage.FINISHED) or started_at is None:
@@ -256,12 +249,17 @@ class Participation:
         if self._dealer and self._dealer.due(stored) > self._dealer.due(before):
             self._dealer.deal(connection, by_token(connection, token), self._dealer.due(stored))
         for answer in new:
-            _STORE_ANSWER.run(connection, person=person_id, answered_at=now, **vars(answer))
+            connection.execute(
+                _STORE_ANSWER, {"person": person_id, "answered_at": now, **vars(answer)}
+            )
         until = now + self._idle_seconds
-        _ADVANCE.run(connection, person=person_id, stored=stored, until=until, now=now)
+        connection.execute(
+            _ADVANCE,
+            {"person": person_id, "answered": stored, "holds_until": until, "seen_at": now},
+        )
         if stored == self.plan.trials:
             person = by_token(connection, token)
-            update_person(connection, person, finished_at=now)
+            person = update_person(connection, person, finished_at=now)
             self._move(connection, person, Stage.FINISHED)
         return stored
 
@@ -284,13 +282,16 @@ class Participation:
         until = now + min(self._idle_seconds, HOLD_SECONDS.get(stage, math.inf))
         if stage == person.stage and person.answered == 0:
             until = person.holds_until or until  # reloading alone does not keep a place
-        terms = Terms(**person.terms) if person.terms else self._terms
+        terms = person.terms or self._terms
         owed = {"most_owed": terms.at_most(stage)} if person.finished_at is None else {}
-        update_person(connection, person, stage=stage, holds_until=until, seen_at=now, **owed)
+        person = update_person(
+            connection, person, stage=stage, holds_until=until, seen_at=now, **owed
+        )
         if stage in UNDER_WAY and person.started_at is None:
-            find_place(connection, person, self.study.settings.pay, now)
+            has_consented = person.consented_at is not None
+            person = find_place(connection, person, self.study.settings.pay, now, has_consented)
             if stage == Stage.WORKING:
-                self._deal_trials(connection, by_token(connection, person.token), now)
+                self._deal_trials(connection, person, now)
         else:
             settle_holder(connection, person, now)
 
@@ -317,12 +318,12 @@ class Participation:
 
 
 def _progress(connection: Connection, person: Participant) -> Progress:
-    person = by_token(connection, person.token)
+    person = reread(connection, person.id)
     return Progress(
         token=person.token,
-        stage=Stage(person.stage),
+        stage=person.stage,
         check_attempts=person.check_attempts,
         answered=person.answered,
-        closed=person.closing_answers is not None,
+        closed=person.closed,
         completion_code=person.completion_code if person.finished_at is not None else None,
     )

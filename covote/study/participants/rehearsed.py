@@ -6,11 +6,11 @@ from sqlalchemy import Connection, select
 
 from covote.study.allocation.adaptive_state import read_adaptive_state
 from covote.study.allocation.responses import tally
-from covote.study.allocation.slots import Participant
 from covote.study.database.schema import items, trials
 from covote.study.launch import read_launch
+from covote.study.participant import Participant, update_person
 from covote.study.participants.participation import Participation
-from covote.study.participants.people import by_token, update_person
+from covote.study.participants.people import by_token
 from covote.study.refusals import OutOfTurnError
 
 

@@ -10,6 +10,13 @@ from covote.study.settings.section import Section
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 # In percent, so that planning needs no account. Prolific's is the academic rate.
 LIST_FEES = {"prolific": 33.3, "mturk": 20.0, "links": 0.0}
+USUAL_SERVICE = "prolific"
+CHOOSE_A_SERVICE = 'set service = "prolific" or "links"'
+CLOSURES = {"mturk": "MTurk closed on 2026-09-30"}
+# The parameters in which an open link looks for a worker's id.
+USUAL_PARAMETERS = ("worker", "workerId", "PROLIFIC_PID")
+# How MTurk, and sites built on it, show the page to someone who has not taken a place.
+PREVIEW_QUERY = ("assignmentId", "ASSIGNMENT_ID_NOT_AVAILABLE")
 STAND_IN_ENDPOINT = "http://127.0.0.1:8900"
 STAND_IN_PUBLIC_URL = "http://127.0.0.1:8000"
 
@@ -96,6 +103,21 @@ class Recruit(Section):
     @property
     def pretend(self) -> bool:
         return self.stand_in or (self.service == "mturk" and self.mturk.sandbox)
+
+    @property
+    def service_pays(self) -> bool:
+        """Otherwise the researcher pays, from a sheet."""
+        return self.service not in (None, "links")
+
+    @property
+    def closure(self) -> str:
+        """A notice, if the service no longer exists."""
+        if closed := CLOSURES.get(self.service or ""):
+            return (
+                f"{closed}, and only its stand-in still answers. "
+                f"For real participants, {CHOOSE_A_SERVICE}."
+            )
+        return ""
 
     @property
     def venue(self) -> str:

@@ -1,7 +1,6 @@
 """The settings of what participants do."""
 
 import re
-from collections.abc import Sequence
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -9,7 +8,6 @@ from pydantic import Field, model_validator
 from covote.core.errors import InputError
 from covote.core.spelling import folded
 from covote.study.settings.section import Section, Wording
-from covote.study.tasks import TASKS, Task
 
 MAX_CLASSES = 200
 MAX_CLASS_LENGTH = 60
@@ -53,19 +51,10 @@ class Design(Section):
     def adaptive(self) -> bool:
         return self.allocation == "adaptive"
 
-    @property
-    def kind(self) -> Task:
-        return TASKS[self.task]
-
-    @property
-    def answers(self) -> Sequence[str]:
-        """What a participant may say."""
-        return self.kind.answers or self.classes
-
     @model_validator(mode="after")
     def _check_classes_and_allocation(self) -> Self:
         check_classes(self.classes)
-        if self.adaptive and self.kind.in_rounds:
+        if self.adaptive and self.task != "classification":
             raise ValueError(f"a {self.task} study chooses its own questions. Remove `allocation`.")
         return self
 

@@ -22,7 +22,6 @@ from covote.study.database.sqlite import SQLite
 from covote.study.database.upgrade import migrate
 from covote.study.design import plan_for, sync_design
 from covote.study.files import manifest
-from covote.study.files.rounds import ROUNDS
 from covote.study.folder import TEXTS, Study
 from covote.study.settings.server import copy_without_database
 from covote.study.settings.task import check_classes
@@ -30,6 +29,7 @@ from covote.study.setup import selection, sources
 from covote.study.setup.lineage import LINEAGE, lineage_of_copy
 from covote.study.setup.sources import SourcePicture
 from covote.study.setup.stimuli import write_fingerprints, write_practice, write_stimuli
+from covote.study.tasks import task_of
 
 STARTERS = Path(__file__).with_name("starters")
 
@@ -116,7 +116,7 @@ def copy_study(study: Study, folder: Path) -> tuple[BalancePlan, int]:
         workers = set(connection.scalars(took_part.union(select(barred))))
         inherited = {"worker_key": study.worker_key, LINEAGE: lineage_of_copy(connection)}
     with new_folder(folder) as draft:
-        asked = [ROUNDS] if study.settings.design.kind.in_rounds else []
+        asked = task_of(study).made_stimuli
         shutil.copytree(study.stimuli, draft / "stimuli", ignore=shutil.ignore_patterns(*asked))
         copy_without_database(study.folder / "study.toml", draft / "study.toml")
         for name in (f"{text}.md" for text in TEXTS):

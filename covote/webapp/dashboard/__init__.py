@@ -9,7 +9,7 @@ from covote.webapp.dashboard.watch import Watch
 
 def dashboard(study: Study) -> Blueprint:
     blueprint, watch = Blueprint("dashboard", __name__, url_prefix="/dashboard"), Watch(study)
-    blueprint.context_processor(lambda: wording.helpers(study.settings))
+    blueprint.context_processor(lambda: wording.helpers(study))
     access.guard(blueprint, study)
     views.add_views(blueprint, study, watch)
     actions.add_actions(blueprint, study, watch)

@@ -1,15 +1,19 @@
 """What the dashboard's forms do."""
 
+from functools import partial
+
 from flask import Blueprint, abort, flash, redirect, request, url_for
 from flask.typing import ResponseReturnValue as Reply
 from werkzeug import Response
 
-from covote.core.money import in_units, to_cents
+from covote.core.money import to_cents
 from covote.operations import erasure
+from covote.operations.exclusion import set_exclusion
+from covote.operations.pay import pay_up_to, review_pay
+from covote.operations.results import analyse_study, export_study
 from covote.study.folder import Study
 from covote.study.participants.admission import pause_entry
-from covote.study.participants.people import set_exclusion
-from covote.webapp.dashboard.jobs import Job
+from covote.webapp.dashboard.jobs import pay_job, results_job
 from covote.webapp.dashboard.views import PERSON, existing
 from covote.webapp.dashboard.watch import Watch
 from covote.webapp.dashboard.wording import link, shows_test_runs
@@ -63,19 +67,19 @@ def add_actions(blueprint: Blueprint, study: Study, watch: Watch) -> None:
 
     @blueprint.post("/pay/review")
     def review() -> Reply:
-        Job(study, "pay").start("pay", "--dry-run")
+        pay_job(study).start(review_pay)
         return redirect(url_for(".pay"), 303)
 
     @blueprint.post("/pay/send")
     def send() -> Reply:
-        Job(study, "pay").start("pay", "--yes", "--at-most", in_units(to_cents(_field("most"))))
+        pay_job(study).start(partial(pay_up_to, at_most=to_cents(_field("most"))))
         return redirect(url_for(".pay"), 303)
 
     @blueprint.post("/results/<any(report, export):kind>")
     def make(kind: str) -> Reply:
-        job = Job(study, kind, shows_test_runs())
-        analysis = study.settings.design.kind.analysis
-        job.start(analysis if kind == "report" else "export", "--out", str(job.folder))
+        job = results_job(study, kind, shows_test_runs())
+        operation = analyse_study if kind == "report" else export_study
+        job.start(partial(operation, out=job.folder, test_runs=job.test_runs))
         return redirect(link(".results"), 303)
 
 

@@ -13,12 +13,11 @@ from covote.study.database.schema import items, participants
 from covote.study.folder import Study
 from covote.webapp.api import bare_picture
 from covote.webapp.dashboard.curve import draw_curve
-from covote.webapp.dashboard.jobs import Job
+from covote.webapp.dashboard.jobs import pay_job, results_job
 from covote.webapp.dashboard.watch import Watch
 from covote.webapp.dashboard.wording import shows_test_runs
 
 PAGE_ROWS = 100
-EXPORTS = ("votes.csv", "gold.csv", "participants.csv")
 REPORT_POLICY = (
     "sandbox; default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'none'"
 )
@@ -48,8 +47,6 @@ def existing(study: Study, pseudonym: str) -> bool:
 
 
 def add_views(blueprint: Blueprint, study: Study, watch: Watch) -> None:
-    tables = study.settings.design.kind.results
-
     @blueprint.get("/")
     def overview() -> str:
         status = watch.status(shows_test_runs())
@@ -91,7 +88,7 @@ def add_views(blueprint: Blueprint, study: Study, watch: Watch) -> None:
         return render_template(
             "dashboard/pay.html",
             status=watch.status(False),
-            job=Job(study, "pay"),
+            job=pay_job(study),
             has_sheet=(study.folder / SHEET).exists(),
             test_runs=False,
         )
@@ -106,15 +103,15 @@ def add_views(blueprint: Blueprint, study: Study, watch: Watch) -> None:
         return render_template(
             "dashboard/results.html",
             status=watch.status(shows_test_runs()),
-            report=Job(study, "report", shows_test_runs()),
-            export=Job(study, "export", shows_test_runs()),
-            files={"report": tables, "export": EXPORTS},
+            report=results_job(study, "report", shows_test_runs()),
+            export=results_job(study, "export", shows_test_runs()),
         )
 
     @blueprint.get("/results/<any(report, export):kind>/<name>")
     def result(kind: str, name: str) -> Response:
-        path = Job(study, kind, shows_test_runs()).folder / name
-        if name not in ("report.html", *tables, *EXPORTS) or not path.exists():
+        job = results_job(study, kind, shows_test_runs())
+        ending, path = job.ending, job.folder / name
+        if not (ending and ending.result and name in ending.result.names and path.is_file()):
             abort(404, "That has not been made yet.")
         response = send_file(path, as_attachment=path.suffix == ".csv")
         response.headers["Content-Security-Policy"] = REPORT_POLICY

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 from cachetools import TTLCache
 
-from covote.monitoring import Monitor
 from covote.monitoring.figures import Status
+from covote.monitoring.monitor import Monitor
 from covote.study.folder import Study
 
 FRESH_SECONDS = 2

@@ -8,7 +8,9 @@ from flask import request, url_for
 
 from covote.core.money import money
 from covote.core.times import duration, moment
-from covote.study.settings import Settings
+from covote.operations import pay_wording
+from covote.study.folder import Study
+from covote.study.tasks import task_of
 
 BLANK = "–"
 
@@ -22,9 +24,12 @@ def link(endpoint: str, **values: Any) -> str:
     return url_for(endpoint, **{"runs": "test" if shows_test_runs() else None, **values})
 
 
-def helpers(settings: Settings) -> dict[str, object]:
+def helpers(study: Study) -> dict[str, object]:
+    settings = study.settings
     return {
         "settings": settings,
+        "task": task_of(study),
+        "pay_wording": pay_wording,
         "test_runs": shows_test_runs(),
         "link": link,
         "money": partial(money, currency=settings.pay.currency),

@@ -1,0 +1,34 @@
+"""Fine-tunes a network on a folder of pictures, less those of some studies. It needs torch."""
+
+import logging
+from pathlib import Path
+
+from covote.core.errors import InputError
+from covote.imaging.likeness import Fingerprints
+from covote.ml.devices import join_processes, memory_advice
+from covote.ml.finetuning import run
+from covote.ml.finetuning.settings import TrainingSettings
+from covote.operations.networks import refuse_too_many, study_fingerprints
+from covote.study.setup.sources import class_folders, in_display_order
+
+
+def fine_tune(
+    images: Path,
+    out: Path,
+    settings: TrainingSettings,
+    exclude: list[Path],
+    device: str,
+    full_precision: bool,
+) -> list[str]:
+    """Return the levels that were written. Of several processes, only the leading one does."""
+    if out.resolve().is_relative_to(images.resolve()):
+        raise InputError(f"{out} is inside {images}, and would pass for a class. Move --out.")
+    with join_processes(device, not full_precision) as process, memory_advice():
+        if not process.leads:
+            logging.getLogger("covote").setLevel(logging.ERROR)
+        found = class_folders(images)
+        refuse_too_many(sum(map(len, found.values())), images)
+        folders = {name: found[name] for name in in_display_order(list(found))}
+        excluded = sum(map(study_fingerprints, exclude), Fingerprints.of())
+        written = run.finetune(folders, out, settings, excluded, process)
+    return written if process.leads else []

@@ -1,0 +1,9 @@
+"""What an operation has put in a folder."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Written:
+    names: list[str]  # of the files
+    findings: list[str]  # sentences on what they hold

@@ -1,0 +1,27 @@
+"""The one rule for a service's fees, and so for what a budget pays for. Sums are cents."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+from covote.core.money import portion
+from covote.study.settings.recruit import LIST_FEES
+
+
+@dataclass(frozen=True)
+class Fees:
+    on: Callable[[int], int]  # the service's charge on one transfer
+
+    @classmethod
+    def at_rate(cls, percent: float) -> Self:
+        return cls(lambda cents: portion(cents, round(1000 * percent), 100_000))
+
+    @classmethod
+    def listed(cls, service: str | None) -> Self:
+        """By the service's list price, for where its account cannot be asked."""
+        return cls.at_rate(LIST_FEES[service] if service else 0)
+
+    def cost(self, cents: int, reward: int | None = None) -> int:
+        """Of paying one person. What exceeds `reward` is a bonus, which is charged by itself."""
+        first = cents if reward is None else min(cents, reward)
+        return cents + sum(self.on(part) for part in (first, cents - first) if part)

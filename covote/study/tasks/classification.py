@@ -1,0 +1,27 @@
+"""The task of naming a picture's class."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+from sqlalchemy import Connection
+
+from covote.study.files.manifest import study_gold
+from covote.study.tasks.interface import Task
+
+
+class Classification(Task):
+    rated = True
+    condition_heading = "Noise level"
+    analysis = "aggregate"
+
+    @property
+    def answers(self) -> Sequence[str]:
+        return self.design.classes
+
+    def own_items(
+        self, connection: Connection, stored: pd.DataFrame, test_run: bool
+    ) -> pd.DataFrame:
+        return stored
+
+    def gold(self, items: list[str]) -> dict[str, str]:
+        return study_gold(self.study.folder, self.design.classes, items)
