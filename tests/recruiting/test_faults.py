@@ -114,7 +114,9 @@ def test_nobody_is_paid_twice_or_forgotten(name, stand_in, folder, clock, monkey
     service, met = stand_in(name, accuracy_bonus=3), Counter()
     (folder / "gold.csv").unlink()  # so that everyone earns the whole bonus
     adapter = import_module(f"covote.{name}.recruiter")
-    client = adapter.Client(load_settings(folder / "study.toml").recruit)  # slow to make
+    client = getattr(adapter, f"{service.name}Client")(
+        load_settings(folder / "study.toml").recruit
+    )  # slow to make
     monkeypatch.setattr(adapter, f"{service.name}Client", lambda _: copy(client))
     # No crash here is a power cut, so nothing needs to wait for the disk.
     monkeypatch.setattr(
