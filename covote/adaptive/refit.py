@@ -17,7 +17,6 @@ from covote.study.allocation import adaptive_state, responses
 from covote.study.database import get_fact
 from covote.study.database.schema import Asked, priorities
 from covote.study.folder import Study
-from covote.study.launch import Launch, read_launch
 
 ROWS_A_WRITE, PAUSE_SECONDS = 500, 0.02
 # Held to a balanced study's votes, doubtful items could not use what the easy ones save.
@@ -41,7 +40,6 @@ class Refitter:
                 return False
             answers = responses.read_responses(connection, test_run, began)
             cents = responses.promised(connection, test_run)
-            launch = None if test_run else read_launch(connection)
         if self._known is None or self._known[0] != sources:
             self._known = sources, read_knowledge(self._study)
         known = self._known[1]
@@ -69,7 +67,7 @@ class Refitter:
                 connection, test_run, refitted_at=now, finishers=tally.finishers, **changes
             )
             if accuracy:
-                spent = {"votes": len(counted), "cents": self._with_fees(cents, launch)}
+                spent = {"votes": len(counted), "cents": cents}
                 adaptive_state.add_estimate(connection, test_run, **spent, **asdict(accuracy))
         self._fitted[test_run], self._estimated[test_run] = (sources, tally), basis
         return True
@@ -113,11 +111,6 @@ class Refitter:
         if (known.evidence.gold != NONE).all():
             notices.append("Every item has gold, so only the audit's items have a priority.")
         return notices
-
-    def _with_fees(self, cents: int, launch: Launch | None) -> int:
-        """A launch knows what share of the budget is left after the recruiter's fees."""
-        budget = self._study.settings.pay.budget
-        return cents * budget // launch.pay_cap if launch and launch.pay_cap and budget else cents
 
 
 def _survey(known: Knowledge, answers: pd.DataFrame) -> Survey:

@@ -11,11 +11,14 @@ from covote.core.money import money
 from covote.payment.payees import Payee, gather_payees
 from covote.recruiting.interface import Recruiter
 from covote.recruiting.postings import Postings
+from covote.study.budget import update_budget
 from covote.study.database.schema import participants, slots
 from covote.study.fees import Fees
 from covote.study.folder import Study
 from covote.study.launch import Launch, refuse_changed_terms, write_launch
 from covote.study.tasks import task_of
+
+RATE_SAMPLE = 500_00  # cents, whose fee gives the service's rate closely
 
 
 @dataclass(frozen=True)
@@ -85,7 +88,6 @@ class Campaign:
             reward=reward,
             hourly_minimum=self._recruiter.hourly_minimum(pay.currency),
             places=finishers,
-            pay_cap=budget * pay.most // cost if cost else budget,
         )
         return Proposal(
             launch,
@@ -101,8 +103,12 @@ class Campaign:
         )
 
     def carry_out(self, proposal: Proposal) -> None:
+        pay, reward = self._pay, proposal.launch.reward
+        sums = {reward, pay.most - reward, pay.failed_check, pay.withdrew, RATE_SAMPLE}
+        quotes = {cents: self._recruiter.fee(cents) for cents in sums if cents > 0}
         with self._study.database.write() as connection:
             write_launch(connection, proposal.launch)
+            update_budget(connection, self._study.settings, reward=reward, quotes=quotes)
             self.postings.want(connection, proposal.places, proposal.launch.reward)
         if proposal.short and proposal.is_over:
             # A service refills returned places by itself, and each newcomer may be owed money.

@@ -9,7 +9,7 @@ from typing import Any, Self
 from sqlalchemy import Connection, Row, func, select
 
 from covote.core.errors import InputError
-from covote.study.database.schema import ledger, participants
+from covote.study.database.schema import UNDER_WAY, ledger, participants
 
 
 class Event(StrEnum):
@@ -130,5 +130,11 @@ def append(
         account.last_id = connection.execute(row).scalar_one()
         account.follow(entry)
         if entry.event == Event.OWED:
-            person = participants.update().where(participants.c.worker_hash == worker_hash)
-            connection.execute(person.values(most_owed=entry.cents))
+            _reserve(connection, worker_hash, entry.cents)
+
+
+def _reserve(connection: Connection, worker_hash: str, cents: int) -> None:
+    """Someone who is under way may yet earn more than this, so their reserve does not fall."""
+    may_fall = participants.c.stage.not_in(UNDER_WAY) | (participants.c.most_owed < cents)
+    person = participants.update().where(participants.c.worker_hash == worker_hash, may_fall)
+    connection.execute(person.values(most_owed=cents))

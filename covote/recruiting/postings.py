@@ -103,6 +103,8 @@ class Postings:
             raise InputError(f"{self.study.folder} has not been launched, so nothing is open.")
         for_good = for_good or launch.state == "closed"
         launch.state = "closed" if for_good else "paused"
+        if for_good and launch.closed_at is None:
+            launch.closed_at = self.clock()
         with self.study.database.write() as connection:
             write_launch(connection, launch)
         troubles = []

@@ -1,6 +1,7 @@
 """The one rule for a service's fees, and so for what a budget pays for. Sums are cents."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -20,6 +21,13 @@ class Fees:
     def listed(cls, service: str | None) -> Self:
         """By the service's list price, for where its account cannot be asked."""
         return cls.at_rate(LIST_FEES[service] if service else 0)
+
+    @classmethod
+    def quoted(cls, quotes: Mapping[int, int]) -> Self:
+        """By the service's own fees on some sums. On any other, it errs on the high side."""
+        largest = max(quotes)
+        rate = (quotes[largest] + 1) / largest if quotes[largest] else 0  # the quote was rounded
+        return cls(lambda cents: quotes.get(cents, math.ceil(cents * rate)))
 
     def cost(self, cents: int, reward: int | None = None) -> int:
         """Of paying one person. What exceeds `reward` is a bonus, which is charged by itself."""

@@ -10,6 +10,9 @@ from covote.core.money import money
 from covote.study.database import get_fact, set_fact
 from covote.study.settings import Settings
 
+# For so long after recruiting closes, those who have begun may finish, or withdraw with pay.
+CLAIM_HOURS = 24
+
 
 class Launch(BaseModel):
     venue: str
@@ -18,12 +21,15 @@ class Launch(BaseModel):
     reward: int  # what the service pays on approval, in cents
     hourly_minimum: int
     places: int  # how many counted finishers are wanted so far
-    pay_cap: int  # the budget, less the fees on it
     state: Literal["open", "paused", "closed"] = "open"
+    closed_at: float | None = None
 
     @property
     def by_service(self) -> bool:
         return not self.venue.startswith("links")
+
+    def claims_have_ended(self, now: float) -> bool:
+        return self.closed_at is not None and now >= self.closed_at + CLAIM_HOURS * 3600
 
 
 def read_launch(connection: Connection) -> Launch | None:

@@ -30,6 +30,18 @@ class ClosedError(RefusalError):
     code = "closed"
 
 
+class NoRoomError(RefusalError):
+    """While they were away, the money that was kept for them went to someone else."""
+
+    code = "no-room"
+
+
+class EndedError(RefusalError):
+    """Recruiting closed too long ago for them to go on."""
+
+    code = "ended"
+
+
 class BadLinkError(RefusalError):
     code = "bad-link"
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from covote.core.money import portion
-from covote.study.database.schema import UNDER_WAY, Stage
+from covote.study.database.schema import Stage
 from covote.study.settings.pay import Pay
 
 
@@ -26,6 +26,7 @@ class Terms:
             return self.finished + portion(self.accuracy_bonus, right if graded else 1, graded or 1)
         return {Stage.FAILED: self.failed_check, Stage.WITHDRAWN: self.withdrew}.get(stage, 0)
 
-    def at_most(self, stage: Stage) -> int:
-        """What to keep back from the budget for someone at this stage."""
-        return max(map(self.earned, Stage)) if stage in UNDER_WAY else self.earned(stage)
+    @property
+    def most(self) -> int:
+        """What to keep back from the budget for someone who is under way."""
+        return max(map(self.earned, Stage))

@@ -31,6 +31,8 @@ STATUS = {
     refusals.BarredError: 403,
     refusals.BadLinkError: 403,
     refusals.ClosedError: 409,
+    refusals.NoRoomError: 409,
+    refusals.EndedError: 409,
     refusals.OutOfTurnError: 409,
     refusals.StudyFullError: 409,
     refusals.TooFastError: 429,

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 import pandas as pd
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, and_, func, select
 
 from covote.study.allocation.counting import COUNTS
+from covote.study.budget import read_budget, reserved
 from covote.study.database import LOCK_WAIT_SECONDS
 from covote.study.database.frames import read_frame
 from covote.study.database.schema import UNDER_WAY, Stage, participants, trials
@@ -73,11 +74,9 @@ def on_their_way(
 
 
 def promised(connection: Connection, test_run: bool) -> int:
-    """The most that those who have ended are owed, in cents."""
-    total = select(func.sum(participants.c.most_owed)).where(
-        participants.c.test_run == test_run, participants.c.stage.not_in(UNDER_WAY)
-    )
-    return int(connection.scalar(total) or 0)
+    """The most that those who have ended are owed, in cents with fees."""
+    ended = participants.c.test_run == test_run, participants.c.stage.not_in(UNDER_WAY)
+    return reserved(connection, read_budget(connection), and_(*ended))
 
 
 def _counting(test_run: bool, now: float) -> ColumnElement[bool]:

@@ -1,22 +1,17 @@
 """Whether there is a place for someone, and money to pay them."""
 
-from sqlalchemy import Connection, bindparam, func, select
+from sqlalchemy import Connection
 
 from covote.study.allocation.adaptive_state import has_stopped
 from covote.study.allocation.slots import spare_slot, take_slot
+from covote.study.budget import reserve
 from covote.study.database import get_fact, set_fact
-from covote.study.database.schema import UNDER_WAY, participants
-from covote.study.launch import read_launch
-from covote.study.participant import HOLDS_SLOT, Participant, update_person
-from covote.study.refusals import ClosedError, StudyFullError
-from covote.study.settings.pay import Pay
+from covote.study.launch import Launch, read_launch
+from covote.study.participant import Participant, update_person
+from covote.study.refusals import ClosedError, EndedError, NoRoomError, StudyFullError
 
 # A service sends a replacement as soon as someone gives up, long before they count as idle.
 QUIET_SECONDS = 60
-
-_AT_WORK = (participants.c.holds_until > bindparam("now")) & HOLDS_SLOT
-_OWED = select(func.sum(participants.c.most_owed)).where(~participants.c.test_run)
-_PROMISED = _OWED.where(participants.c.stage.not_in(UNDER_WAY) | _AT_WORK)
 
 
 def entry_is_paused(connection: Connection) -> bool:
@@ -28,7 +23,7 @@ def pause_entry(connection: Connection, paused: bool) -> None:
 
 
 def find_place(
-    connection: Connection, person: Participant, pay: Pay, now: float, has_consented: bool
+    connection: Connection, person: Participant, now: float, has_consented: bool
 ) -> Participant:
     """Give a slot to someone who has no trials yet. Whoever consented before may always go on."""
     launch = None if person.test_run else read_launch(connection)
@@ -46,20 +41,26 @@ def find_place(
             person,
             now,
             among=launch.places if launch else None,
-            quiet_since=now - QUIET_SECONDS if launch and launch.by_service else None,
+            quiet_since=_quiet_since(launch, now),
         )
-    cap = launch.pay_cap if launch else pay.budget
-    if newcomer and (
-        not person.holds_slot or (cap is not None and _over_budget(connection, cap, now))
-    ):
+    if newcomer and not person.holds_slot:
         raise StudyFullError("All places are taken.")
     if person.slot is None:
         return update_person(connection, person, slot=spare_slot(connection, person.test_run))
     return person
 
 
-def _over_budget(connection: Connection, cap: int, now: float) -> bool:
-    """By what those who have ended are owed, and the most that those at work can earn."""
-    if (connection.scalar(_OWED) or 0) <= cap:
-        return False  # even with the idle, which is quicker to add up
-    return bool((connection.scalar(_PROMISED, {"now": now}) or 0) > cap)
+def claim_pay(connection: Connection, person: Participant, cents: int, now: float) -> Participant:
+    """Keep back what someone can earn by going on, or refuse them with nothing changed."""
+    launch = None if person.test_run else read_launch(connection)
+    if launch and launch.claims_have_ended(now):
+        raise EndedError("The study has ended.")
+    if claimed := reserve(connection, person, cents, now, _quiet_since(launch, now)):
+        return claimed
+    if person.consented_at is None:
+        raise StudyFullError("All places are taken.")
+    raise NoRoomError("Your place went to someone else while you were away.")
+
+
+def _quiet_since(launch: Launch | None, now: float) -> float | None:
+    return now - QUIET_SECONDS if launch and launch.by_service else None

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -14,20 +14,23 @@ from sqlalchemy import Connection, bindparam, select
 from covote.study.allocation.dealing import Dealer
 from covote.study.allocation.slots import settle_holder
 from covote.study.allocation.trial_lists import Upcoming, add_trials
+from covote.study.budget import reserve, update_budget
 from covote.study.database import get_fact
 from covote.study.database.batches import Batches
 from covote.study.database.schema import UNDER_WAY, Stage, barred, participants, slots, trials
 from covote.study.design import sync_design
 from covote.study.folder import Study
-from covote.study.launch import refuse_changed_terms
+from covote.study.launch import read_launch, refuse_changed_terms
 from covote.study.participant import Participant, reread, update_person
-from covote.study.participants.admission import find_place
+from covote.study.participants.admission import QUIET_SECONDS, claim_pay, find_place
 from covote.study.participants.check import ComprehensionCheck
 from covote.study.participants.entry_exit import Leaver
 from covote.study.participants.people import add_person, by_token, by_worker_hash
 from covote.study.refusals import (
     BarredError,
+    EndedError,
     MalformedError,
+    NoRoomError,
     OutOfTurnError,
     StaleServerError,
     UnknownTokenError,
@@ -46,9 +49,9 @@ _TRIAL_LIST = select(slots.c.item_ids).filter_by(
     test_run=bindparam("pool"), number=bindparam("slot")
 )
 # Answers are most of a study's writes, so they read and write only the columns that they need.
-_POSITION = select(*participants.c["id", "stage", "started_at", "answered"]).where(
-    participants.c.token == bindparam("token")
-)
+_POSITION = select(
+    *participants.c["id", "stage", "started_at", "answered", "holds_until", "seen_at"]
+).where(participants.c.token == bindparam("token"))
 _STORE_ANSWER = trials.update().where(
     trials.c.participant_id == bindparam("person"), trials.c.position == bindparam("trial")
 )
@@ -78,6 +81,7 @@ class Progress:
     answered: int
     closed: bool
     completion_code: str | None
+    stopped_by: str | None = None  # the code of the refusal that their next step would get
 
 
 class Participation:
@@ -100,7 +104,8 @@ class Participation:
         self._pictures = Upcoming(study.database)
         self._clock = clock
         self._secret = study.secret
-        with self._database.read() as connection:
+        with self._database.write() as connection:
+            update_budget(connection, study.settings)
             self._edition = get_fact(connection, "edition")
 
     def enter(
@@ -124,7 +129,14 @@ class Participation:
                 worker_id = who if recruited and not test_run else None
                 person = add_person(connection, worker_hash, worker_id, test_run, self._clock())
             if person.stage in UNDER_WAY:
-                self._move(connection, person, person.stage)
+                try:
+                    with connection.begin_nested():
+                        self._move(connection, person, person.stage)
+                except (NoRoomError, EndedError) as refusal:
+                    if person.consented_at is None:
+                        raise
+                    # They get their token all the same, so that they can withdraw.
+                    return replace(_progress(connection, person), stopped_by=refusal.code)
             return _progress(connection, person)
 
     def consent(self, token: str, agreed: bool) -> Progress:
@@ -160,6 +172,7 @@ class Participation:
                 return _progress(connection, person)  # sent again: the first grading stands
             if not self._is_at_check(person, attempt):
                 raise OutOfTurnError("This attempt is not open.")
+            person = self._claim(connection, person)
             person = update_person(connection, person, check_attempts=attempt + 1)
             if self.check.passes(self.shuffle_key(person), attempt, labels):
                 stage = Stage.WORKING
@@ -207,6 +220,10 @@ class Participation:
         with self._database.write() as connection:
             person = by_token(connection, token)
             if person.stage in (Stage.CONSENTED, Stage.WORKING, Stage.FINISHED):
+                launch = None if person.test_run else read_launch(connection)
+                if person.terms and launch and launch.claims_have_ended(self._clock()):
+                    terms = asdict(replace(person.terms, withdrew=0))
+                    person = update_person(connection, person, terms=terms)
                 person = update_person(connection, person, withdrawn_at=self._clock())
                 self._move(connection, person, Stage.WITHDRAWN)
             elif person.stage == Stage.ARRIVED:
@@ -237,7 +254,7 @@ class Participation:
     def _store(self, connection: Connection, token: str, answers: list[Answer]) -> int:
         if not (found := connection.execute(_POSITION, {"token": token}).all()):
             raise UnknownTokenError
-        [(person_id, stage, started_at, before)], now = found, self._clock()
+        [(person_id, stage, started_at, before, holds_until, seen_at)], now = found, self._clock()
         if stage not in (Stage.WORKING, Stage.FINISHED) or started_at is None:
             raise OutOfTurnError("The trials are not open.")
         if before == 0:
@@ -246,6 +263,8 @@ class Participation:
         stored: int = before + len(new)
         if not new:
             return stored
+        if now >= min(holds_until, seen_at + QUIET_SECONDS):  # their reserve may have lapsed
+            self._claim(connection, reread(connection, person_id))
         if self._dealer and self._dealer.due(stored) > self._dealer.due(before):
             self._dealer.deal(connection, by_token(connection, token), self._dealer.due(stored))
         for answer in new:
@@ -282,18 +301,22 @@ class Participation:
         until = now + min(self._idle_seconds, HOLD_SECONDS.get(stage, math.inf))
         if stage == person.stage and person.answered == 0:
             until = person.holds_until or until  # reloading alone does not keep a place
-        terms = person.terms or self._terms
-        owed = {"most_owed": terms.at_most(stage)} if person.finished_at is None else {}
-        person = update_person(
-            connection, person, stage=stage, holds_until=until, seen_at=now, **owed
-        )
         if stage in UNDER_WAY and person.started_at is None:
-            has_consented = person.consented_at is not None
-            person = find_place(connection, person, self.study.settings.pay, now, has_consented)
-            if stage == Stage.WORKING:
-                self._deal_trials(connection, person, now)
-        else:
+            person = find_place(connection, person, now, person.consented_at is not None)
+        if stage in UNDER_WAY:
+            person = self._claim(connection, person)
+        elif person.finished_at is None:
+            # It is within their reserve, which can only fall here.
+            earned = (person.terms or self._terms).earned(stage)
+            person = reserve(connection, replace(person, stage=stage), earned, now) or person
+        person = update_person(connection, person, stage=stage, holds_until=until, seen_at=now)
+        if stage not in UNDER_WAY or person.started_at is not None:
             settle_holder(connection, person, now)
+        elif stage == Stage.WORKING:
+            self._deal_trials(connection, person, now)
+
+    def _claim(self, connection: Connection, person: Participant) -> Participant:
+        return claim_pay(connection, person, (person.terms or self._terms).most, self._clock())
 
     def _deal_trials(self, connection: Connection, person: Participant, now: float) -> None:
         self._refuse_if_stale(connection)
