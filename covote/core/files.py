@@ -22,10 +22,15 @@ _STUDY_INPUTS = ("scores", "embeddings", "stimuli")
 
 
 @contextmanager
-def whole_file(target: Path) -> Iterator[Path]:
-    """Yield a path to write to; it replaces `target` only if the block succeeds."""
+def whole_file(target: Path, *, private: bool = False) -> Iterator[Path]:
+    """Yield a path to write to; it replaces `target` only if the block succeeds.
+
+    A `private` file is for its owner's eyes alone, from its first byte. One that was so stays so.
+    """
     draft = _draft_beside(target)
     try:
+        if private or _is_private(target):
+            draft.touch(0o600)
         yield draft
         with draft.open("r+b") as written:
             os.fsync(written.fileno())
@@ -72,13 +77,15 @@ def output_folder(target: Path, names: Iterable[str] = ()) -> Iterator[Path]:
 
 
 @contextmanager
-def output_file(target: Path, *, study_input: bool = False) -> Iterator[Path]:
+def output_file(
+    target: Path, *, study_input: bool = False, private: bool = False
+) -> Iterator[Path]:
     """Like `whole_file`, for a result. Only a `study_input` may go where a study reads it."""
     if not study_input:
         _refuse_study_inputs(target.parent)
     if Authorship(target.parent).has_written(target.name):
         Authorship(target.parent).refuse_losses([target.name])
-    with whole_file(target) as draft:
+    with whole_file(target, private=private) as draft:
         yield draft
         authorship = Authorship(target.parent)
         authorship.adopt_if_alike(target.name, draft)
@@ -100,6 +107,10 @@ def _refuse_study_inputs(folder: Path) -> None:
             f"{folder} holds a study's input, and results there would be read as {place.name}. "
             "Choose another --out."
         )
+
+
+def _is_private(path: Path) -> bool:
+    return path.is_file() and not path.stat().st_mode & 0o077
 
 
 def _draft_beside(target: Path) -> Path:

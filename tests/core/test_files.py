@@ -1,10 +1,12 @@
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 
 from covote.core.errors import InputError
 from covote.core.files import new_folder, output_file, output_folder, whole_file
+from covote.core.tables import write_table
 
 
 def interrupted(writer, target, name=""):
@@ -140,3 +142,13 @@ def test_output_goes_through_a_link_which_stays(tmp_path):
         (draft / "workers.csv").write_text("two")
     assert (tmp_path / "disk" / "labels.csv").read_text() == "one"
     assert (tmp_path / "disk" / "out" / "workers.csv").read_text() == "two"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such modes")
+def test_a_private_file_is_its_owner_s_alone_and_stays_so(tmp_path):
+    path, table = tmp_path / "ids.csv", pd.DataFrame({"id": ["a"]})
+    with output_file(path, private=True) as draft:
+        write_table(table, draft)
+    assert path.stat().st_mode & 0o777 == 0o600
+    write_table(table, path)
+    assert path.stat().st_mode & 0o777 == 0o600

@@ -45,11 +45,11 @@ def find_column(table: pd.DataFrame, name: str, source: str) -> str | None:
     return matches[0] if matches else None
 
 
-def write_table(frame: pd.DataFrame, path: Path) -> None:
+def write_table(frame: pd.DataFrame, path: Path, *, private: bool = False) -> None:
     """Write a CSV whole or not at all, without the index. Text never becomes a formula."""
     safe = frame.apply(as_text) if len(frame) else frame
     header = as_text(pd.Series(frame.columns.map(str))).tolist()
-    with whole_file(path) as draft:
+    with whole_file(path, private=private) as draft:
         # With "\n" alone, Python before 3.13 leaves a cell that holds "\r" unquoted.
         safe.to_csv(draft, index=False, header=header, encoding="utf-8", lineterminator="\r\n")
 
