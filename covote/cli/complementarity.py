@@ -1,18 +1,12 @@
 """`covote complementarity`: the paper's pairs in every condition, cross-validated."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from covote.cli.inputs import (
     ClassPrior,
-    ConditionColumn,
-    ConfidenceColumn,
-    GoldColumn,
     GoldFile,
-    ItemColumn,
-    LabelColumn,
-    Logits,
     Machine,
     NoConfidence,
     NoReport,
@@ -22,25 +16,23 @@ from covote.cli.inputs import (
     ScoreFiles,
     TestRuns,
     VotesOrStudy,
-    Wide,
-    WorkerColumn,
     describe,
-    named_columns,
+    say_findings,
     say_written,
     warn_if_adaptive,
 )
 from covote.cli.options import Seed
-from covote.core.errors import counted
-from covote.core.files import output_folder
+from covote.cli.reading import with_reading_flags
 
-TABLES = ["comparisons", "pairs", "accuracy", "confusions", "classes", "parameters", "fits"]
+if TYPE_CHECKING:
+    from covote.aggregation.reading import ReadingOptions
 
 
+@with_reading_flags
 def complementarity(
     source: VotesOrStudy,
     out: OutFolder,
     scores: ScoreFiles = None,
-    logits: Logits = False,
     gold: GoldFile = None,
     per_class: PerClass = False,
     no_confidence: NoConfidence = False,
@@ -74,13 +66,8 @@ def complementarity(
     seed: Seed = 0,
     test_runs: TestRuns = False,
     no_report: NoReport = False,
-    item_column: ItemColumn = None,
-    worker_column: WorkerColumn = None,
-    label_column: LabelColumn = None,
-    confidence_column: ConfidenceColumn = None,
-    condition_column: ConditionColumn = None,
-    gold_column: GoldColumn = None,
-    wide: Wide = False,
+    *,
+    reading: "ReadingOptions",
 ) -> None:
     """Find out whether a person with a model beats two people and two models.
 
@@ -92,60 +79,28 @@ def complementarity(
       covote complementarity my-study --out analysis
       covote complementarity votes.csv --scores scores.csv --gold gold.csv --out analysis
     """
-    from covote.aggregation.complementarity.design import Comparison
-    from covote.aggregation.complementarity.plan import FitSchedule
-    from covote.aggregation.complementarity.results import Results
-    from covote.aggregation.complementarity.verdict import doubts, verdicts
-    from covote.aggregation.complementarity.workers import run_fits, saved_fits, workers
-    from covote.aggregation.outputs import write_marked
     from covote.aggregation.pair.variant import Variant, listed_variants
+    from covote.operations.complementarity import schedule_fits, write_analysis
     from covote.operations.inputs import read_class_prior, read_inputs
 
     chosen = [Variant(per_class, not no_confidence, machine.value), *listed_variants(variants)]
-    names = [f"{table}.csv" for table in TABLES] + ([] if no_report else ["report.html"])
-    columns = named_columns(
-        item_column, worker_column, label_column, confidence_column, condition_column, gold_column
-    )
-    inputs = read_inputs(
-        source, scores, gold, test_runs=test_runs, logits=logits, columns=columns, wide=wide
-    )
+    inputs = read_inputs(source, scores, gold, reading, test_runs=test_runs, keep_logits=True)
     inputs.files.extend([class_prior] if class_prior else [])
-    inputs.protect_from(out / name for name in names)
     describe(inputs)
     warn_if_adaptive(inputs)
-    design = Comparison(
-        inputs.evidence,
+    schedule = schedule_fits(
+        inputs,
+        chosen,
         people=people,
         grouped=not ignore_levels,
-        logits=logits,
+        by_class=not no_class_table,
         class_prior=read_class_prior(class_prior),
         seed=seed,
     )
-    plan = FitSchedule(design, chosen, by_class=not no_class_table)
-    for note in plan.notes:
+    for note in schedule.notes:
         typer.echo(note)
-
-    saved = out / "saved-fits"
-    with workers(jobs, scheduler):
-        with output_folder(out) as draft:
-            (draft / saved.name).mkdir()
-        fits = saved_fits(plan.pending, saved)
-        if fits:
-            typer.echo(f"Reusing {counted(len(fits), 'fit')} of {len(plan.pending):,} in {saved}.")
-        fits |= run_fits({key: job for key, job in plan.pending.items() if key not in fits}, saved)
-
-    results = Results(plan, fits)
-    with output_folder(out) as draft:
-        for table in TABLES:
-            write_marked(getattr(results, table), draft / f"{table}.csv", bool(inputs.simulated))
-        if not no_report:
-            from covote.aggregation.complementarity.report import write_report
-
-            write_report(draft, results, inputs.simulated)
-    for verdict in verdicts(results):
-        level = f"[{verdict.level}] " if verdict.level else ""
-        typer.echo("\n  ".join([level + verdict.headline, *verdict.details]))
-    for doubt in doubts(results):
-        typer.echo(f"Warning: {doubt}", err=True)
-    written = names if no_report else [*names, "figures/"]
-    say_written(out, written, "comparisons.csv has the lead of each model in each condition.")
+    written = write_analysis(
+        schedule, inputs, out, typer.echo, report=not no_report, jobs=jobs, scheduler=scheduler
+    )
+    say_findings(written)
+    say_written(out, written.names, "comparisons.csv has the lead of each model in each condition.")

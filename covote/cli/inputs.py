@@ -8,6 +8,7 @@ import typer
 
 if TYPE_CHECKING:
     from covote.operations.inputs import Inputs
+    from covote.operations.pair import WrittenAnalysis
 
 
 class Output(StrEnum):
@@ -47,9 +48,6 @@ ConditionColumn = Annotated[str | None, _column("condition", "the items' conditi
 GoldColumn = Annotated[str | None, _column("gold", "true labels in the gold file")]
 Wide = Annotated[bool, typer.Option("--wide", help="The votes have a column for each worker.")]
 NoReport = Annotated[bool, typer.Option("--no-report", help="Skip report.html.")]
-Logits = Annotated[
-    bool, typer.Option("--logits", help="The scores are logits, to be used as they are.")
-]
 PerClass = Annotated[bool, typer.Option("--per-class", help="Give each class its own errors.")]
 NoConfidence = Annotated[
     bool, typer.Option("--no-confidence", help="Leave out people's confidence ratings.")
@@ -76,6 +74,13 @@ def warn_if_adaptive(inputs: "Inputs") -> None:
         from covote.aggregation.evidence import ADAPTIVE_WARNING
 
         typer.echo(f"Warning: {ADAPTIVE_WARNING}", err=True)
+
+
+def say_findings(written: "WrittenAnalysis") -> None:
+    for finding in written.findings:
+        typer.echo(finding)
+    for warning in written.warnings:
+        typer.echo(f"Warning: {warning}", err=True)
 
 
 def named_columns(*names: str | None) -> dict[str, str | None]:

@@ -6,7 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from covote.aggregation.evidence import Evidence
-from covote.aggregation.reading import Table, gather, no_votes, read_gold, read_scores, read_votes
+from covote.aggregation.reading import (
+    ReadingOptions,
+    gather,
+    no_votes,
+    read_gold,
+    read_scores,
+    read_votes,
+)
 from covote.core.errors import InputError
 from covote.core.tables import read_table
 
@@ -17,6 +24,7 @@ class Inputs:
     pictures: dict[str, Path]  # By item; empty unless the source is a study.
     simulated: list[str]  # Sentences on what is simulated; empty for real data.
     files: list[Path]
+    logits: bool = False  # Whether the evidence holds the scores as logits.
 
     def sentences(self) -> list[str]:
         """What was read, what was left out, and what is simulated."""
@@ -33,7 +41,6 @@ class Inputs:
 def read_class_prior(path: Path | None) -> dict[str, float] | None:
     if path is None:
         return None
-
     shares: dict[str, float] = {}
     for row, label, share in read_table(path, ["label", "share"])[["label", "share"]].itertuples():
         if label in shares:
@@ -59,49 +66,50 @@ def read_inputs(
     source: Path | None,
     scores: list[Path] | None,
     gold: Path | None,
+    reading: ReadingOptions | None = None,
     *,
     test_runs: bool = False,
-    logits: bool = False,
+    keep_logits: bool = False,
+    needs_votes: bool = True,
     columns: Mapping[str, str | None] | None = None,
     wide: bool = False,
-    needs_votes: bool = True,
 ) -> Inputs:
     """Read a table of votes or a study. Score and gold files add to a study's own.
 
-    `columns` holds the values of the flags for columns, by role; the role of gold is "truth".
+    Scores that are said to be logits go through a softmax, unless the model wants to `keep_logits`.
     """
-    score_files = list(scores or [])
-    gold_files = [gold] if gold else []
-    named = None if columns is None else {role: name for role, name in columns.items() if name}
-    if named and "truth" in named and not gold:
+    named = {role: name for role, name in (columns or {}).items() if name}
+    reading = reading or ReadingOptions(named, "wide" if wide else None)
+    if "truth" in reading.columns and not gold:
         raise InputError("--gold-column names a column of the gold file. Give that with --gold.")
+    logits = keep_logits and reading.scale == "logits"
+    files = [path for path in (source, *(scores or []), gold) if path]
+    graded = [read_gold(gold, reading)] if gold else []
     if source is None or not source.is_dir():
         if test_runs:
             raise InputError(
                 f"--test-runs needs a study folder, and {source or 'this'} is not one."
             )
         evidence = gather(
-            read_votes(source, named, wide) if source else no_votes(),
-            [read_scores(path, named) for path in score_files],
-            [read_gold(path, named) for path in gold_files],
+            read_votes(source, reading) if source else no_votes(),
+            [read_scores(path, reading) for path in scores or []],
+            graded,
+            classes=reading.classes,
+            abstentions=reading.abstentions,
+            scale=reading.scale,
             logits=logits,
         )
-        return Inputs(evidence, {}, [], [*filter(None, [source]), *score_files, *gold_files])
+        return Inputs(evidence, {}, [], files, logits)
 
-    if wide or (named or {}).keys() - {"item", "truth"}:
+    if reading.layout or reading.columns.keys() - {"item", "truth"}:
         raise InputError(f"{source} is a study, whose votes need no flags for columns. Drop them.")
 
-    from covote.study.evidence import study_evidence
+    # A table needs no database, and loading one takes a third of a second.
+    from covote.study.evidence import collected_evidence
+    from covote.study.folder import open_study
 
-    study = study_evidence(source, test_runs, needs_votes)
-    score_files = list({path.resolve(): path for path in study.score_files + score_files}.values())
-    evidence = gather(
-        Table(study.votes, "The study's votes"),
-        [read_scores(path, named) for path in score_files],
-        [Table(study.gold, "The study's gold"), *(read_gold(path, named) for path in gold_files)],
-        classes=study.classes,
-        items=list(study.pictures),
-        logits=logits,
-        needs_votes=needs_votes,
-    )
-    return Inputs(evidence, study.pictures, study.simulated, score_files + gold_files)
+    with open_study(source) as study:
+        found = collected_evidence(
+            study, test_runs, reading, scores or [], graded, logits=logits, needs_votes=needs_votes
+        )
+    return Inputs(found.evidence, found.pictures, found.simulated, files + found.files, logits)

@@ -1,14 +1,21 @@
-"""What the analyses take from a study."""
+"""A study as the aggregator's evidence: for the analyses, the adaptive refits and `status`."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
+from covote.aggregation.evidence import NONE, Evidence, Ints, Scores
+from covote.aggregation.reading import ReadingOptions, Table, gather, no_votes, read_scores
 from covote.core.errors import InputError
+from covote.core.tables import read_table
+from covote.study.design import stored_design, stored_items
 from covote.study.export import collect
+from covote.study.files.manifest import GOLD
 from covote.study.files.scores import score_files
-from covote.study.folder import open_study
+from covote.study.folder import Study
 from covote.study.tasks import task_of
 
 # A score file with this at the start of its name holds no real model's output.
@@ -17,41 +24,121 @@ SIMULATED = "simulated"
 
 @dataclass(frozen=True)
 class StudyEvidence:
-    votes: pd.DataFrame
-    gold: pd.DataFrame
-    score_files: list[Path]
-    classes: list[str]
-    pictures: dict[str, Path]
-    simulated: list[str]
+    evidence: Evidence
+    pictures: dict[str, Path]  # By item.
+    simulated: list[str]  # Sentences on what is simulated.
+    files: list[Path]  # The study's own tables that were read.
 
 
-def study_evidence(folder: Path, test_runs: bool, needs_votes: bool = True) -> StudyEvidence:
-    with open_study(folder) as study:
-        task_of(study).require_class_votes()
-        collected = collect(study, test_runs)
+def collected_evidence(
+    study: Study,
+    test_runs: bool,
+    reading: ReadingOptions,
+    more_scores: Sequence[Path] = (),
+    more_gold: Sequence[Table] = (),
+    *,
+    logits: bool = False,
+    needs_votes: bool = True,
+) -> StudyEvidence:
+    """Return the counted votes with the study's scores and gold, and any that the user adds."""
+    task_of(study).require_class_votes()
+    collected = collect(study, test_runs)
     votes = collected.votes[collected.votes["counted"] == 1]
     if votes.empty and needs_votes:
-        if test_runs:
-            raise InputError(f"{folder} has no finished test run. `covote rehearse` makes some.")
         raise InputError(
-            f"{folder} has no counted votes, as no real participant has finished. "
+            f"{study.folder} has no finished test run. `covote rehearse` makes some."
+            if test_runs
+            else f"{study.folder} has no counted votes, as no real participant has finished. "
             "Add --test-runs to use a rehearsal's."
         )
-    scored = score_files(study.scores)
+    own = score_files(study.scores)
+    scored = {path.resolve(): path for path in (*own, *more_scores)}.values()
+    columns = ["item", "worker", "label", "confidence", "condition", "image"]
+    columns += ["asked"] * collected.design.adaptive
+    table = Table(votes[columns].reset_index(drop=True), "The study's votes", flags=True)
+    named = {role: role for role in ("item", "worker", "label")}
+    evidence = gather(
+        replace(table, named=named, where=reading.where),
+        [read_scores(path, reading) for path in scored],
+        [_gold_table(study, collected.gold), *more_gold],
+        classes=[*collected.design.classes, *reading.classes],
+        items=collected.items["name"].tolist(),
+        abstentions=reading.abstentions,
+        scale=reading.scale,
+        logits=logits,
+        needs_votes=needs_votes,
+    )
     simulated = ["The votes come from simulated participants."] if collected.simulated else []
     simulated += [
         f"The scores in {file.name} are simulated."
-        for file in scored
+        for file in own
         if file.name.startswith(SIMULATED)
     ]
-    columns = ["item", "worker", "label", "confidence", "condition", "image"]
-    columns += ["asked"] * collected.design.adaptive
-    files = [study.stimuli / file for file in collected.items["file"]]
-    return StudyEvidence(
-        votes[columns].reset_index(drop=True),
-        collected.gold,
-        scored,
-        collected.design.classes,
-        dict(zip(collected.items["name"], files, strict=True)),
-        simulated,
+    files = (study.stimuli / file for file in collected.items["file"])
+    pictures = dict(zip(collected.items["name"], files, strict=True))
+    return StudyEvidence(evidence, pictures, simulated, [*own, *study.folder.glob(str(GOLD))])
+
+
+def prior_evidence(study: Study) -> Evidence:
+    """Return what is known before any vote, coded as in the database and the design.
+
+    An item's code is its id, and the classes are in the design's order. A faulty score file is
+    left out and named in the notes. Faulty gold raises.
+    """
+    with study.database.read() as connection:
+        classes, items = stored_design(connection).classes, stored_items(connection)
+    names = items["name"].tolist()
+    known = pd.DataFrame(task_of(study).gold(names).items(), columns=["item", "label"], dtype=str)
+    gold = [_gold_table(study, known)]
+    read = gather(no_votes(), gold=gold, classes=classes, items=names, needs_votes=False)
+    place = _places(names, read.items)
+    scores, notes = [], []
+    for path in score_files(study.scores):
+        try:
+            scores += study_scores(path, names, classes)
+        except InputError as error:
+            notes.append(f"Priorities do without {path.name}. {error}")
+    condition, conditions = pd.factorize(items["condition"].replace("", None), sort=True)
+    return replace(
+        read,
+        items=names,
+        classes=classes,
+        conditions=list(conditions),
+        scores=scores,
+        gold=np.append(_places(read.classes, classes), NONE)[read.gold[place]],
+        chosen=None if read.chosen is None else read.chosen[place],
+        condition=condition,
+        image=pd.factorize(items["image"])[0],
+        notes=notes,
     )
+
+
+def study_scores(path: Path, items: list[str], classes: list[str]) -> list[Scores]:
+    """Read a score file as `covote aggregate` does, and code it by these items and classes."""
+    read = gather(no_votes(), [read_scores(path)], classes=classes, items=items)
+    ids, columns = _places(read.items, items), _places(classes, read.classes)
+    found = []
+    for scores in read.scores:
+        ours = np.flatnonzero(ids[scores.item] != NONE)
+        ours = ours[np.argsort(ids[scores.item[ours]])]
+        values = scores.values[np.ix_(ours, columns)] + 1e-300  # All may lie on other classes.
+        if len(ours):
+            values /= values.sum(axis=1, keepdims=True)
+            found.append(Scores(scores.model, ids[scores.item[ours]], values))
+    return found
+
+
+def _gold_table(study: Study, gold: pd.DataFrame) -> Table:
+    """Add the marks of chosen gold, where `gold.csv` has them, to its checked labels."""
+    path = study.folder / GOLD
+    typed = read_table(path, ["item"], ["chosen"]) if path.exists() else pd.DataFrame()
+    if "chosen" not in typed:
+        return Table(gold, "The study's gold", flags=True)
+    cells = typed[["item", "chosen"]].join(gold.set_index("item"), on="item", how="inner")
+    return Table(cells, str(path), flags=True)
+
+
+def _places(names: Sequence[str], among: Sequence[str]) -> Ints:
+    """Ids are compared as the aggregator spells them, with accents composed."""
+    spelled = pd.Index(among, dtype=str).str.normalize("NFC")
+    return spelled.get_indexer(pd.Index(names, dtype=str).str.normalize("NFC"))

@@ -8,40 +8,21 @@ import pytest
 
 from covote.aggregation.reading import gather
 from covote.aggregation.reading.frames import vote_table
-from covote.cli.inputs import read_inputs
 from covote.core.errors import InputError
+from covote.operations.inputs import read_inputs
+from tests.aggregation import tables
+from tests.aggregation.tables import saved, triples
 
 VOTES = "item,worker,label\na,ann,cat\na,bob,dog\nb,ann,dog\n"
 READ = [("a", "ann", "cat"), ("a", "bob", "dog"), ("b", "ann", "dog")]
 SCORES = "item,cat,dog\na,.9,.1\nb,.2,.8\n"
 BATCH = "HITId,WorkerId,AssignmentStatus,"
 
-
-@pytest.fixture(autouse=True)
-def _in_scratch(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_scratch")
 
 
-def saved(name, text):
-    Path(name).write_text(text, encoding="utf-8")
-    return Path(name)
-
-
-def read(votes=VOTES, scores=None, gold=None, wide=False, **columns):
-    files = (
-        saved("v.csv", votes),
-        scores and [saved("s.csv", scores)],
-        gold and saved("g.csv", gold),
-    )
-    return read_inputs(*files, columns=columns, wide=wide).evidence
-
-
-def triples(evidence):
-    votes = evidence.votes
-    return [
-        (evidence.items[item], evidence.workers[worker], evidence.classes[label])
-        for item, worker, label in zip(votes.item, votes.worker, votes.label, strict=True)
-    ]
+def read(votes=VOTES, scores=None, gold=None, **options):
+    return tables.read(votes, scores, gold, **options)
 
 
 @pytest.mark.parametrize(
@@ -106,7 +87,7 @@ def test_a_wide_table_keeps_an_item_without_votes_and_can_be_forced():
     text = "item,ann,bob\na,cat,dog\n"
     with pytest.raises(InputError, match="add --wide"):
         read(text)
-    assert triples(read(text, wide=True)) == READ[:2]
+    assert triples(read(text, layout="wide")) == READ[:2]
 
 
 @pytest.mark.parametrize("typed", [str, str.upper, lambda header: header.replace("_", " ")])
@@ -138,15 +119,15 @@ def test_an_invisible_character_makes_no_new_class(unseen):
     assert read(VOTES + f"b,bob,dog{unseen}\n").classes == ["cat", "dog"]
 
 
-def test_a_class_that_only_gold_has_is_kept_and_named():
-    evidence = read(gold="item,label\na,cat\nb,dgo\n")
-    assert evidence.classes == ["cat", "dgo", "dog"]
-    assert "Only g.csv has dgo. Is that a typo?" in evidence.notes
+def test_a_class_that_only_gold_has_is_kept_and_named_where_the_votes_are_few():
+    evidence = read(gold="item,label\na,cat\nb,fox\n")
+    assert evidence.classes == ["cat", "dog", "fox"]
+    assert "Only g.csv has fox. Is that a typo?" in evidence.notes
 
 
-def test_a_column_that_may_be_no_class_is_named():
+def test_a_column_that_is_no_class_is_named():
     evidence = read(scores="item,cat,dog,seconds\na,9,1,3\nb,2,8,4\n")
-    assert "s.csv: took seconds for classes that nobody chose." in " ".join(evidence.notes)
+    assert "s.csv: ignored seconds, not being classes." in evidence.notes
     assert len(read(scores="item,cat,dog,fox\na,.8,.1,.1\nb,.2,.7,.1\n").notes) == 1
 
 
@@ -182,7 +163,7 @@ def test_spellings_merge_and_what_is_left_out_is_named():
         ({"votes": VOTES + ",ann,cat\n"}, "v.csv, row 5: the item is blank"),
         ({"votes": "item,worker,label\na,ann,cat\n"}, "only the class cat"),
         ({"votes": "item,worker,label,confidence\na,b,c,meh\n"}, "row 2: the confidence 'meh'"),
-        ({"votes": "item,ann,bob\na,cat,cat\nb,dog,NA\n"}, "row 3: 'NA' under bob could be"),
+        ({"votes": "item,ann,bob\na,cat,cat\nb,dog,NA\n"}, "row 3: 'NA' could be a class"),
         ({"votes": "item,label,note\na,cat,x\nb,dog,y\n"}, "no column for the worker"),
         ({"votes": BATCH + "Input.a,Answer.a\n1,eve,Rejected,a,cat\n"}, "no votes.*rejected"),
     ],

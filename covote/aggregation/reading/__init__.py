@@ -3,6 +3,16 @@
 from covote.aggregation.reading.files import read_gold, read_scores, read_votes
 from covote.aggregation.reading.frames import no_votes
 from covote.aggregation.reading.gather import gather
+from covote.aggregation.reading.options import ReadingOptions, Scale
 from covote.aggregation.reading.table import Table
 
-__all__ = ["Table", "gather", "no_votes", "read_gold", "read_scores", "read_votes"]
+__all__ = [
+    "ReadingOptions",
+    "Scale",
+    "Table",
+    "gather",
+    "no_votes",
+    "read_gold",
+    "read_scores",
+    "read_votes",
+]

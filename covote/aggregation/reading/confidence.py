@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from covote.aggregation.evidence import Floats
-from covote.aggregation.reading.names import Names
+from covote.aggregation.reading.no_answers import MISSING
+from covote.aggregation.reading.packed import read_answers
 from covote.aggregation.reading.table import Table
 from covote.core.errors import InputError
 from covote.core.spelling import class_key
@@ -18,7 +19,6 @@ WORDS = {
     **dict.fromkeys(["high", "sure", "confident"], 2.0),
     **dict.fromkeys(["very high", "very sure", "very confident", "certain"], 3.0),
 }
-BLANKS = {"na", "n/a", "nan", "null", "-"}
 
 
 def read_confidence(table: Table, column: str) -> Floats:
@@ -26,11 +26,11 @@ def read_confidence(table: Table, column: str) -> Floats:
     cells = table.cells[column]
     if isinstance(cells.dtype, pd.CategoricalDtype) and cells.dtype.ordered:
         return np.where(cells.isna(), np.nan, cells.cat.codes)
-    ratings = Names.of(cells)
+    ratings = read_answers(table, column, "confidence")
     keys = [class_key(rating).replace("_", " ") for rating in ratings.distinct]
     numbers = np.array([*map(_number, keys), np.nan])[ratings.codes]
     words = np.array([*(WORDS.get(key, np.nan) for key in keys), np.nan])[ratings.codes]
-    blank = np.array([*(key in BLANKS for key in keys), True])[ratings.codes]
+    blank = np.array([*(key in MISSING for key in keys), True])[ratings.codes]
     values = max(words, numbers, key=lambda read: np.isfinite(read).sum())
     if len(unread := np.flatnonzero(~np.isfinite(values) & ~blank)):
         raise InputError(

@@ -1,44 +1,42 @@
-"""Opens files of votes, scores and gold.
+"""Opens files of votes, scores and gold."""
 
-`named` maps a role to the column that the user chose for it. It is None for a command that has
-no flags for columns.
-"""
-
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from covote.aggregation.reading.table import Table, known_headers
+from covote.aggregation.reading.headers import known_headers
+from covote.aggregation.reading.options import ReadingOptions
+from covote.aggregation.reading.table import Table
 from covote.core.errors import InputError
 from covote.core.tables import find_column, read_sheet
 
-Named = Mapping[str, str] | None
+_PLAIN = ReadingOptions()
 
 
-def read_votes(path: Path, named: Named = None, wide: bool = False) -> Table:
-    table = _read(path, ("item", "worker", "label", "confidence", "condition"), named)
-    return replace(table, wide=wide)
+def read_votes(path: Path, options: ReadingOptions = _PLAIN) -> Table:
+    table = _read(path, ("item", "worker", "label", "confidence", "condition"), options)
+    return replace(table, layout=options.layout, where=options.where)
 
 
-def read_scores(path: Path, named: Named = None) -> Table:
-    return _where_present(_read(path, ("item", "model"), named), "item")
+def read_scores(path: Path, options: ReadingOptions = _PLAIN) -> Table:
+    return _where_present(_read(path, ("item", "model", "prediction"), options), "item")
 
 
-def read_gold(path: Path, named: Named = None) -> Table:
-    table = _where_present(_read(path, ("item", "truth"), named), "item")
-    label = (named or {}).get("label")
+def read_gold(path: Path, options: ReadingOptions = _PLAIN) -> Table:
+    table = _where_present(_read(path, ("item", "truth"), options), "item")
+    label = options.columns.get("label")
     # The votes' name for the label is a last resort: in a file of both, it holds the votes.
     if label and table.find("truth") is None and find_column(table.cells, label, table.source):
         return replace(table, named={**table.named, "truth": label})
     return table
 
 
-def _read(path: Path, roles: Sequence[str], named: Named) -> Table:
-    own = {role: column for role, column in (named or {}).items() if role in roles}
-    cells = read_sheet(path, [*known_headers(roles), *own.values()])
+def _read(path: Path, roles: Sequence[str], options: ReadingOptions) -> Table:
+    named = {role: column for role, column in options.columns.items() if role in roles}
+    cells = read_sheet(path, [*known_headers(*roles), *named.values()])
     if cells.empty:
         raise InputError(f"{path} has a header but no rows. Export it again, or leave it out.")
-    return Table(cells, str(path), own, flags=named is not None)
+    return Table(cells, str(path), named, flags=True)
 
 
 def _where_present(table: Table, role: str) -> Table:

@@ -44,8 +44,8 @@ def restore_integers(votes: Table, items: pd.DataFrame, probas: pd.DataFrame) ->
 
 def as_given(votes: Table, role: str, names: pd.Index) -> pd.Index:
     """Return integers if the votes had them, unless another table has added some other name."""
-    column = votes.find(role)
-    if column is None or not is_integer_dtype(votes.cells[column]):
+    named = [name for group in votes.candidates(role)[:1] for name in group]
+    if not named or not all(is_integer_dtype(votes.cells[name]) for name in named):
         return names
     return names.astype(int) if names.str.fullmatch(r"0|-?[1-9]\d{0,17}").all() else names
 
@@ -64,7 +64,7 @@ def _table(frame: object, source: str, needed: str) -> Table:
     elif not isinstance(frame.index, pd.RangeIndex | pd.MultiIndex):
         # Where a row is a vote, an unnamed index only numbers the rows.
         table = Table(frame, source)
-        if table.find("item") is None and table.find("worker") is None:
+        if not table.candidates("item") and not table.candidates("worker"):
             frame = frame.rename_axis("item").reset_index()
     if frame.columns.empty:
         raise InputError(f"{source} has no columns. Give a DataFrame with {needed}.")

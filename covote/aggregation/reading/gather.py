@@ -2,29 +2,27 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
-from numpy.typing import NDArray
 
-from covote.aggregation.evidence import NONE, Evidence, Ints, Scores, Votes
+from covote.aggregation.evidence import NONE, Evidence, Floats, Ints, Scores, Votes
 from covote.aggregation.limits import check_limit
+from covote.aggregation.reading.classes import Vocabulary
+from covote.aggregation.reading.gold import GoldRows, classes_of_gold_alone, gold_labels, gold_rows
 from covote.aggregation.reading.layouts import plain_gold, plain_scores, plain_votes
-from covote.aggregation.reading.names import Names, align, positions, repeated, union
+from covote.aggregation.reading.names import Names, align, as_name, positions, repeated, union
+from covote.aggregation.reading.options import Scale
+from covote.aggregation.reading.score_columns import possible_classes
 from covote.aggregation.reading.scores import ScoreRows, score_rows
 from covote.aggregation.reading.table import Table
-from covote.aggregation.reading.votes import VoteRows, vote_rows, yes_or_no
+from covote.aggregation.reading.votes import VoteRows, vote_rows
 from covote.core.errors import InputError, counted, some
 from covote.core.spelling import class_key
 
+MIN_VOTES_TO_SHOW_A_CLASS = 20  # With so many votes a class, one that nobody chose is suspect.
 
-@dataclass(frozen=True)
-class _GoldRows:
-    table: Table
-    item: Names
-    label: Names
-    chosen: NDArray[np.bool_]
-    notes: list[str]
+Rows = VoteRows | ScoreRows | GoldRows
 
 
 def gather(
@@ -35,46 +33,118 @@ def gather(
     classes: Sequence[str] = (),
     items: Sequence[str] = (),
     abstentions: Sequence[str] = (),
+    scale: Scale = "auto",
     logits: bool = False,
     needs_votes: bool = True,
 ) -> Evidence:
-    """Check and align the tables. `classes` and `items` add ones that no table may mention.
+    """Check and align the tables.
 
-    A vote for one of the `abstentions` is no answer, though its item stays.
+    Args:
+        classes: Classes that are beyond doubt, whether or not any table has them.
+        items: Items that no table may mention.
+        abstentions: Labels that are no answer, though their items stay.
+        scale: What scores are that do not sum to 1. Logits go through a softmax.
+        logits: The scores are logits, and the evidence keeps them so.
     """
-    votes = plain_votes(votes)
-    voted = vote_rows(votes, abstentions)
-    items = [*items, *votes.unvoted, *voted.unanswered]
-    if needs_votes and not len(voted.confidence) and not scores:
-        raise InputError(" ".join([f"{votes.source} holds no votes.", *voted.notes[1:]]))
-    graded = [_gold_rows(plain_gold(table)) for table in gold]
-    # A class keeps its first spelling here: the study's, or else the commonest in the votes.
-    spellings = [*classes, *_commonest_first(voted.label), *union([g.label for g in graded])]
-    known = {class_key(label) for label in spellings}
-    check_limit("classes", len(known), "Is the label column the right one?")
-    scored = [score_rows(plain_scores(table), known, logits) for table in scores]
-    spellings += [label for rows in scored for label in rows.classes]
-    spelled = {class_key(label): label for label in reversed(spellings)}
-    keys = positions(sorted(spelled))
-    class_at = {label: keys[class_key(label)] for label in spellings}
-    class_names = [spelled[key] for key in keys]
-    check_limit("classes", len(keys), "Is every column of the scores a class?")
-    if len(keys) < 2:
-        raise InputError(f"{votes.source} has only the class {some(class_names)}. Two are needed.")
+    if scale not in ("auto", "logits", "weights"):
+        raise InputError(f"scale is 'auto', 'logits' or 'weights', not {scale!r}.")
+    no_answers = {class_key(word) for word in _listed(abstentions)}
+    classes = [name for name in _listed(classes) if class_key(name) not in no_answers]
+    scores, gold = list(map(plain_scores, scores)), list(map(plain_gold, gold))
 
-    declared = Names(np.arange(len(items)), list(items))
-    parts: list[VoteRows | ScoreRows | _GoldRows] = [voted, *scored, *graded]
+    vouched = Vocabulary(classes)
+    vouched.add(name for table in scores for name in possible_classes(table.cells.columns))
+    vouched.add(name for table in gold for name in gold_labels(table))
+    voted = vote_rows(plain_votes(votes), no_answers, vouched)
+    if needs_votes and not len(voted.confidence) and not scores:
+        raise InputError(" ".join([f"{votes.source} holds no votes.", *voted.table.notes[1:]]))
+    items = [*items, *voted.table.unvoted]
+    asked = cache(lambda: {*items, *voted.item.distinct})
+    graded = [gold_rows(table, no_answers, asked) for table in gold]
+
+    # A class keeps its first spelling: the study's, or else the commonest in the votes.
+    known, offered = Vocabulary(classes), Vocabulary(classes)
+    known.add(_commonest_first(voted.label))
+    offered.add(voted.label.distinct)
+    known.add(union([rows.label for rows in graded]))
+    check_limit("classes", len(known), "Is the label column the right one?")
+    scale = "logits" if logits else scale
+    scored = [score_rows(table, known, asked, no_answers, scale) for table in scores]
+    parts: list[Rows] = [voted, *scored, *graded]
+    notes = [note for rows in parts for note in rows.table.notes]
+    for rows in scored:
+        notes += _absent_classes(rows, offered, known, logits)
+    for rows in scored:
+        known.add(rows.classes)
+        offered.add(rows.classes)
+    check_limit("classes", len(known), "Is every column of the scores a class?")
+    is_complete = any(not rows.are_labels for rows in scored)
+    is_complete |= len(voted.confidence) >= MIN_VOTES_TO_SHOW_A_CLASS * len(offered) > 0
+    for answers in graded:
+        notes += classes_of_gold_alone(answers, offered, is_complete)
+    if len(known) < 2:
+        raise InputError(f"{votes.source} has only the class {some(known.names)}. Two are needed.")
+    if respelled := known.respelled():
+        notes.append(f"Read {some(f'{typed!r} as {name!r}' for typed, name in respelled.items())}.")
+    return _aligned(voted, scored, graded, items, known, notes, logits)
+
+
+def _listed(names: Sequence[str]) -> list[str]:
+    """A library's user may give one word, or numbers."""
+    return [as_name(name) for name in ([names] if isinstance(names, str) else names)]
+
+
+def _commonest_first(labels: Names) -> list[str]:
+    return [label for _, label in sorted(zip(-labels.sizes(), labels.distinct, strict=True))]
+
+
+def _absent_classes(
+    rows: ScoreRows, offered: Vocabulary, known: Vocabulary, logits: bool
+) -> list[str]:
+    """A model may lack a class. If it also has one of its own, the two name them differently."""
+    table, own = rows.table, set(map(known.key, rows.classes))
+    if logits and not rows.are_logits:
+        raise InputError(f"{table.source} holds no logits, but probabilities. Read it as such.")
+    absent = [name for name in offered.names if known.key(name) not in own]
+    unchosen = [name for name in rows.classes if name not in known]
+    if absent and unchosen:
+        raise InputError(
+            f"{table.source} lacks the class {some(absent)}, and has {some(unchosen)}, which "
+            "nobody chose. Give the classes the same names and numbers in both, or add "
+            f"{table.as_class(*unchosen[:10])} if these are all different classes."
+        )
+    fault = f"{table.source} has no column for {some(absent)}"
+    if logits and (lacking := [name for name in known.names if known.key(name) not in own]):
+        raise InputError(
+            f"{table.source} has no column for {some(lacking)}. Add it, or correct those labels."
+        )
+    neutral = absent and not rows.are_labels
+    return [f"{fault}, so it is taken to be neutral there. Is that a typo?"] if neutral else []
+
+
+def _aligned(
+    voted: VoteRows,
+    scored: list[ScoreRows],
+    graded: list[GoldRows],
+    items: list[str],
+    classes: Vocabulary,
+    notes: list[str],
+    logits: bool,
+) -> Evidence:
+    declared = Names(np.arange(len(items)), items)
+    parts: list[Rows] = [voted, *scored, *graded]
     item_names, (listed, *places) = align([declared, *(part.item for part in parts)])
     unmatched = _unmatched_items(parts, places, listed, item_names)
     item_codes = [part.item.by_row(at) for part, at in zip(parts, places, strict=True)]
-    check_limit("probabilities (items × classes)", len(item_names) * len(keys))
+    check_limit("probabilities (items × classes)", len(item_names) * len(classes))
     models = sum(len(rows.model.distinct) for rows in scored)
     check_limit("models", models, "Is the model column the right one?")
-    check_limit("scores (items × classes × models)", len(item_names) * len(keys) * models)
+    check_limit("scores (items × classes × models)", len(item_names) * len(classes) * models)
 
     described: list[VoteRows | ScoreRows] = [voted, *scored]
     conditions = union([rows.condition for rows in described])
     images = union([rows.image for rows in described])
+    class_at, workers = classes.positions(), union([voted.worker])
     condition, image, truth = np.full((3, len(item_names)), NONE, np.intp)
     for part, item in zip(described, item_codes, strict=False):
         _assign(condition, part, item, part.condition.coded(positions(conditions)), "condition")
@@ -83,21 +153,10 @@ def gather(
     for answers, item in zip(graded, item_codes[len(described) :], strict=True):
         _assign(truth, answers, item, answers.label.coded(class_at), "label")
         chosen[item[answers.chosen]] = True
-
-    workers = union([voted.worker])
-    notes = [note for part in (*described, *graded) for note in part.notes]
-    if merged := sorted({label for label in spellings if label != class_names[class_at[label]]}):
-        read_as = (f"{label!r} as {class_names[class_at[label]]!r}" for label in merged)
-        notes.append(f"Read {some(read_as)}.")
-    for rows in scored:
-        notes += _absent_classes(rows, class_names, class_at, logits)
-    offered = [*classes, *voted.label.distinct, *(name for s in scored for name in s.classes)]
-    for answers in graded:
-        notes += _classes_of_gold_alone(answers, offered)
     return Evidence(
         items=item_names,
         workers=workers,
-        classes=class_names,
+        classes=classes.names,
         conditions=conditions,
         votes=Votes(
             item_codes[0],
@@ -105,40 +164,18 @@ def gather(
             voted.label.coded(class_at),
             voted.confidence,
         ),
-        scores=_by_model(scored, item_codes[1 : len(described)], class_at, len(keys), logits),
+        scores=_by_model(scored, item_codes[1 : len(described)], class_at, len(classes), logits),
         gold=truth,
         condition=condition,
         image=np.where(image == NONE, len(images) + np.arange(len(image)), image),
         notes=notes + unmatched,
-        adaptive=voted.adaptive,
+        adaptive=voted.is_adaptive,
         chosen=chosen if chosen.any() else None,
     )
 
 
-def _gold_rows(table: Table) -> _GoldRows:
-    columns = table.require("item"), table.require("truth")
-    item, label = (Names.of(table.cells[column]) for column in columns)
-    table.refuse_damaged_cells(item, "item")
-    table.refuse_damaged_cells(label, "label")
-    keep = label.codes != NONE
-    if len(blank := np.flatnonzero(keep & (item.codes == NONE))):
-        raise InputError(f"{table.row(blank[0])}: the item is blank. Fill it in, or remove it.")
-    notes = table.notes + table.left_out(np.flatnonzero(~keep), "row", "with no label")
-    if columns != ("item", "label"):
-        notes.insert(0, f"{table.source}: read {columns[0]} as item, {columns[1]} as true label.")
-    kept = Table(table.cells[keep], table.source)
-    marks = table.find("chosen")
-    chosen = yes_or_no(kept, marks, blank=False) if marks else np.zeros(len(kept.cells), bool)
-    return _GoldRows(kept, item.only(keep), label.only(keep), chosen, notes)
-
-
-def _commonest_first(labels: Names) -> list[str]:
-    times = np.bincount(labels.codes, minlength=len(labels.distinct))
-    return [label for _, label in sorted(zip(-times, labels.distinct, strict=True))]
-
-
 def _unmatched_items(
-    parts: list[VoteRows | ScoreRows | _GoldRows],
+    parts: list[Rows],
     places: list[Ints],
     listed: Ints,
     names: list[str],
@@ -174,9 +211,7 @@ def _unmatched_items(
     return notes
 
 
-def _assign(
-    by_item: Ints, rows: VoteRows | ScoreRows | _GoldRows, item: Ints, values: Ints, what: str
-) -> None:
+def _assign(by_item: Ints, rows: Rows, item: Ints, values: Ints, what: str) -> None:
     """Record something that an item has only one of; refuse a row that says otherwise."""
     given = np.flatnonzero(values != NONE)
     new = given[by_item[item[given]] == NONE][::-1]
@@ -193,29 +228,6 @@ def _assign(
             f"{rows.table.row(clashes[0])}: the item {rows.item.at(clashes[0])!r} has a "
             f"different {what} in {other}. {remedy}"
         )
-
-
-def _absent_classes(
-    rows: ScoreRows, classes: list[str], class_at: dict[str, int], logits: bool
-) -> list[str]:
-    present = {class_at[label] for label in rows.classes}
-    absent = [label for at, label in enumerate(classes) if at not in present]
-    fault = f"{rows.table.source} has no column for {some(absent)}"
-    if absent and logits:
-        raise InputError(f"{fault}. Add it, or correct those labels.")
-    return [f"{fault}, so it is taken to be neutral there. Is that a typo?"] if absent else []
-
-
-def _classes_of_gold_alone(gold: _GoldRows, offered: list[str]) -> list[str]:
-    """Refuse gold that spells all classes its own way, as with numbers for names."""
-    keys = {class_key(label) for label in offered}
-    alone = [label for label in gold.label.distinct if class_key(label) not in keys]
-    if len(alone) == len(gold.label.distinct) > 1:
-        raise InputError(
-            f"{gold.table.row(0)}: no label here is among the votes or scores. These are "
-            f"{some(alone)}, and theirs {some(sorted(keys))}. Give the classes the same names."
-        )
-    return [f"Only {gold.table.source} has {some(alone)}. Is that a typo?"] if alone else []
 
 
 def _by_model(
@@ -238,10 +250,7 @@ def _by_model(
             for column, given in zip(columns, rows.values, strict=True):
                 values[:, column] = given[own]
             if not logits:
-                absent = np.setdiff1d(np.arange(classes), columns)
-                if len(absent):
-                    values[:, absent] = values.sum(axis=1, keepdims=True) / len(columns)
-                values /= values.sum(axis=1, keepdims=True)
+                _make_probabilities(values, columns, rows)
             names = [model] if files[model] == 1 else [f"{rows.table.stem}:{model}"]
             name = next(
                 (n for n in (*names, f"{rows.table.source}:{model}") if n not in models), ""
@@ -250,3 +259,13 @@ def _by_model(
                 raise InputError(f"{rows.table.source} is given twice. Give it once.")
             models[name] = Scores(name, item[own], values)
     return [models[name] for name in sorted(models)]
+
+
+def _make_probabilities(values: Floats, columns: list[int], rows: ScoreRows) -> None:
+    if rows.are_logits:
+        given = values[:, columns]
+        values[:, columns] = np.exp(given - given.max(axis=1, keepdims=True))
+    absent = np.setdiff1d(np.arange(values.shape[1]), columns)
+    if len(absent) and not rows.are_labels:
+        values[:, absent] = values.sum(axis=1, keepdims=True) / len(columns)
+    values /= values.sum(axis=1, keepdims=True)

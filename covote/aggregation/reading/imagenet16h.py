@@ -59,5 +59,5 @@ def _with_items(
     roles = {role: table.cells[column] for role, column in columns.items()}
     cells = pd.DataFrame({"item": item, "image": image, "condition": level, **roles})
     read = "".join(f", {column} as {role}" for role, column in columns.items())
-    note = f"{table.source}: read image_name with noise_level as item{read}."
-    return Table(pd.concat([cells, rest], axis=1), table.source, notes=[note])
+    how = f"read image_name with noise_level as item{read}"
+    return table.recast(pd.concat([cells, rest], axis=1), how)

@@ -1,15 +1,25 @@
 """Recognises other tools' layouts, and brings them into Covote's own."""
 
-from covote.aggregation.reading import imagenet16h, mturk
+from covote.aggregation.reading import batches, imagenet16h, label_studio, surveys
+from covote.aggregation.reading.filters import accepted_rows, wanted_rows
+from covote.aggregation.reading.grids import grid_votes
 from covote.aggregation.reading.table import Table
-from covote.aggregation.reading.wide import wide_votes
+from covote.core.errors import InputError
 
 
 def plain_votes(table: Table) -> Table:
-    """Return a table with a row for each vote."""
-    if mturk.is_batch(table) and not table.wide:
-        return mturk.batch_votes(table)
-    if (votes := wide_votes(table)) is not None:
+    """Return a table with a row for each vote, less the rows that are unwanted or rejected."""
+    if label_studio.holds_tasks(table):
+        table = label_studio.annotation_rows(table)
+    elif surveys.is_survey(table):
+        table = surveys.survey_rows(table)
+    is_batch = batches.is_batch(table) and not table.layout
+    table = accepted_rows(wanted_rows(table), "assignment" if is_batch else "row")
+    if table.cells.empty and table.notes:
+        raise InputError(" ".join([f"{table.source} holds no votes.", *table.notes]))
+    if is_batch:
+        return batches.batch_votes(table)
+    if (votes := grid_votes(table)) is not None:
         return votes
     return imagenet16h.own_votes(table) if imagenet16h.is_imagenet16h(table) else table
 

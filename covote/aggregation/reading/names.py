@@ -1,6 +1,7 @@
 """Columns of ids and labels as codes, so that text is handled once for each distinct value."""
 
-from collections.abc import Iterable, Sequence
+import json
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from unicodedata import normalize
 
@@ -24,7 +25,10 @@ class Names:
 
     @classmethod
     def of(cls, column: pd.Series) -> "Names":
-        codes, values = pd.factorize(column)
+        try:
+            codes, values = pd.factorize(column)
+        except TypeError:  # A frame made from JSON holds lists and dicts.
+            codes, values = pd.factorize(column.map(_as_json))
         cells = values.tolist()
         if infer_dtype(values) == "string" and "".join(cells).isascii():
             names = list(map(str.strip, cells))
@@ -51,7 +55,7 @@ class Names:
         if not self.distinct:
             return Names.blank(int(rows.sum()))
         codes = self.codes[rows]
-        used = np.bincount(codes + 1, minlength=len(self.distinct) + 1)[1:] > 0
+        used = Names(codes, self.distinct).sizes() > 0
         names = [name if keep else "" for name, keep in zip(self.distinct, used, strict=True)]
         return Names(codes, names).merged()
 
@@ -63,6 +67,17 @@ class Names:
         """Spread a number for each distinct name over the rows. A blank row gets NONE."""
         return np.append(by_name, NONE)[self.codes] if self.distinct else self.codes
 
+    def where(self, test: Callable[[str], object]) -> NDArray[np.bool_]:
+        """Say of each row whether its name passes a test. A blank does not."""
+        return np.array([*(bool(test(name)) for name in self.distinct), False])[self.codes]
+
+    def sizes(self) -> Ints:
+        """Count the rows of each name."""
+        return np.bincount(self.codes + 1, minlength=len(self.distinct) + 1)[1:]
+
+    def first_row(self, name: str) -> int:
+        return int((self.codes == self.distinct.index(name)).argmax())
+
     def at(self, row: int) -> str:
         return "" if self.codes[row] == NONE else self.distinct[self.codes[row]]
 
@@ -73,6 +88,10 @@ def as_name(value: object) -> str:
         value = int(value)
     text = str(value).strip()
     return text if text.isascii() else normalize("NFC", text)
+
+
+def _as_json(value: object) -> object:
+    return json.dumps(value, default=str) if isinstance(value, list | dict) else value
 
 
 def repeated(keys: Ints) -> Ints:

@@ -1,22 +1,34 @@
-"""A table of models' scores: which columns are classes, and whether their numbers are sound."""
+"""A table of models' scores: its layout, its scale, and whether its numbers are sound."""
 
-import re
-from collections.abc import Iterable, Set
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Set
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa  # type: ignore[import-untyped]
 from pandas.api.types import is_numeric_dtype
 
-from covote.aggregation.evidence import NONE, Floats
-from covote.aggregation.reading.names import Names, as_name
+from covote.aggregation.evidence import Floats
+from covote.aggregation.limits import check_limit
+from covote.aggregation.reading.agreement import combined
+from covote.aggregation.reading.classes import Vocabulary
+from covote.aggregation.reading.columns import item_column
+from covote.aggregation.reading.contents import are_fractions
+from covote.aggregation.reading.headers import is_unnamed, names_no_answers, rank
+from covote.aggregation.reading.names import Names, as_name, repeated
+from covote.aggregation.reading.no_answers import class_or_no_answer, missing_words
+from covote.aggregation.reading.options import Scale
+from covote.aggregation.reading.score_columns import (
+    SUM_TOLERANCE,
+    are_logits,
+    class_columns,
+    class_names,
+)
 from covote.aggregation.reading.table import Table
 from covote.core.errors import InputError, some
 from covote.core.spelling import class_key
 
-SUM_TOLERANCE = 0.02  # Rounded probabilities add up to about 1.
-_UNNAMED = re.compile(r"column \d+|Unnamed: \d+")
+MAX_INSPECTED_ROWS = 200
 
 
 @dataclass(frozen=True)
@@ -28,60 +40,138 @@ class ScoreRows:
     image: Names
     classes: list[str]
     values: list[Floats]  # A column for each class.
-    notes: list[str]
+    are_logits: bool = False
+    are_labels: bool = False  # A class that they lack then has a score of 0.
 
 
-def score_rows(table: Table, known: Set[str], logits: bool) -> ScoreRows:
-    """Check a table of scores. `known` holds the keys of the classes seen in votes and gold."""
+def score_rows(
+    table: Table,
+    known: Vocabulary,
+    items: Callable[[], Set[str]],
+    abstentions: Set[str],
+    scale: Scale,
+) -> ScoreRows:
+    """Check a table of scores. `known` holds the classes so far, and `items` gives the ids."""
     cells = table.cells
     if cells.empty:
         raise InputError(f"{table.source} has no rows. Give a row of scores for each item.")
     # A class may well be called "model", "file" or "image".
-    others = [name for name in cells.columns if class_key(as_name(name)) not in known]
-    heads = Table(cells.iloc[:0][others], table.source)
-    roles = {"item": heads.find("item") or table.require("item")}
+    others = [name for name in cells.columns if as_name(name) not in known or name == "item"]
+    heads = replace(table, cells=cells[others])
+    roles = {"item": item_column(heads, items)}
     for role in ("model", "condition", "image"):
         if (column := heads.find(role)) is not None and column != roles["item"]:
             roles[role] = column
     item, model, condition, image = (
-        Names.of(cells[roles[role]]) if role in roles else Names.blank(len(cells))
+        table.names(roles[role], role) if role in roles else Names.blank(len(cells))
         for role in ("item", "model", "condition", "image")
     )
     if "model" not in roles:
         model = Names(np.zeros(len(cells), np.intp), [table.stem])
-    for role, names in (("item", item), ("model", model)):
-        table.refuse_damaged_cells(names, role)
-        if len(blank := np.flatnonzero(names.codes == NONE)):
-            raise InputError(
-                f"{table.row(blank[0])}: the {role} is blank. Fill it in, or remove the row."
-            )
+    table.refuse_blanks(item, "item")
+    table.refuse_blanks(model, "model")
+    rows = ScoreRows(table, item, model, condition, image, [], [])
 
-    numbers = {name: _numbers(cells[name]) for name in cells.columns if name not in roles.values()}
-    classes = _class_columns(numbers, others, logits)
-    if len(classes) < 2 or (known and set(classes) <= set(others)):
+    rest = [name for name in cells.columns if name not in roles.values()]
+    names = class_names(
+        [name for name in rest if class_key(as_name(name)) not in abstentions], known
+    )
+    if not any(name in known for name in names.values()):
+        if (label := _label_column(table, rest, known)) is not None:
+            return _from_labels(rows, label, rest, known, abstentions, scale)
+        if len(known):
+            raise _no_classes(table, rest, known)
+    numbers = {header: _numbers(cells[header]) for header in names}
+    columns = class_columns(table, names, numbers, known)
+    if ignored := [name for name in rest if name not in {*columns}]:
+        rows = _noted(rows, f"ignored {some(ignored)}, not being classes")
+    _refuse_cells(table, columns, (~np.isfinite(numbers[name]) for name in columns))
+    classes, values = [names[name] for name in columns], [numbers[name] for name in columns]
+    if len(columns) == 1 and len(known) == 2 and 0 <= values[0].min() <= values[0].max() <= 1:
+        classes += [name for name in known.names if known.key(name) != known.key(classes[0])]
+        values.append(1 - values[0])
+        rows = _noted(rows, f"took what {columns[0]} leaves as the score for {classes[1]}")
+    if len(classes) < 2:
+        raise _no_classes(table, rest, known)
+    if scale == "auto" and are_logits({name: names[name] for name in columns}):
+        scale = "logits"
+    return _scaled(replace(rows, classes=classes, values=values), scale)
+
+
+def _no_classes(table: Table, columns: list[str], known: Vocabulary) -> InputError:
+    return InputError(
+        f"{table.source} needs a column of scores for each class, but has {some(columns, 8)}, "
+        f"while the labels are {some(known.names)}. Name its columns after the labels, "
+        "or check that it belongs with these votes."
+    )
+
+
+def _noted(rows: ScoreRows, note: str) -> ScoreRows:
+    notes = [*rows.table.notes, f"{rows.table.source}: {note}."]
+    return replace(rows, table=replace(rows.table, notes=notes))
+
+
+def _label_column(table: Table, columns: list[str], known: Vocabulary) -> str | None:
+    """Return the column that holds a model's choice, in a table with no column for a class."""
+    top = {name: Names.of(table.cells[name].head(MAX_INSPECTED_ROWS)).distinct for name in columns}
+    # Beside several columns of fractions, these are the scores and a label may be the truth.
+    if sum(are_fractions(values) and not names_no_answers(n) for n, values in top.items()) > 1:
+        return None
+    for role in ("prediction", "label"):
+        if groups := replace(table, cells=table.cells[columns]).candidates(role):
+            return groups[0][0] if len(groups[0]) == 1 else None
+    named = [name for name in columns if not is_unnamed(name)]
+    lone = len(named) == 1 and rank(str(named[0]), "truth") is None
+    return named[0] if lone and any(value in known for value in top[named[0]]) else None
+
+
+def _from_labels(
+    rows: ScoreRows,
+    column: str,
+    columns: list[str],
+    known: Vocabulary,
+    abstentions: Set[str],
+    scale: Scale,
+) -> ScoreRows:
+    """Read a row for each item with the model's label, or for each item and class with a score."""
+    table = rows.table
+    label = table.names(column, "label")
+    given = label.where(lambda name: class_key(name) not in abstentions)
+    spelled = {known.key(name): name for name in reversed(label.only(given).distinct)}
+    classes = list(spelled.values())
+    if missing := [n for n in missing_words([*known.names, *classes]) if n not in known]:
+        raise class_or_no_answer(table, label, missing)
+    if len(known) and not any(name in known for name in classes):
         raise InputError(
-            f"{table.source} needs a column of scores for each class, but has {some(numbers, 8)}, "
-            f"while the labels are {some(sorted(known))}. Name its columns after the labels, "
-            "or check that it belongs with these votes."
+            f"{table.source}: {column} holds {some(classes)}, while the labels are "
+            f"{some(known.names)}. Give the classes the same names."
         )
-    keys = pd.Index([class_key(as_name(name)) for name in classes])
-    if keys.has_duplicates:
-        twice = keys[keys.duplicated()][0]
-        raise InputError(f"{table.source} has two columns for the class {twice!r}. Remove one.")
-    chosen = set(classes)
-    ignored = [name for name in numbers if name not in chosen]
-    values = [numbers[name] for name in classes]
-    _check_values(table, classes, values, logits)
-    notes = [f"{table.source}: ignored {some(ignored)}, not being classes."] if ignored else []
-    unchosen = [name for name in others if name in chosen]
-    if known and unchosen and not logits and not np.allclose(sum(values), 1, atol=SUM_TOLERANCE):
-        notes.append(
-            f"{table.source}: took {some(unchosen)} for classes that nobody chose. Remove any "
-            "column that is not a class."
-        )
-    notes = [*table.notes, *notes]
-    labels = [as_name(name) for name in classes]
-    return ScoreRows(table, item, model, condition, image, labels, values, notes)
+    check_limit("classes", len(classes), f"Does {column} hold the model's labels?")
+    place = {
+        name: at
+        for at, key in enumerate(spelled)
+        for name in label.distinct
+        if known.key(name) == key
+    }
+    code, scored = label.coded(place), combined(rows.item.codes, rows.model.codes)
+    rest = [name for name in columns if name != column and not is_unnamed(name)]
+    is_long = len(rest) == 1 and len(repeated(scored)) and not len(repeated(combined(scored, code)))
+    row = scored if is_long else np.arange(len(scored))
+    check_limit("probabilities (items × classes)", int(row.max() + 1) * len(classes))
+    numbers = _numbers(table.cells[rest[0]]) if is_long else np.ones(len(row))
+    _refuse_cells(table, rest, [~np.isfinite(numbers) & given] if is_long else [])
+    values = np.zeros((len(classes), row.max() + 1))
+    values[code[given], row[given]] = numbers[given]
+    first = np.zeros(len(row), bool)
+    first[np.flatnonzero(given)[np.unique(row[given], return_index=True)[1]]] = True
+    table = replace(table.without(~given, "row", "with no label"), cells=table.cells[first])
+    item, model, condition, image = (
+        names.only(first) for names in (rows.item, rows.model, rows.condition, rows.image)
+    )
+    rows = ScoreRows(table, item, model, condition, image, classes, list(values[:, row[first]]))
+    if is_long:
+        return _scaled(_noted(rows, f"read {rest[0]} as the score for each {column}"), scale)
+    return _noted(replace(rows, are_labels=True), f"read {column} as the model's label")
 
 
 def _numbers(column: pd.Series) -> Floats:
@@ -93,48 +183,52 @@ def _numbers(column: pd.Series) -> Floats:
     try:  # Ten times faster, but it cannot skip a cell that is no number.
         return np.asarray(pa.array(text).cast(pa.float64()))
     except pa.ArrowInvalid:
-        return pd.to_numeric(text, errors="coerce").to_numpy(float, na_value=np.nan)
+        bare = text.str.replace("−", "-").str.removesuffix("%").str.strip()
+        numbers = pd.to_numeric(bare, errors="coerce").to_numpy(float, na_value=np.nan)
+        return np.where(text.str.endswith("%", na=False), numbers / 100, numbers)
 
 
-@np.errstate(invalid="ignore")  # An infinite score is refused later.
-def _class_columns(numbers: dict[str, Floats], others: list[str], logits: bool) -> list[str]:
-    """Tell a class that nobody chose from a column of notes, row numbers or timings."""
-    unchosen = [name for name in others if name in numbers]
-    extra = {
-        name
-        for name in unchosen
-        if _UNNAMED.fullmatch(str(name)) or not np.isfinite(numbers[name]).any()
-    }
-    unchosen = [name for name in unchosen if name not in extra]
-    if unchosen and not logits:
-        total = sum(column for name, column in numbers.items() if name not in extra)
-        if not np.allclose(total, 1, atol=SUM_TOLERANCE):
-            for suspects in (
-                [name for name in unchosen if numbers[name].max() > 1],
-                *zip(unchosen),
-            ):
-                rest = total - sum(numbers[name] for name in suspects)
-                if np.allclose(rest, 1, atol=SUM_TOLERANCE):
-                    extra.update(suspects)
-                    break
-    return [name for name in numbers if name not in extra]
+def _refuse_cells(table: Table, columns: list[str], faulty: Iterable[np.ndarray]) -> None:
+    if found := [(int(rows.argmax()), at) for at, rows in enumerate(faulty) if rows.any()]:
+        row, at = min(found)
+        raise InputError(
+            f"{table.row(row)}: the score for {columns[at]!r} is missing or not a number "
+            f"({str(table.cells[columns[at]].iloc[row])!r}). Fill it in, or remove the row."
+        )
 
 
-def _check_values(table: Table, classes: list[str], values: list[Floats], logits: bool) -> None:
-    def refuse(faulty: Iterable[np.ndarray], fault: str, remedy: str) -> None:
-        if found := [(rows.argmax(), at) for at, rows in enumerate(faulty) if rows.any()]:
-            row, column = min(found)
-            typed = str(table.cells[classes[column]].iloc[row])
-            raise InputError(
-                f"{table.row(int(row))}: the score for {classes[column]!r} is {fault} "
-                f"({typed!r}). {remedy}"
-            )
-
-    missing = (~np.isfinite(column) for column in values)
-    refuse(missing, "missing or not a number", "Fill it in, or remove the row.")
-    if logits:
-        return
-    negative = (column < 0 for column in values)
-    refuse(negative, "negative", "Scores are probabilities: apply a softmax to logits first.")
-    if len(empty := np.flatnonzero(sum(values) == 0)):
+@np.errstate(over="ignore")
+def _scaled(rows: ScoreRows, scale: Scale) -> ScoreRows:
+    """Say whether the scores are logits. Probabilities, percentages and counts show themselves."""
+    table, values, sums = rows.table, rows.values, np.asarray(sum(rows.values))
+    least, most = min(column.min() for column in values), max(column.max() for column in values)
+    if least >= 0 and np.allclose(sums, 1, atol=SUM_TOLERANCE):
+        return rows  # The flag is for another of the files.
+    are_logs = most <= 0 and np.allclose(sum(map(np.exp, values)), 1, atol=SUM_TOLERANCE)
+    if scale == "logits" or are_logs:
+        return replace(rows, are_logits=True)
+    flags, keywords = ("--logits", "--rescale"), ("scale='logits'", "scale='weights'")
+    softmax, rescale = flags if table.flags else keywords
+    if least < 0:
+        row, at = min((int((v < 0).argmax()), at) for at, v in enumerate(values) if v.min() < 0)
+        raise InputError(
+            f"{table.row(row)}: the score for {rows.classes[at]!r} is negative "
+            f"({values[at][row]:g}). If these are logits, add {softmax}, or apply a softmax first."
+        )
+    if len(empty := np.flatnonzero(sums == 0)):
         raise InputError(f"{table.row(empty[0])}: every score is 0. Remove the row.")
+    are_even = len(sums) > 1 and np.allclose(sums, np.median(sums), rtol=SUM_TOLERANCE, atol=0)
+    are_percent = np.allclose(sums, 100, rtol=SUM_TOLERANCE)
+    are_counts = all((column[column > 1] % 1 == 0).all() for column in values)
+    if scale == "weights" or are_counts or are_percent or (are_even and _span_widely(values)):
+        return rows
+    row = int((np.maximum.reduce(values) > 1).argmax())
+    raise InputError(
+        f"{table.row(row)}: the scores sum to {sums[row]:.3g}, so they are not probabilities. "
+        f"Add {softmax} if they are logits, or {rescale} to divide each row by its sum."
+    )
+
+
+def _span_widely(values: list[Floats]) -> bool:
+    """Logits that were shifted up have even sums too, but none of them is near 0."""
+    return bool(np.median(np.minimum.reduce(values) / np.maximum.reduce(values)) < 0.05)

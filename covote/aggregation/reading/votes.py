@@ -1,101 +1,113 @@
 """A table of votes, a row each, reduced to those that count."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Set
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from covote.aggregation.evidence import NONE, Floats
 from covote.aggregation.limits import check_limit
+from covote.aggregation.reading.columns import vote_columns
 from covote.aggregation.reading.confidence import read_confidence
+from covote.aggregation.reading.contents import are_measurements
+from covote.aggregation.reading.events import refuse_events
 from covote.aggregation.reading.names import Names, repeated
+from covote.aggregation.reading.no_answers import refuse_doubtful_labels
+from covote.aggregation.reading.packed import read_answers
 from covote.aggregation.reading.table import Table
 from covote.core.errors import InputError
 from covote.core.spelling import class_key
 
-COUNTED = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
-
-CHOSEN = ("priority", "audit")  # In the column `asked` of an adaptive study's export.
+ASKED_ADAPTIVELY = ("priority", "audit")  # In the column `asked` of an adaptive study's export.
 
 
 @dataclass(frozen=True)
 class VoteRows:
-    table: Table  # Only its index is kept, for messages.
+    table: Table
     item: Names
     worker: Names
     label: Names
     confidence: Floats
     condition: Names
     image: Names
-    notes: list[str]
-    adaptive: bool
-    unanswered: list[str]  # The items of abstentions.
 
-
-def vote_rows(table: Table, abstentions: Sequence[str]) -> VoteRows:
-    """Check a table of votes. Of a worker's answers to one item, the first counts."""
-    rows = len(table.cells)
-    check_limit("votes", rows)
-    columns = {role: table.require(role) for role in ("item", "worker", "label")}
-    if len(set(columns.values())) < len(columns):
-        raise InputError(f"{table.source}: item, worker and label need a column each. Name three.")
-    for role in ("confidence", "condition", "image", "counted"):
-        if (column := table.find(role)) is not None and column not in columns.values():
-            columns[role] = column
-    used = (role if role == name else f"{name} as {role}" for role, name in columns.items())
-    notes = list(table.notes) or [f"{table.source}: read the columns {', '.join(used)}."]
-    item, worker, label, condition, image = (
-        Names.of(table.cells[columns[role]]) if role in columns else Names.blank(rows)
-        for role in ("item", "worker", "label", "condition", "image")
-    )
-    for role, names in (("item", item), ("worker", worker), ("label", label)):
-        table.refuse_damaged_cells(names, role)
-
-    keep = yes_or_no(table, columns["counted"]) if "counted" in columns else np.ones(rows, bool)
-    notes += table.left_out(np.flatnonzero(~keep), "vote", "marked as not counted")
-    notes += table.left_out(np.flatnonzero(keep & (label.codes == NONE)), "row", "with no label")
-    keep &= label.codes != NONE
-    words = set(map(class_key, abstentions))
-    codes = [code for code, name in enumerate(label.distinct) if class_key(name) in words]
-    abstained = keep & np.isin(label.codes, codes)
-    notes += table.left_out(np.flatnonzero(abstained), "abstention", "from the votes")
-    keep &= ~abstained
-    for role, names in (("item", item), ("worker", worker)):
-        if len(blank := np.flatnonzero(keep & (names.codes == NONE))):
-            raise InputError(
-                f"{table.row(blank[0])}: the {role} is blank. Fill it in, or remove the row."
-            )
-    repeats = np.flatnonzero(keep)[
-        repeated((item.codes * len(worker.distinct) + worker.codes)[keep])
-    ]
-    notes += table.left_out(repeats, "vote", "by a worker who had already answered that item")
-    keep[repeats] = False
-
-    kept = Table(table.cells if keep.all() else table.cells[keep], table.source)
-    confidence = np.broadcast_to(np.nan, len(kept.cells))
-    if "confidence" in columns:
-        confidence = read_confidence(kept, columns["confidence"])
-    return VoteRows(
-        table=Table(kept.cells[[]], table.source),
-        item=item.only(keep),
-        worker=worker.only(keep),
-        label=label.only(keep),
-        confidence=confidence,
-        condition=condition.only(keep),
-        image=image.only(keep),
-        notes=notes,
-        adaptive="asked" in kept.cells and bool(kept.cells["asked"].isin(CHOSEN).any()),
-        unanswered=item.only(abstained).distinct if abstained.any() else [],
-    )
-
-
-def yes_or_no(table: Table, column: str, blank: int = NONE) -> NDArray[np.bool_]:
-    marks = Names.of(table.cells[column])
-    known = [COUNTED.get(class_key(mark), NONE) for mark in marks.distinct]
-    values = np.array([*known, blank])[marks.codes]
-    if len(unread := np.flatnonzero(values == NONE)):
-        raise InputError(
-            f"{table.row(unread[0])}: {column} is {marks.at(unread[0])!r}. Make it 1 or 0."
+    def without(self, rows: NDArray[np.bool_], noun: str, why: str) -> "VoteRows":
+        if not rows.any():
+            return self
+        keep = ~rows
+        return VoteRows(
+            self.table.without(rows, noun, why),
+            self.item.only(keep),
+            self.worker.only(keep),
+            self.label.only(keep),
+            self.confidence[keep],
+            self.condition.only(keep),
+            self.image.only(keep),
         )
-    return np.asarray(values == 1)
+
+    @property
+    def is_adaptive(self) -> bool:
+        cells = self.table.cells
+        return "asked" in cells and bool(cells["asked"].isin(ASKED_ADAPTIVELY).any())
+
+
+def vote_rows(table: Table, abstentions: Set[str], classes: Container[str]) -> VoteRows:
+    """Check a table of votes. Of a worker's answers to one item, the first counts.
+
+    `abstentions` are class keys. `classes` are known from elsewhere, and so beyond doubt.
+    """
+    check_limit("votes", len(table.cells))
+    columns = vote_columns(table)
+    if not table.is_recast:
+        used = (role if role == name else f"{name} as {role}" for role, name in columns.items())
+        said = f"{table.source}: read the columns {', '.join(used)}."
+        table = replace(table, notes=[said, *table.notes])
+    if "counted" in columns:
+        table = table.without(~table.yes_or_no(columns["counted"]), "vote", "marked as not counted")
+    rows = len(table.cells)
+    item, worker, condition, image = (
+        table.names(columns[role], role) if role in columns else Names.blank(rows)
+        for role in ("item", "worker", "condition", "image")
+    )
+    label, unrated = read_answers(table, columns["label"]), np.broadcast_to(np.nan, rows)
+    votes = VoteRows(table, item, worker, label, unrated, condition, image)
+    votes = votes.without(label.codes == NONE, "row", "with no label")
+    votes = _without_abstentions(votes, abstentions)
+    _refuse_measurements(votes, classes)
+    refuse_doubtful_labels(votes.table, votes.item, votes.worker, votes.label, classes)
+    votes.table.refuse_blanks(votes.item, "item")
+    votes.table.refuse_blanks(votes.worker, "worker")
+    votes = _without_repeats(votes, classes)
+    if "confidence" in columns:
+        votes = replace(votes, confidence=read_confidence(votes.table, columns["confidence"]))
+    return votes
+
+
+def _without_abstentions(votes: VoteRows, abstentions: Set[str]) -> VoteRows:
+    """Their items stay, with no vote."""
+    if not abstentions:
+        return votes
+    rows = votes.label.where(lambda name: class_key(name) in abstentions)
+    table = replace(votes.table, unvoted=[*votes.table.unvoted, *votes.item.only(rows).distinct])
+    return replace(votes, table=table).without(rows, "abstention", "from the votes")
+
+
+def _refuse_measurements(votes: VoteRows, classes: Container[str]) -> None:
+    labels = [name for name in votes.label.distinct if name not in classes]
+    if are_measurements(labels, len(votes.label.codes)):
+        raise InputError(
+            f"{votes.table.source}: the labels are {len(labels):,} different numbers such as "
+            f"{labels[0]}, which are measurements and not classes. A model's probabilities "
+            f"belong in the scores. {votes.table.remedy('label')}"
+        )
+
+
+def _without_repeats(votes: VoteRows, classes: Container[str]) -> VoteRows:
+    trial = votes.item.codes * len(votes.worker.distinct) + votes.worker.codes
+    if not len(repeats := repeated(trial)):
+        return votes
+    refuse_events(votes.table, trial, votes.label, repeats, classes)
+    again = np.zeros(len(trial), bool)
+    again[repeats] = True
+    return votes.without(again, "vote", "by a worker who had already answered that item")

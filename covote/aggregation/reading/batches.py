@@ -1,13 +1,14 @@
-"""An MTurk batch download: a row for each assignment, which may hold several items."""
+"""A crowd platform's batch, as from MTurk or Toloka: a row may pair several inputs with answers."""
 
 import json
 import re
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
-from covote.aggregation.reading.table import Table, known_headers
+from covote.aggregation.reading.contents import are_pictures
+from covote.aggregation.reading.headers import known_headers
+from covote.aggregation.reading.table import Table
 from covote.core.errors import InputError, some
 from covote.core.tables import column_key
 
@@ -26,19 +27,11 @@ def is_batch(table: Table) -> bool:
 
 
 def batch_votes(table: Table) -> Table:
-    """Return a row for each answer, without the rejected assignments."""
-    table = table.respelled(["AssignmentStatus", "Reject"])
-    table = replace(table, cells=table.cells.rename(columns=_prefixed))
-    rejected = np.zeros(len(table.cells), bool)
-    if "AssignmentStatus" in table.cells:
-        rejected |= _text(table.cells["AssignmentStatus"]).str.casefold().to_numpy() == "rejected"
-    if "Reject" in table.cells:  # The requester's own mark, for uploading.
-        rejected |= _text(table.cells["Reject"]).to_numpy() != ""
-    notes = table.left_out(np.flatnonzero(rejected), "assignment", "marked as rejected")
-    table = _unpacked(table)
-
-    worker, pairs = table.require("worker"), _pairs(table)
-    cells = table.cells[~rejected]
+    """Return a row for each answer."""
+    typed = {_prefixed(name): name for name in table.cells.columns}
+    named = {role: _prefixed(name) for role, name in table.named.items()}
+    table = _unpacked(replace(table, cells=table.cells.rename(columns=_prefixed), named=named))
+    worker, pairs, cells = table.require("worker"), _pairs(table), table.cells
     parts = []
     for item, label in pairs:
         part = {"item": cells[item], "worker": cells[worker], "label": cells[label]}
@@ -49,14 +42,14 @@ def batch_votes(table: Table) -> Table:
     votes = pd.concat(parts).sort_index(kind="stable")
     if len(pairs) > 1:  # The last HIT of a batch is often not full.
         votes = votes[(votes["item"] != "").to_numpy()]
-    paired = some((f"{item} with {label}" for item, label in pairs), 3)
-    notes.insert(0, f"{table.source}: read as an MTurk batch by {worker}, pairing {paired}.")
-    return Table(votes, table.source, notes=notes)
+    paired = (" with ".join(typed.get(name, name) for name in pair) for pair in pairs)
+    return table.recast(votes, f"read as a batch by {worker}, pairing {some(paired, 3)}")
 
 
 def _prefixed(name: object) -> str:
-    """Return `ANSWER.pet` as `Answer.pet`."""
-    return re.sub(r"(?i)^(input|answer)\.", lambda prefix: prefix[0].title(), str(name))
+    """Return `ANSWER.pet` and Toloka's `OUTPUT:pet` as `Answer.pet`."""
+    answer = re.sub(r"(?i)^(answer\.|output:)", ANSWER, str(name))
+    return re.sub(r"(?i)^input[.:]", INPUT, answer)
 
 
 def _text(column: pd.Series) -> pd.Series:
@@ -96,7 +89,7 @@ def _pairs(table: Table) -> list[tuple[str, str]]:
         for name in names
         if name.startswith(ANSWER) and not any(map(_text(table.cells[name]).equals, echoed))
     ]
-    items, labels = _flagged(table, "item", INPUT), _flagged(table, "label", ANSWER)
+    items, labels = table.matching("item", INPUT), table.matching("label", ANSWER)
     inputs, answers = items or inputs, labels or answers
     twins = [
         (item, label)
@@ -106,7 +99,8 @@ def _pairs(table: Table) -> list[tuple[str, str]]:
     ]
     if twins and _tell_hits_apart(table, [item for item, _ in twins], inputs):
         return twins
-    items, labels = items or _likeliest(inputs, "item"), labels or _likeliest(answers, "label")
+    items = items or _likeliest(inputs, "item") or _telling_picture(table, inputs)
+    labels = labels or _likeliest(answers, "label")
     if len(items) == len(labels) == 1:
         return [(items[0], labels[0])]
     item_at, label_at = ({_split(name)[1]: name for name in side} for side in (items, labels))
@@ -119,7 +113,7 @@ def _pairs(table: Table) -> list[tuple[str, str]]:
         else "Keep only the columns of items and labels."
     )
     raise InputError(
-        f"{table.source} is an MTurk batch, but it is not clear which of its inputs "
+        f"{table.source} is a batch, but it is not clear which of its inputs "
         f"({some(inputs, 8) or 'none'}) go with which answers ({some(answers, 8) or 'none'}). "
         + remedy
     )
@@ -130,13 +124,10 @@ def _tell_hits_apart(table: Table, items: list[str], inputs: list[str]) -> bool:
     return len(table.cells.drop_duplicates(items)) == len(table.cells.drop_duplicates(inputs))
 
 
-def _flagged(table: Table, role: str, side: str) -> list[str]:
-    """Return the columns that the user named for a role, with or without their prefix."""
-    if role not in table.named:
-        return []
-    pattern = ".*".join(map(re.escape, table.named[role].split("*")))
-    wanted = re.compile(f"(?:{re.escape(side)})?{pattern}", re.IGNORECASE)
-    return [name for name in table.cells.columns if wanted.fullmatch(name)] or [table.require(role)]
+def _telling_picture(table: Table, inputs: list[str]) -> list[str]:
+    """Of several inputs, the one picture is the item if the others add nothing to it."""
+    shown = [name for name in inputs if are_pictures(_text(table.cells[name]).head(50).tolist())]
+    return shown if len(shown) == 1 and _tell_hits_apart(table, shown, inputs) else []
 
 
 def _split(name: str) -> tuple[str, int | None]:
@@ -151,20 +142,20 @@ def _likeliest(columns: list[str], role: str) -> list[str]:
     """Return the one column, or the one numbered run of columns, that can play the role."""
     stems = {_split(name)[0] for name in columns}
     if len(stems) > 1 and role == "label":
-        usual = {column_key(name) for name in known_headers([role])}
+        usual = {"result", *map(column_key, known_headers(role))}
         stems = {stem for stem in stems if stem.rpartition(".")[2] in usual}
     elif len(stems) > 1:
         # Any other input, such as a question, may be part of what makes an item.
-        stems -= {"condition", *map(column_key, known_headers(["truth"]))}
+        stems -= {"condition", *map(column_key, known_headers("truth"))}
     return [name for name in columns if _split(name)[0] in stems] if len(stems) == 1 else []
 
 
 def _beside(table: Table, role: str, side: str, item: str, lone: bool) -> str | None:
     """Return the column of confidence or condition that belongs to an item's column."""
-    columns = _flagged(table, role, side) or [
+    columns = table.matching(role, side) or [
         name
         for name in map(str, table.cells.columns)
-        if name.startswith(side) and _split(name)[0] in known_headers([role])
+        if name.startswith(side) and _split(name)[0] in known_headers(role)
     ]
     own = [name for name in columns if lone or _split(name)[1] in (_split(item)[1], None)]
     return own[0] if len(own) == 1 else None
