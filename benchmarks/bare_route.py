@@ -1,5 +1,6 @@
 """A Flask route that only inserts a row, on Covote's server settings and with its durability."""
 
+import asyncio
 import sqlite3
 import sys
 import threading
@@ -7,8 +8,8 @@ from pathlib import Path
 
 from flask import Flask, request
 
-from covote.webapp.loop import Channels
-from covote.webapp.server import listen, waitress_server
+from covote.core.listening import listen
+from covote.webapp.server import serve_until
 
 folder, _, port = sys.argv[1:]
 app, writer = Flask(__name__), threading.Lock()
@@ -31,5 +32,4 @@ def answers():
     return {"answered": answer["trial"] + 1}
 
 
-waitress_server(app, listen("127.0.0.1", int(port))[0], channels := Channels())
-channels.run()
+asyncio.run(serve_until(asyncio.Event(), app, listen("127.0.0.1", int(port))[0]))

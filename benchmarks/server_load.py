@@ -1,9 +1,10 @@
 """Many participants at once, each fetching a picture and answering every seven seconds.
 
-    python -m benchmarks.server_load STUDY [--participants 1000] [--postgres] [--workers N]
+    python -m benchmarks.server_load STUDY [--participants 1000] [--postgres] [--tricklers N]
 
 The server is another process. Each participant has a connection of their own, which they keep
 if the server lets them. They arrive over two minutes, and a researcher watches the dashboard.
+A trickler sends a header or a body at a byte a second, and connects again when it is closed.
 """
 
 import argparse
@@ -12,7 +13,9 @@ import random
 import re
 import time
 from collections import Counter
+from contextlib import closing, suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import aiohttp
 import numpy as np
@@ -23,6 +26,10 @@ from tests.serving import ServerProcess
 from tests.studies import PASSWORD, reply
 
 PACE_SECONDS, ARRIVAL_SECONDS, PRELOAD = 7, 120, 4
+OPENINGS = (
+    b"GET / HTTP/1.1\r\nX-Slow: ",
+    b"POST /api/enter HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9000\r\n\r\n",
+)
 
 
 class Crowd:
@@ -73,8 +80,20 @@ class Crowd:
                 self.looks.append(time.perf_counter() - began)
                 await asyncio.sleep(5)
 
-    async def run(self, participants):
-        await asyncio.gather(self.watch(), *map(self.take_part, range(participants)))
+    async def trickle(self, number):
+        await asyncio.sleep(number % 200 / 10)
+        while time.monotonic() < self.ends:
+            _, writer = await asyncio.open_connection("127.0.0.1", urlsplit(self.url).port)
+            with closing(writer), suppress(ConnectionError):
+                writer.write(OPENINGS[number % 2])
+                while time.monotonic() < self.ends:
+                    await asyncio.sleep(1)
+                    writer.write(b"x")
+                    await writer.drain()
+
+    async def run(self, participants, tricklers):
+        slow = map(self.trickle, range(tricklers))
+        await asyncio.gather(self.watch(), *slow, *map(self.take_part, range(participants)))
 
 
 def peak_megabytes(process):
@@ -87,6 +106,7 @@ def main():
     parser.add_argument("study", type=Path)
     parser.add_argument("--participants", type=int, default=1000)
     parser.add_argument("--seconds", type=int, default=60, help="with everyone at work")
+    parser.add_argument("--tricklers", type=int, default=0)
     parser.add_argument("--postgres", action="store_true")
     parser.add_argument("--adaptive", action="store_true", help="with the study's scores")
     parser.add_argument("--workers", default="1")
@@ -97,12 +117,14 @@ def main():
         set_password(study, PASSWORD)
         with ServerProcess(study.folder, "--workers", options.workers) as server:
             crowd = Crowd(server.url, study.settings.design.classes, options.seconds)
-            asyncio.run(crowd.run(options.participants))
+            asyncio.run(crowd.run(options.participants, options.tricklers))
             memory = " + ".join(f"{peak_megabytes(one):.0f}" for one in server.family())
+            seconds = sum(sum(one.cpu_times()[:2]) for one in server.family())
     median, p99, most = 1000 * np.percentile(crowd.waits, [50, 99, 100])
     print(f"{len(crowd.waits):,} requests, {crowd.errors.total()} errors {dict(crowd.errors)}")
     print(f"median {median:.0f} ms, 99th percentile {p99:.0f} ms, longest {most:.0f} ms")
     print(f"dashboard: median {1000 * np.median(crowd.looks):.0f} ms; peak memory {memory} MB")
+    print(f"the server took {seconds:.0f} CPU seconds")
 
 
 if __name__ == "__main__":

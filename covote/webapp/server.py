@@ -14,6 +14,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from threading import Thread
 
+from flask import Flask
 from tornado.httpserver import HTTPServer
 from tornado.wsgi import WSGIContainer
 
@@ -49,7 +50,7 @@ class Server:
         _allow_many_connections()
         logging.getLogger("tornado.access").disabled = True  # addresses hold workers' ids
         with suppress(KeyboardInterrupt), asyncio.Runner(loop_factory=lambda: self._loop) as runner:
-            runner.run(self._serve())
+            runner.run(serve_until(self._stopping, self._app, self._listener))
 
     @contextmanager
     def in_background(self) -> Iterator[str]:
@@ -71,21 +72,22 @@ class Server:
                 stack.enter_context(Child(_work, folder, self._listener))
             yield
 
-    async def _serve(self) -> None:
-        with ThreadPoolExecutor(THREADS) as threads:
-            server = HTTPServer(
-                WSGIContainer(self._app, threads),
-                max_body_size=MAX_BODY_BYTES,
-                idle_connection_timeout=IDLE_SECONDS,
-                body_timeout=IDLE_SECONDS,
-            )
-            self._listener.setblocking(False)
-            server.add_socket(self._listener)
-            try:
-                await self._stopping.wait()
-            finally:
-                server.stop()
-                await server.close_all_connections()
+
+async def serve_until(stopping: asyncio.Event, app: Flask, listener: socket.socket) -> None:
+    with ThreadPoolExecutor(THREADS) as threads:
+        server = HTTPServer(
+            WSGIContainer(app, threads),
+            max_body_size=MAX_BODY_BYTES,
+            idle_connection_timeout=IDLE_SECONDS,
+            body_timeout=IDLE_SECONDS,
+        )
+        listener.setblocking(False)
+        server.add_socket(listener)
+        try:
+            await stopping.wait()
+        finally:
+            server.stop()
+            await server.close_all_connections()
 
 
 @contextmanager
