@@ -19,6 +19,7 @@ from covote.aggregation.pair.posterior import Diagnostics, PairPosterior
 from covote.aggregation.pair.variant import Variant
 from covote.aggregation.reading import gather
 from covote.aggregation.reading.frames import gold_table, restore_integers, score_tables, vote_table
+from covote.aggregation.reading.options import Scale
 from covote.core.errors import InputError, counted, some
 
 
@@ -97,16 +98,28 @@ class Pair:
         gold: pd.DataFrame | pd.Series | None = None,
         *,
         logits: bool = False,
+        scale: Scale = "auto",
+        classes: Sequence[str] = (),
+        abstentions: Sequence[str] = (),
     ) -> Self:
         """Fit to the tables that `Panel.fit` takes, which are left unchanged.
 
-        With `logits`, the scores are λ and are used as they are.
+        With `logits`, the scores are λ and are used as they are. The other options are those of
+        `Panel.fit`.
 
         Raises:
             ValueError: If a table is faulty or the model cannot fit it. It names the remedy.
         """
         table = vote_table(votes)
-        evidence = gather(table, score_tables(scores), gold_table(gold), logits=logits)
+        evidence = gather(
+            table,
+            score_tables(scores),
+            gold_table(gold),
+            classes=classes,
+            abstentions=abstentions,
+            scale=scale,
+            logits=logits,
+        )
         self._fit_evidence(evidence, logits=logits)
         self.notes_ = [*evidence.notes, *self.notes_]
         restore_integers(table, self.items_, self.probas_)
