@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from covote.aggregation import Pair
-from covote.cli.inputs import read_class_prior
+from covote.operations.inputs import read_class_prior
 from tests.aggregation.pairs import saved, study
 
 CLASSES = ["ant", "bee", "cat", "dog"]

@@ -1,6 +1,7 @@
 """The integrals, gradients and diagnostics, each against an independent calculation."""
 
 from dataclasses import replace
+from importlib import import_module
 
 import arviz as az
 import numpy as np
@@ -104,11 +105,17 @@ def test_logits_stay_finite_and_ordered_at_zero_and_one():
     np.testing.assert_allclose(values[2], np.log([1, 1 / 3, 1 / 3]))
 
 
+def arviz_psis(log_ratios):
+    if az.__version__.startswith("0."):  # the last that runs on Python 3.11
+        return az.psislw(log_ratios)
+    return import_module("arviz_stats.base").array_stats.psislw(-log_ratios)
+
+
 def test_diagnostics_agree_with_arviz():
     rng = np.random.default_rng(0)
     log_ratios = rng.normal(0, 1.5, 1000)
     weights, k = pareto_smooth(log_ratios)
-    log_weights, their_k = az.psislw(log_ratios.copy())
+    log_weights, their_k = arviz_psis(log_ratios.copy())
     assert k == pytest.approx(float(their_k), abs=0.01)
     np.testing.assert_allclose(weights, np.exp(log_weights), rtol=0.02)
     chain = signal.lfilter([1], [1, -0.8], rng.normal(size=4000))

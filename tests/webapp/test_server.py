@@ -34,9 +34,10 @@ def test_a_silent_connection_is_closed(served, monkeypatch):
         assert silent.recv(1) == b""
 
 
-def test_a_large_picture_reaches_a_reader_who_holds_nobody_up(server):
+def test_a_large_picture_reaches_a_reader_who_holds_nobody_up(server, tmp_path, monkeypatch):
     token = start(server.participation, "ann")
-    server.participation.trial_picture(token, 0).write_bytes(picture := b"pixels" * 3_000_000)
+    (path := tmp_path / "large.png").write_bytes(picture := b"pixels" * 3_000_000)
+    monkeypatch.setattr(server.participation, "trial_picture", lambda *_: path)
     with connect(server) as slow, connect(server) as other:
         slow.request("GET", "/api/trials/0", headers={"Authorization": f"Bearer {token}"})
         waiting = slow.getresponse()
