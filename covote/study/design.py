@@ -1,6 +1,5 @@
 """Keeps the design in the database in step with the folder, and fixes it once people answer."""
 
-import hashlib
 import json
 import logging
 from dataclasses import dataclass
@@ -20,6 +19,7 @@ from covote.study.database.schema import Stage, items, participants, slots, tria
 from covote.study.files import manifest
 from covote.study.folder import Study
 from covote.study.settings.task import Design
+from covote.study.stored_stimuli import digest_of
 from covote.study.tasks import task_of
 
 log = logging.getLogger(__name__)
@@ -87,7 +87,7 @@ def _read_folder(study: Study) -> _Wanted:
     listed = listed.assign(
         name=listed["item"],
         file=listed["file"].str.replace("\\", "/"),
-        digest=[hashlib.sha256(file.read_bytes()).hexdigest() for file in files],
+        digest=[digest_of(file) for file in files],
     )
     columns = ["name", "image", "condition", "file", "digest"]
     return _Wanted(

@@ -12,6 +12,7 @@ from covote.study.database import Database, get_fact
 from covote.study.database.storage import open_database
 from covote.study.launch import Launch, read_launch
 from covote.study.settings import Settings, load_settings
+from covote.study.stored_stimuli import StoredStimuli
 
 TEXTS = ("consent", "instructions", "debrief")
 JOBS = "dashboard"  # the folder of what the dashboard has had made
@@ -30,6 +31,10 @@ class Study:
     @cached_property
     def stimuli(self) -> Path:
         return self.folder / "stimuli"
+
+    @cached_property
+    def stored_stimuli(self) -> StoredStimuli:
+        return StoredStimuli(self.stimuli, self.database)
 
     @property
     def scores(self) -> Path:

@@ -18,6 +18,7 @@ from covote.study.participants.participation import Participation
 from covote.webapp.api import participant_api, rehearsal_api
 from covote.webapp.dashboard import dashboard
 from covote.webapp.dashboard.access import use_sessions
+from covote.webapp.health import Health
 from covote.webapp.pages import participant_pages
 from covote.webapp.policy import HEADERS, content_policy
 from covote.webapp.rates import Rate
@@ -55,6 +56,7 @@ def create_app(participation: Participation) -> Flask:
     requests = Rate(*REQUESTS_A_TOKEN)
     use_sessions(app, study)
     entry_exit = entry_exit_of(study)
+    health = Health(participation)
     app.register_blueprint(dashboard(study))
     app.register_blueprint(participant_pages(participation, entry_exit))
     app.register_blueprint(participant_api(participation, entry_exit, requests))
@@ -62,6 +64,7 @@ def create_app(participation: Participation) -> Flask:
 
     @app.get("/healthz")
     def healthz() -> dict[str, object]:
+        health.refuse_if_unfit()
         if challenge := request.args.get("challenge"):
             return {"status": "ok", "proof": proof_of_study(study, challenge)}
         return {"status": "ok"}
@@ -80,7 +83,9 @@ def create_app(participation: Participation) -> Flask:
     def refused(error: refusals.RefusalError) -> tuple[Response, int]:
         if isinstance(error, refusals.StaleServerError):
             log.error("%s", error)
-        return jsonify(error=error.code, message=str(error)), STATUS[type(error)]
+        return jsonify(error=error.code, message=str(error)), getattr(error, "status", 0) or STATUS[
+            type(error)
+        ]
 
     @app.errorhandler(ValidationError)
     def malformed(error: ValidationError) -> tuple[Response, int]:

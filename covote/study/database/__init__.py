@@ -1,5 +1,6 @@
 """Transactions on a study's data, which are in SQLite or PostgreSQL."""
 
+import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -8,10 +9,12 @@ from pathlib import Path
 from sqlalchemy import Connection, Engine, bindparam, exc, select
 
 from covote.core.errors import InputError
+from covote.study.database.identity import FileIdentity
 from covote.study.database.schema import facts
 
 LOCK_WAIT_SECONDS = 10
 KEPT_CONNECTIONS = 8  # one for each of the server's threads
+PROBE_BYTES = 64 * 1024
 
 _FACT = select(facts.c.value).where(facts.c.name == bindparam("name"))
 
@@ -21,13 +24,14 @@ class StorageError(InputError):
 
 
 class Database(ABC):
-    def __init__(self, engine: Engine, name: str) -> None:
+    def __init__(self, engine: Engine, name: str, identity: FileIdentity) -> None:
         self._engine = engine
         self.name = name
+        self.identity = identity  # of `study.db`, which says where the data are
 
     @abstractmethod
     def read(self) -> AbstractContextManager[Connection]:
-        """One consistent view, which blocks nobody."""
+        """One consistent view. Keep it short: on a network drive, commits wait for it."""
 
     @abstractmethod
     def write(self) -> AbstractContextManager[Connection]:
@@ -45,11 +49,18 @@ class Database(ABC):
     def scrub(self) -> None:
         """Remove what deleted rows have left in the files, as far as the engine allows."""
 
+    def prove_writable(self) -> None:
+        """Commit more than a participant's step does, and take it back."""
+        for value in (secrets.token_hex(PROBE_BYTES // 2), None):
+            with self.write() as connection:
+                set_fact(connection, "probe", value)
+
     def close(self) -> None:
         self._engine.dispose()
 
     @contextmanager
     def _connection(self) -> Iterator[Connection]:
+        self.identity.refuse_if_replaced()
         try:
             with self._engine.connect() as connection:
                 yield connection
@@ -76,6 +87,7 @@ def get_fact(connection: Connection, name: str) -> str:
     return connection.scalar(_FACT, {"name": name}) or ""
 
 
-def set_fact(connection: Connection, name: str, value: str) -> None:
+def set_fact(connection: Connection, name: str, value: str | None) -> None:
     connection.execute(facts.delete().where(facts.c.name == name))
-    connection.execute(facts.insert().values(name=name, value=value))
+    if value is not None:
+        connection.execute(facts.insert().values(name=name, value=value))

@@ -12,7 +12,8 @@ from sqlalchemy.exc import OperationalError
 
 from covote.core.errors import InputError
 from covote.study import database
-from covote.study.database.sqlite import SQLite, private_file
+from covote.study.database.identity import FileIdentity
+from covote.study.database.sqlite import SQLite, database_copy
 from covote.study.database.transfer import transfer
 
 # A host that vanishes in mid-transaction would otherwise keep the writers' lock for hours.
@@ -22,7 +23,7 @@ _TAKE_TURN = select(func.pg_advisory_xact_lock(0))
 
 
 class Postgres(database.Database):
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, identity: FileIdentity) -> None:
         if not find_spec("psycopg"):
             raise InputError(
                 "PostgreSQL needs the extra `postgres`. "
@@ -39,7 +40,7 @@ class Postgres(database.Database):
             hide_parameters=True,
         )
         event.listen(engine, "connect", _configure)
-        super().__init__(engine, url)
+        super().__init__(engine, url, identity)
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -69,7 +70,7 @@ class Postgres(database.Database):
 
     def copy_to(self, target: Path) -> None:
         with (
-            private_file(target) as draft,
+            database_copy(target) as draft,
             closing(SQLite(draft)) as copy,
             self.read() as source,
             copy.write() as destination,

@@ -38,7 +38,7 @@ def open_database(folder: Path, url: str | None) -> Iterator[Database]:
                 )
             yield local
             return
-        with closing(Postgres(url)) as remote:
+        with closing(Postgres(url, local.identity)) as remote:
             if not moved:
                 _move(local, remote, folder, secret)
             _confirm(remote, folder, secret)

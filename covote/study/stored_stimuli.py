@@ -1,0 +1,75 @@
+"""Holds the stimuli to the digests that the design stored, so that no other picture is shown."""
+
+import hashlib
+import threading
+from collections import deque
+from contextlib import suppress
+from pathlib import Path
+
+from sqlalchemy import select
+
+from covote.core.errors import InputError
+from covote.study.database import Database
+from covote.study.database.schema import items
+
+MAX_FILES_A_LOOK = 500
+
+
+def digest_of(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+class StoredStimuli:
+    """Files are named as in the table `items`. One is read again only once it has changed."""
+
+    def __init__(self, folder: Path, database: Database) -> None:
+        self._folder, self._database = folder, database
+        self._digests: dict[str, str] = {}
+        self._verified: dict[str, tuple[int, ...]] = {}
+        self._suspects: set[str] = set()
+        self._unvisited: deque[str] = deque()
+        self._looking = threading.Lock()
+
+    def checked(self, file: str) -> Path:
+        if not self._is_intact(file):
+            self._load()  # the design may have gained the file, or taken up its change
+            if not self._is_intact(file):
+                raise InputError(self._fault(file))
+        return self._folder / file
+
+    def fault(self) -> str:
+        """Empty if none is known. Each call goes on to the next files, and so stays quick."""
+        with self._looking:
+            if not self._unvisited or self._suspects:
+                self._load()
+            if not self._unvisited:
+                self._unvisited.extend(self._digests)
+            count = min(MAX_FILES_A_LOOK, len(self._unvisited))
+            files = [*self._suspects.copy(), *(self._unvisited.popleft() for _ in range(count))]
+            self._suspects &= self._digests.keys()
+            changed = [
+                file for file in files if file in self._digests and not self._is_intact(file)
+            ]
+            return self._fault(min(changed)) if changed else ""
+
+    def _is_intact(self, file: str) -> bool:
+        with suppress(OSError):
+            found = (path := self._folder / file).stat()
+            version = found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+            if self._verified.get(file) == version or digest_of(path) == self._digests.get(file):
+                self._verified[file] = version
+                self._suspects.discard(file)
+                return True
+        self._suspects.add(file)
+        return False
+
+    def _load(self) -> None:
+        with self._database.read() as connection:
+            rows = connection.execute(select(items.c.file, items.c.digest))
+            self._digests = {row.file: row.digest for row in rows}
+
+    def _fault(self, file: str) -> str:
+        return (
+            f"{self._folder / file} is missing, or is not the picture that the study began with. "
+            "Participants who come to it wait until you put the first one back."
+        )
