@@ -9,7 +9,8 @@ from covote.study.database.upgrade import BACKUPS
 from covote.study.folder import FEATURES, JOBS, Study
 from covote.study.settings.server import copy_without_database
 
-LEFT_OUT = (BACKUPS, FEATURES, JOBS, "study.toml", "study.db", "study.db-wal", "study.db-shm")
+LOGS = ("study.db-wal", "study.db-journal")
+LEFT_OUT = (BACKUPS, FEATURES, JOBS, "study.toml", "study.db", "study.db-shm", *LOGS)
 
 
 def write_backup(study: Study, target: Path) -> None:
@@ -21,3 +22,6 @@ def write_backup(study: Study, target: Path) -> None:
                 (shutil.copytree if path.is_dir() else shutil.copy2)(path, draft / path.name)
         copy_without_database(study.folder / "study.toml", draft / "study.toml")
         study.database.copy_to(draft / "study.db")
+        # Copied over a study, these empty the logs that SQLite would else replay into the backup.
+        for name in LOGS:
+            (draft / name).touch(0o600)

@@ -4,21 +4,36 @@ from covote.core.errors import InputError
 from covote.study.database import get_fact
 from covote.study.participants.participation import Participation
 from covote.webapp.pages import render_texts
+from covote.webapp.rates import Rate
+
+# Anyone may ask, so trial commits are rationed: so many in so many seconds.
+TRIAL_COMMITS = (10, 10)
 
 
 class Health:
     def __init__(self, participation: Participation) -> None:
         self._study, self._practice = participation.study, participation.check.pool
         self._edition = self._stored_edition()
+        self._commits, self._write_fault = Rate(*TRIAL_COMMITS), ""
 
     def refuse_if_unfit(self) -> None:
-        self._study.database.prove_writable()
+        if self._commits.allows(""):
+            self._write_fault = self._try_a_commit()
+        if fault := self._write_fault or self._study.stored_stimuli.fault():
+            raise InputError(fault)
         if self._stored_edition() != self._edition:
             raise InputError("The design has changed. Restart `covote serve`.")
         render_texts(self._study)
         for picture in self._practice:
             if not picture.path.is_file():
                 raise InputError(f"{picture.path} is missing, and the check needs it. Restore it.")
+
+    def _try_a_commit(self) -> str:
+        try:
+            self._study.database.prove_writable()
+        except (InputError, OSError) as error:
+            return str(error)
+        return ""
 
     def _stored_edition(self) -> str:
         with self._study.database.read() as connection:

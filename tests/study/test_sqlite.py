@@ -17,6 +17,7 @@ from covote.study.database import get_fact, set_fact
 from covote.study.design import sync_design
 from covote.study.folder import open_study
 from covote.study.participants.participation import Participation
+from covote.webapp.health import TRIAL_COMMITS, Health
 from tests.studies import PLACES, assert_balanced, edit, finish, start, votes
 from tests.study.test_storage import post_answer
 
@@ -140,6 +141,25 @@ def test_the_old_server_does_no_harm_to_the_restored_study(covote, folder, opene
         delete_and_copy(folder, tmp_path / "backup")
         finish(Participation(opened()), "bob")
     assert votes(opened())["worker"].nunique() == 2
+
+
+def test_a_backup_copied_over_a_killed_study_is_whole(covote, folder, opened, tmp_path):
+    finish(participation := Participation(opened()), "ann")
+    covote("backup", folder, "--out", tmp_path / "backup")
+    finish(participation, "bob")
+    killed = shutil.copytree(folder, tmp_path / "killed")
+    assert (killed / "study.db-wal").stat().st_size
+    copy_over(killed, tmp_path / "backup")
+    assert pragma(restored := opened(killed), "integrity_check") == "ok"
+    assert votes(restored)["worker"].nunique() == 1
+
+
+def test_a_flood_of_health_checks_makes_few_commits(participation, monkeypatch):
+    commits, checker = [], Health(participation)
+    monkeypatch.setattr(participation.study.database, "prove_writable", lambda: commits.append(1))
+    for _ in range(30):
+        checker.refuse_if_unfit()
+    assert len(commits) == TRIAL_COMMITS[0]
 
 
 def test_a_study_that_is_moved_back_goes_on(folder, server):
