@@ -8,11 +8,9 @@ import typer
 
 from covote.cli.options import StudyFolder, Yes
 from covote.core.errors import counted
-from covote.core.money import money
 from covote.core.shell import quoted
 
 if TYPE_CHECKING:
-    from covote.operations.campaign import Proposal
     from covote.study.folder import Study
 
 WATCH_SECONDS = 60
@@ -114,51 +112,18 @@ def _open_places(folder: Path, places: int | None, watch: bool, yes: bool, first
         if closure := study.settings.recruit.closure:
             typer.echo(closure, err=True)
         with proposing_places(study, places, may_launch=first) as pending:
-            _show(study, pending.proposal)
-            if pending.low_pay:
-                typer.echo(pending.low_pay, err=True)
+            typer.echo("\n  ".join(pending.proposal.lines))
+            for warning in pending.proposal.warnings:
+                typer.echo(warning, err=True)
             if not yes:
                 typer.confirm("Go ahead?", abort=True)
-            pending.carry_out()
-        _say_what_is_open(study, pending.proposal)
+            typer.echo(pending.carry_out().outcome)
         if watch:
             _watch(study)
     typer.echo(
         f"Next: `covote status {quoted(folder)}` shows progress, "
         f"and `covote pay {quoted(folder)}` pays."
     )
-
-
-def _show(study: "Study", proposal: "Proposal") -> None:
-    launch, pay = proposal.launch, study.settings.pay
-    most, fees, total, budget = (
-        money(cents, launch.currency)
-        for cents in (pay.most, proposal.place_fees, proposal.total, pay.budget or 0)
-    )
-    typer.echo(f"Through {launch.venue}: {proposal.filled:,} of {launch.places:,} have finished.")
-    lost = f" {proposal.wasted:,} gave no counted finisher." if proposal.wasted else ""
-    typer.echo(f"  Places: {proposal.new_places:,} new, {proposal.places:,} in all.{lost}")
-    typer.echo(f"  Each finisher: up to {most}, and {fees} in fees.")
-    typer.echo(f"  Total with fees: up to {total}, of a budget of {budget}.")
-    if proposal.short:
-        typer.echo(f"  The budget leaves {counted(proposal.short, 'place')} unfilled.")
-    if launch.simulated:
-        typer.echo("The money is pretend, and the study is marked as simulated for good.")
-
-
-def _say_what_is_open(study: "Study", proposal: "Proposal") -> None:
-    from covote.recruiting.links import SHEET, Links
-
-    recruit = study.settings.recruit
-    if proposal.is_over:
-        typer.echo("No place is left to fill.")
-    elif recruit.service_pays:
-        typer.echo("The places are open.")
-    elif recruit.links.single_use:
-        typer.echo(f"Wrote {study.folder / SHEET}. Give each person one link.")
-    else:
-        link = Links(study).link("ID") if recruit.links.id_parameter else f"{recruit.address}/"
-        typer.echo(f"The study is open at {link}")
 
 
 def _watch(study: "Study") -> None:

@@ -37,7 +37,8 @@ def settle(
     Example:
       covote settle my-study p-3fa9c01b7e --owe 3 --reason "their browser crashed"
     """
-    from covote.operations.settle import Decision, settle_case
+    from covote.operations.settle import settle_case
+    from covote.payment.reconcile import Decision
     from covote.study.folder import open_study
     from covote.study.settings.pay import pay_cents
 

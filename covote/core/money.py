@@ -8,11 +8,21 @@ from covote.core.errors import InputError
 SYMBOLS = {"USD": "$", "GBP": "£", "EUR": "€"}
 
 
+_CURRENCY = f"[{''.join(SYMBOLS.values())}]|[A-Z]{{3}}"
+# Commas group thousands only where a point and cents follow, as `money` writes them.
+_SUM = re.compile(
+    rf"(?:{_CURRENCY})?\s*"
+    r"(?:(?P<plain>[0-9]{1,8}(?:[.,][0-9]{1,2})?)|(?P<grouped>[0-9]{1,3}(?:,[0-9]{3}){1,2}\.[0-9]{2}))"
+    rf"\s*(?:{_CURRENCY})?"
+)
+
+
 def to_cents(amount: str) -> int:
-    """Read "6", "6.5" or "6,50". With three digits after it, a comma or point is ambiguous."""
-    if not re.fullmatch(r"[0-9]{1,8}([.,][0-9]{1,2})?", amount.strip()):
+    """Read "6", "6,50", or whatever `money` writes. "1,250" is ambiguous, and is refused."""
+    if not (found := _SUM.fullmatch(amount.strip())):
         raise InputError(f"{amount!r} is not a sum of money. Write one like 6 or 1250.50.")
-    return int(Decimal(amount.strip().replace(",", ".")) * 100)
+    plain = found["plain"] or found["grouped"].replace(",", "")
+    return int(Decimal(plain.replace(",", ".")) * 100)
 
 
 def in_units(cents: int) -> str:

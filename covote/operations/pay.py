@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from covote.core.errors import InputError
-from covote.core.money import in_units
+from covote.core.money import money
 from covote.payment.payroll import Payroll
-from covote.payment.reconcile import Outcome, Verdict
+from covote.payment.reconcile import Decision, Outcome, Verdict
 from covote.payment.sheet import SHEET, with_marks, write_sheet
 from covote.recruiters import recruiter_of
 from covote.recruiting.readiness import low_pay_warning
@@ -25,6 +25,7 @@ class PayLine:
     cents: int  # that this run sends, or records as paid by hand
     left: int  # owed still, after that
     deadline: float | None  # when the service approves by itself
+    decisions: tuple[Decision, ...] = ()  # those that would settle it
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class PayRun:
     fees: int
     commits_money: bool
     low_pay: str  # a warning, or empty
+    notices: tuple[str, ...] = ()  # of what has changed at the service
 
     @property
     def moves(self) -> int:
@@ -67,7 +69,7 @@ class PendingPay:
     def refuse_above(self, at_most: int | None) -> None:
         if at_most is not None and self.proposal.total > at_most:
             raise InputError(
-                f"The total with fees is above {in_units(at_most)}, so nobody was paid."
+                f"The total with fees is above {money(at_most, self.proposal.currency)}, so nobody was paid."
             )
 
     def carry_out(self) -> PayRun:
@@ -93,14 +95,14 @@ def proposing_pay(
         yield PendingPay(payroll, verdicts)
 
 
-def review_pay(study: Study) -> PayRun:
-    with proposing_pay(study) as pending:
+def review_pay(study: Study, sheet: Path | None = None) -> PayRun:
+    with proposing_pay(study, sheet=sheet) as pending:
         return pending.proposal
 
 
-def pay_up_to(study: Study, at_most: int) -> PayRun:
+def pay_up_to(study: Study, at_most: int, sheet: Path | None = None) -> PayRun:
     """For a proposal that was confirmed earlier. If more has fallen due since, nobody is paid."""
-    with proposing_pay(study) as pending:
+    with proposing_pay(study, sheet=sheet) as pending:
         pending.refuse_above(at_most)
         return pending.carry_out()
 
@@ -121,6 +123,7 @@ def _describe(payroll: Payroll, verdicts: list[Verdict], done: bool) -> PayRun:
                 one.moves,
                 one.left,
                 one.deadline,
+                one.decisions,
             )
             for one in verdicts
         ],

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from covote.core.errors import InputError
+from covote.core.money import money
 from covote.operations.campaign import Campaign, Proposal
+from covote.operations.recruit_wording import costs, what_is_open
 from covote.payment.payroll import Payroll
 from covote.payment.settle import find_payees
 from covote.recruiters import recruiter_of
@@ -16,13 +18,40 @@ from covote.study.settings.recruit import CHOOSE_A_SERVICE, CLOSURES
 
 
 @dataclass(frozen=True)
-class PendingPlaces:
-    proposal: Proposal
-    low_pay: str  # a warning, or empty
-    _campaign: Campaign
+class PlacesRun:
+    """What it takes to get the finishers: a proposal until it is `done`."""
 
-    def carry_out(self) -> None:
-        self._campaign.carry_out(self.proposal)
+    done: bool
+    finishers: int
+    new_places: int
+    total: int  # the most that the whole study costs, with fees
+    currency: str
+    draft: bool
+    lines: list[str]
+    warnings: list[str]
+    outcome: str = ""  # what is open, once it is done
+
+
+class PendingPlaces:
+    def __init__(self, study: Study, finishers: int | None, draft: bool) -> None:
+        self._study, self._campaign = study, _campaign(study)
+        self._places = places = self._campaign.propose(finishers)
+        settings = study.settings
+        low = low_pay_warning(settings.pay.finished, settings.minutes, places.launch, "estimate")
+        self.proposal = PlacesRun(
+            done=False,
+            finishers=places.launch.places,
+            new_places=places.new_places,
+            total=places.total,
+            currency=places.launch.currency,
+            draft=draft,
+            lines=costs(study, places),
+            warnings=[low] if low else [],
+        )
+
+    def carry_out(self) -> PlacesRun:
+        self._campaign.carry_out(self._places)
+        return replace(self.proposal, done=True, outcome=what_is_open(self._study, self._places))
 
 
 @dataclass(frozen=True)
@@ -33,10 +62,10 @@ class Notified:
 
 @contextmanager
 def proposing_places(
-    study: Study, finishers: int | None, may_launch: bool
+    study: Study, finishers: int | None, may_launch: bool = True, draft: bool = False
 ) -> Iterator[PendingPlaces]:
     """Nobody else recruits during the block."""
-    campaign = _campaign(study)
+    _campaign(study)
     if not may_launch and study.launch() is None:
         raise InputError(
             f"{study.folder} has not been launched. Run `covote recruit launch` first."
@@ -44,11 +73,24 @@ def proposing_places(
     refuse_template_consent(study)
     check_address(study)
     with study.database.exclusive_lock("recruiting"):
-        proposal, settings = campaign.propose(finishers), study.settings
-        warning = low_pay_warning(
-            settings.pay.finished, settings.minutes, proposal.launch, "estimate"
-        )
-        yield PendingPlaces(proposal, warning, campaign)
+        yield PendingPlaces(study, finishers, draft)
+
+
+def review_places(study: Study, finishers: int | None = None, draft: bool = False) -> PlacesRun:
+    """Propose a launch, a top-up or a resumption. It changes nothing."""
+    with proposing_places(study, finishers, draft=draft) as pending:
+        return pending.proposal
+
+
+def open_places_up_to(
+    study: Study, finishers: int | None, at_most: int, draft: bool = False
+) -> PlacesRun:
+    """For a proposal that was confirmed earlier. If it costs more by now, nothing is opened."""
+    with proposing_places(study, finishers, draft=draft) as pending:
+        if pending.proposal.total > at_most:
+            confirmed = money(at_most, pending.proposal.currency)
+            raise InputError(f"The total with fees is above {confirmed}, so no place was opened.")
+        return pending.carry_out()
 
 
 def top_up(study: Study) -> Proposal | None:

@@ -1,22 +1,13 @@
 """Records a researcher's decision on one person's pay. Money moves at the next payment run."""
 
 from dataclasses import dataclass
-from enum import StrEnum
 
 from covote.core.errors import InputError
 from covote.payment import settle as decide
 from covote.payment.payroll import Payroll
+from covote.payment.reconcile import Decision
 from covote.recruiters import recruiter_of
 from covote.study.folder import Study
-
-
-class Decision(StrEnum):
-    OWE = "owe"
-    PAID = "paid"
-    NOT_PAID = "not-paid"
-    COMPENSATE = "compensate"
-    ASK_RETURN = "ask-return"
-    REJECT = "reject"
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,17 @@ class Outcome(StrEnum):
     FLAGGED = "flagged"
 
 
+class Decision(StrEnum):
+    """What a researcher can say about a case that a run cannot decide."""
+
+    OWE = "owe"
+    PAID = "paid"
+    NOT_PAID = "not-paid"
+    COMPENSATE = "compensate"
+    ASK_RETURN = "ask-return"
+    REJECT = "reject"
+
+
 @dataclass(frozen=True)
 class Step:
     kind: Kind
@@ -43,6 +54,7 @@ class Verdict:
     steps: list[Step] = field(default_factory=list)
     unearned: list[Submission] = field(default_factory=list)
     left: int = 0  # owed still, after the steps
+    decisions: tuple[Decision, ...] = ()  # those that would settle it
 
     @property
     def moves(self) -> int:

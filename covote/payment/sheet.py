@@ -84,7 +84,7 @@ def _marked_rows(path: Path) -> Iterator[tuple[int, str, int]]:
         if mark.casefold() not in MARKED:
             raise InputError(f"{path}, row {row}: paid is {mark!r}. Write yes, or leave it blank.")
         try:
-            yield row, reference.lower(), to_cents(amount.strip("$£€ "))
+            yield row, reference.lower(), to_cents(amount)
         except InputError as error:
             raise InputError(f"{path}, row {row}: {error}") from None
 

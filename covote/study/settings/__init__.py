@@ -10,7 +10,7 @@ from covote.core.errors import InputError
 from covote.core.files import read_text
 from covote.study.settings.adaptive import Adaptive
 from covote.study.settings.filter import FilterSettings
-from covote.study.settings.pay import Pay
+from covote.study.settings.pay import Pay, estimated_minutes
 from covote.study.settings.recruit import Recruit
 from covote.study.settings.section import Section, Wording
 from covote.study.settings.server import ServerSettings
@@ -63,8 +63,8 @@ class Settings(Section):
 
     @property
     def minutes(self) -> int:
-        """How long taking part should take, with two minutes for reading."""
-        return round(2 + self.design.trials * self.timing.seconds_per_trial / 60)
+        """How long taking part should take."""
+        return estimated_minutes(self.design.trials, self.timing.seconds_per_trial)
 
 
 def load_settings(path: Path) -> Settings:

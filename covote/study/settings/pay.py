@@ -5,11 +5,24 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from covote.core.errors import InputError
-from covote.core.money import to_cents
+from covote.core.money import in_units, to_cents
 from covote.study.settings.section import Section
 
 # Far above any study's pay, and low enough to catch cents typed as dollars.
 MAX_PAY_CENTS = 500_00
+# 14.40 an hour: the paper's $6 for 25 minutes, and above what recruiting services advise.
+FAIR_CENTS_A_MINUTE = 24
+READING_MINUTES = 2  # for the consent form, the instructions and the check
+
+
+def estimated_minutes(trials: int, seconds_per_trial: float) -> int:
+    return round(READING_MINUTES + trials * seconds_per_trial / 60)
+
+
+def fair_pay(trials: int, seconds_per_trial: float) -> str:
+    """What a new study offers a finisher, as `study.toml` writes it."""
+    cents = FAIR_CENTS_A_MINUTE * estimated_minutes(trials, seconds_per_trial)
+    return in_units(min(cents, MAX_PAY_CENTS))
 
 
 def _cents(amount: Any) -> int:
