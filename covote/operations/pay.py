@@ -68,9 +68,8 @@ class PendingPay:
 
     def refuse_above(self, at_most: int | None) -> None:
         if at_most is not None and self.proposal.total > at_most:
-            raise InputError(
-                f"The total with fees is above {money(at_most, self.proposal.currency)}, so nobody was paid."
-            )
+            confirmed = money(at_most, self.proposal.currency)
+            raise InputError(f"The total with fees is above {confirmed}, so nobody was paid.")
 
     def carry_out(self) -> PayRun:
         verdicts = self._payroll.pay(self._verdicts)

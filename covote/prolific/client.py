@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import count
 from typing import Any
@@ -23,9 +23,14 @@ from covote.study.settings.recruit import Recruit
 API = "https://api.prolific.com"
 TOKEN_VARIABLE = "PROLIFIC_TOKEN"
 PAGE_SIZE = 100
+HURRIED_SECONDS = 5
 
 
-class MissingError(RefusedError):
+class InvalidError(RefusedError):
+    """Prolific read the request, and found fault with it."""
+
+
+class MissingError(InvalidError):
     pass
 
 
@@ -49,12 +54,18 @@ class ProlificClient:
         """For a call that does no harm twice."""
         return persistently(partial(self.send, method, path, **options), harmless_twice=True)
 
-    def pages(self, path: str, **query: str) -> Iterator[Any]:
+    def hurried(self, method: str, path: str, **options: Any) -> Any:
+        """One short try, for when a participant is waiting."""
+        return self.send(method, path, timeout=HURRIED_SECONDS, **options)
+
+    def pages(
+        self, path: str, ask: Callable[..., Any] | None = None, **query: str
+    ) -> Iterator[Any]:
         """We count the pages, since following a link would send the token wherever it points."""
         previous: list[Any] = []
         for page in count(1):
             try:
-                reply = self.call(
+                reply = (ask or self.call)(
                     "GET", path, params={**query, "page": page, "page_size": PAGE_SIZE}
                 )
             except MissingError:
@@ -95,5 +106,5 @@ class ProlificClient:
             raise UnconfirmedError(f"Prolific failed during {method} {path} ({status}).")
         if status == 401:
             raise RefusedError(f"Prolific does not accept the token in {TOKEN_VARIABLE}.")
-        refusal = MissingError if status == 404 else RefusedError
+        refusal = {400: InvalidError, 404: MissingError}.get(status, RefusedError)
         raise refusal(f"Prolific refused {method} {path} ({status}): {said}.")

@@ -1,6 +1,7 @@
 """A study's one posting as a Prolific study."""
 
 import math
+import re
 import time
 from collections.abc import Callable
 from functools import partial
@@ -9,7 +10,7 @@ from html import escape
 from covote.core.errors import InputError
 from covote.core.money import in_units
 from covote.prolific import replies
-from covote.prolific.client import ProlificClient
+from covote.prolific.client import InvalidError, ProlificClient
 from covote.prolific.entry_exit import QUERY, ProlificEntryExit
 from covote.prolific.replies import read
 from covote.recruiting import failures
@@ -112,6 +113,26 @@ class Prolific(Recruiter):
         # A newcomer can push a row onto the next page, where it comes again.
         by_id = {one.id: one for one in (read(replies.Listed, row) for row in listed)}
         return [self._submission(posting, one, reward, with_bonuses) for one in by_id.values()]
+
+    def confirms_entry(
+        self, postings: list[str], worker_id: str, submission_id: str | None
+    ) -> bool:
+        ask = self._client.hurried
+        if submission_id is None:
+            return any(
+                read(replies.Listed, row).participant_id == worker_id
+                for posting in postings
+                for row in self._client.pages(
+                    "submissions/", ask, study=posting, ordering="-started_at"
+                )
+            )
+        if not re.fullmatch(replies.REMOTE_ID, submission_id):
+            return False
+        try:
+            sent = read(replies.Sender, ask("GET", f"submissions/{submission_id}/"))
+        except InvalidError:
+            return False
+        return sent.participant == worker_id and sent.study_id in postings
 
     def approve(self, submission: Submission) -> None:
         path = f"submissions/{submission.id}/transition/"

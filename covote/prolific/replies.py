@@ -9,7 +9,8 @@ from covote.recruiting.failures import UnconfirmedError
 Shape = TypeVar("Shape", bound=BaseModel)
 
 # These go into paths and into the CSV of a bonus.
-RemoteId = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
+REMOTE_ID = r"^[A-Za-z0-9_-]{1,64}$"
+RemoteId = Annotated[str, Field(pattern=REMOTE_ID)]
 
 
 class Page(BaseModel):
@@ -30,6 +31,11 @@ class Listed(BaseModel):
     status: str
     completed_at: AwareDatetime | None = None
     return_requested: str | bool | None = None
+
+
+class Sender(BaseModel):
+    participant: str
+    study_id: str
 
 
 class Detail(BaseModel):

@@ -94,6 +94,12 @@ class Recruiter(ABC):
     def submissions(self, posting: str, reward: int, with_bonuses: bool) -> list[Submission]:
         """All that the service shows of a posting's workers."""
 
+    def confirms_entry(
+        self, postings: list[str], worker_id: str, submission_id: str | None
+    ) -> bool:
+        """Whether the service sent this person. Someone is waiting, so it is asked only once."""
+        return True
+
     def keep_out(self, worker_ids: list[str]) -> None:  # noqa: B027 - most need nothing
         """Hide further postings from those who have taken part."""
 

@@ -142,6 +142,7 @@ class ProlificStandIn(ProlificSite):
         return {
             "id": key,
             "participant": one.worker,
+            "study_id": one.study,
             "status": self._shown_status(one),
             "entered_code": one.code,
             "bonus_payments": [transfer.cents for transfer in paid if transfer.is_bonus],

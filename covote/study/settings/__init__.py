@@ -4,7 +4,7 @@ import tomllib
 from pathlib import Path
 from typing import Self
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
 
 from covote.core.errors import InputError
 from covote.core.files import read_text
@@ -24,10 +24,18 @@ class Settings(Section):
     filter: FilterSettings = FilterSettings()
     check: Check = Check()
     timing: Timing = Timing()
-    pay: Pay = Pay()
     recruit: Recruit = Recruit()
+    pay: Pay = Field(default_factory=Pay, validate_default=True)  # it reads the fields above
     server: ServerSettings = ServerSettings()
     questions: list[ClosingQuestion] = Field(default=[], max_length=20)
+
+    @field_validator("pay")
+    @classmethod
+    def _pay_suits_the_recruiter(cls, pay: Pay, above: ValidationInfo) -> Pay:
+        recruit: Recruit = above.data.get("recruit", Recruit())
+        if recruit.site_rewards:
+            return pay.model_copy(update={"finished": 0})
+        return pay
 
     @model_validator(mode="after")
     def _questions_differ(self) -> Self:

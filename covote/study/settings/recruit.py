@@ -14,7 +14,7 @@ USUAL_SERVICE = "prolific"
 CHOOSE_A_SERVICE = 'set service = "prolific" or "links"'
 CLOSURES = {"mturk": "MTurk closed on 2026-09-30"}
 # The parameters in which an open link looks for a worker's id.
-USUAL_PARAMETERS = ("worker", "workerId", "PROLIFIC_PID")
+USUAL_PARAMETERS = ("worker", "workerId", "PROLIFIC_PID", "participantId")
 # How MTurk, and sites built on it, show the page to someone who has not taken a place.
 PREVIEW_QUERY = ("assignmentId", "ASSIGNMENT_ID_NOT_AVAILABLE")
 STAND_IN_ENDPOINT = "http://127.0.0.1:8900"
@@ -42,6 +42,9 @@ def _base_address(url: str) -> str:
 
 BaseAddress = Annotated[str, AfterValidator(_base_address)]
 RemoteId = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
+WebAddress = Annotated[str, AfterValidator(_web_address)]
+FixedCode = Annotated[str, Field(pattern=r"^[!-~]{1,64}$")]
+LinkReward = Literal["by-hand", "site", "credit"]
 Origin = Annotated[str, Field(pattern=r"^https?://(\*\.)?[A-Za-z0-9.-]+(:[0-9]+)?$")]
 
 
@@ -60,7 +63,22 @@ class MTurkSettings(Section):
 class LinkSettings(Section):
     single_use: bool = False
     id_parameter: Annotated[str, Field(pattern=r"^[A-Za-z][\w-]{0,39}$")] | None = None
-    return_url: Annotated[str, AfterValidator(_web_address)] | None = None
+    return_url: WebAddress | None = None
+    completion_code: FixedCode | None = None
+    screened_out_url: WebAddress | None = None
+    screened_out_code: FixedCode | None = None
+    reward: LinkReward | None = None
+
+    @property
+    def rewarded(self) -> LinkReward:
+        """By the researcher, or by the site that sent them, in money or in credit."""
+        if self.reward:
+            return self.reward
+        host = f".{urlsplit(self.return_url or '').hostname}"
+        if host.endswith(".sona-systems.com"):
+            return "credit"
+        connect = host.endswith(".cloudresearch.com") or self.id_parameter == "participantId"
+        return "site" if connect or self.completion_code else "by-hand"
 
 
 class Recruit(Section):
@@ -108,6 +126,15 @@ class Recruit(Section):
     def service_pays(self) -> bool:
         """Otherwise the researcher pays, from a sheet."""
         return self.service not in (None, "links")
+
+    @property
+    def site_rewards(self) -> bool:
+        """Whether people come by link from a site that pays or credits them itself."""
+        return not self.service_pays and self.links.rewarded != "by-hand"
+
+    @property
+    def has_drafts(self) -> bool:
+        return self.service == "prolific"
 
     @property
     def closure(self) -> str:
