@@ -219,5 +219,5 @@ def test_an_ambiguous_sum_is_refused(amount):
 def test_a_bonus_grows_with_accuracy_within_its_bounds(reward, bonus, graded, data):
     right, terms = data.draw(st.integers(0, graded - 1)), Terms("USD", reward, bonus, 0, 0)
     worse, better = (terms.earned(Stage.FINISHED, hits, graded) for hits in (right, right + 1))
-    assert reward <= worse <= better <= terms.at_most(Stage.WORKING) == reward + bonus
+    assert reward <= worse <= better <= terms.most == reward + bonus
     assert abs(portion(bonus, right, graded) * graded - bonus * right) <= graded / 2
