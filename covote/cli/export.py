@@ -21,5 +21,7 @@ def export(study: StudyFolder, out: OutFolder, test_runs: TestRuns = False) -> N
     with open_study(study) as opened:
         written, command = export_study(opened, out, test_runs), task_of(opened).analysis
     typer.echo(f"Wrote {', '.join(written.names)} in {out}: {'; '.join(written.findings)}.")
+    for warning in written.warnings:
+        typer.echo(f"Warning: {warning}", err=True)
     flag = " --test-runs" if test_runs else ""
     typer.echo(f"Next: `covote {command} {quoted(study)}{flag} --out results` gives labels.")

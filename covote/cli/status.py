@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING
 import typer
 
 from covote.cli.options import StudyFolder
-from covote.core.errors import counted, some
+from covote.core.errors import InputError, counted, some
 from covote.core.money import money
 from covote.core.shell import quoted
-from covote.core.times import duration
 
 if TYPE_CHECKING:
     from covote.monitoring.figures import Status
@@ -29,9 +28,15 @@ def status(study: StudyFolder) -> None:
     from covote.study.tasks import task_of
 
     with open_study(study) as opened:
-        changes = pending_changes(opened)
         real, rehearsed = (Monitor(opened, test_runs).status() for test_runs in (False, True))
         currency, task = opened.settings.pay.currency, task_of(opened)
+        faults, changes = real.faults, []
+        try:
+            changes = pending_changes(opened)
+        except InputError as error:
+            faults.append(str(error))
+        if changes and real.stimulus_fault:
+            faults.remove(real.stimulus_fault)  # nobody has answered, so it may still change
     _show_progress("Simulated participants" if real.simulated else "Real participants", real)
     _show_money(real, currency)
     _show_quality(real, task.rated)
@@ -39,6 +44,8 @@ def status(study: StudyFolder) -> None:
         _show_progress("\nTest runs (simulated)", rehearsed)
         _show_quality(rehearsed, task.rated)
     _show_models(real)
+    if faults:
+        raise InputError("\n".join(faults))
     if changes:
         typer.echo(f"\nThe next `covote serve` takes up a changed design: {'; '.join(changes)}.")
     typer.echo(f"\n{_next_step(real, task.adds_items, quoted(study))}")
@@ -51,6 +58,10 @@ def _next_step(figures: "Status", adds_items: str | None, study: str) -> str:
         return f"The study is complete. Next: `covote aggregate {study} --out results`."
     if figures.money and figures.money.owed:
         return f"Next: `covote pay {study}` pays those who are owed."
+    if figures.launch and figures.prospect.needs_researcher:
+        return f"Next: `covote recruit extend {study}` tops up the places."
+    if figures.launch and figures.launch.state == "closed":
+        return f"Recruiting has ended. Next: `covote aggregate {study} --out results`."
     if figures.launch:
         return f"Next: keep `covote serve {study}` running until the study is complete."
     return f"Next: `covote serve {study}`, and `covote recruit launch {study}` to invite people."
@@ -72,8 +83,10 @@ def _show_progress(heading: str, figures: "Status") -> None:
         typer.echo(f"  Items by their votes: {_counts(spread)}")
     if not math.isnan(figures.median_minutes):
         typer.echo(f"  Median time: {figures.median_minutes:.1f} minutes")
-    if figures.minutes_left > 0:
-        typer.echo(f"  About {duration(figures.minutes_left)} left, at the last hour's pace")
+    if (prospect := figures.prospect).minutes > 0:
+        typer.echo(f"  About {prospect.headline} left. {prospect.detail}")
+    elif prospect.needs_researcher:
+        typer.echo(f"  {prospect.detail}")
 
 
 def _show_money(figures: "Status", currency: str) -> None:
@@ -82,7 +95,7 @@ def _show_money(figures: "Status", currency: str) -> None:
         doubt = f", of which {amount(sums.unknown)} may have been sent" if sums.unknown else ""
         typer.echo(
             f"  {amount(sums.paid)} paid, with {amount(sums.fees)} in fees; "
-            f"{amount(sums.owed)} owed{doubt}"
+            f"{'' if figures.pay_is_graded else 'up to '}{amount(sums.owed)} owed{doubt}"
         )
     if figures.hourly_pay is not None:
         typer.echo(f"  Real pay: {amount(figures.hourly_pay)} an hour")
@@ -101,6 +114,8 @@ def _show_quality(figures: "Status", rated: bool) -> None:
             typer.echo(
                 f"  {one.name or 'all':<12}{one.votes:>8,}{right:>16}" + f"{high:>13}" * rated
             )
+    if surplus := [line.pseudonym for line in figures.people if line.surplus]:
+        typer.echo(f"  Surplus, as another finisher holds their slot: {some(surplus)}")
     if flagged := [line for line in figures.people if line.flags and not line.excluded]:
         names = some(f"{line.pseudonym} ({', '.join(line.flags)})" for line in flagged)
         typer.echo(f"  Worth a look: {names}")

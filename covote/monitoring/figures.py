@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from covote.monitoring.models import ModelLine
 from covote.monitoring.outlook import Outlook
+from covote.monitoring.prospect import Prospect
 from covote.monitoring.roster import Line
 from covote.payment.statement import Totals
 from covote.study.launch import Launch
@@ -27,15 +28,24 @@ class Status:
     elsewhere: dict[str, int]  # where those are who did not finish, or do not count
     items_by_votes: list[int]  # how many items have 0, 1, … counted votes
     median_minutes: float  # NaN until someone has finished
-    minutes_left: float  # NaN unless people have finished lately
+    prospect: Prospect
     conditions: list[Condition]
     models: list[ModelLine]
     people: list[Line]
     money: Totals | None  # test runs have none
     launch: Launch | None
+    budget: int | None  # as the server enforces it
     entry_paused: bool
-    troubles: list[str]
+    gold_fault: str
+    stimulus_fault: str
+    pay_is_graded: bool  # if not, what is owed includes every bonus in full
+    troubles: list[str]  # with the models' scores
     outlook: Outlook | None  # of an adaptive study
+
+    @property
+    def faults(self) -> list[str]:
+        """What the researcher must mend."""
+        return list(filter(None, [self.gold_fault, self.stimulus_fault]))
 
     @property
     def complete(self) -> bool:

@@ -9,32 +9,31 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sqlalchemy import func, select
+from sqlalchemy import Connection, func, select
 
 from covote.core.errors import InputError
 from covote.monitoring.answers import NONE, AnswerArrays
 from covote.monitoring.figures import Condition, Status
 from covote.monitoring.models import ModelLine, model_lines
 from covote.monitoring.outlook import read_outlook
+from covote.monitoring.prospect import Supply, prospect_of
 from covote.monitoring.roster import Line, roster
-from covote.payment.grading import Grader
+from covote.payment.grading import Grader, Marks
 from covote.payment.ledger import read_accounts
 from covote.payment.payees import Records
 from covote.payment.statement import totals
-from covote.study.allocation.counting import counts, within_quota
-from covote.study.database import get_fact
+from covote.study.allocation.counting import SURPLUS, counts, within_quota
+from covote.study.budget import read_budget
+from covote.study.database import StorageError, get_fact
 from covote.study.database.schema import CONFIDENCES, Stage, slots
 from covote.study.design import stored_design, stored_items
 from covote.study.files import manifest
 from covote.study.files.scores import score_files
 from covote.study.folder import Study
-from covote.study.launch import read_launch
 from covote.study.participant import Participant
-from covote.study.participants.admission import entry_is_paused
 from covote.study.participants.people import everyone, median_minutes
 from covote.study.tasks import task_of
-
-PACE_SECONDS = 3600  # the time left follows from the finishers of this long
+from covote.study.tolerant_gold import gold_or_fault
 
 
 class Monitor:
@@ -47,6 +46,7 @@ class Monitor:
         self._version = "", 0
 
     def status(self) -> Status:
+        now, changed_stimulus = self._clock(), self._study.stored_stimuli.fault()
         with self._study.database.read() as connection:
             places = select(func.count()).where(slots.c.test_run == self._test_runs)
             wanted: int = connection.execute(places).scalar_one()
@@ -60,19 +60,18 @@ class Monitor:
                 self._version = version
             self._follow_files()
             people = everyone(connection, self._test_runs)
-            records = Records(
-                people, read_accounts(connection), self._grader.marks(connection, people)
-            )
+            marks, ungraded = self._marks(connection, people)
+            records = Records(people, read_accounts(connection), marks)
             answers = self._answers.of(connection, people).copy()
-            launch = None if self._test_runs else read_launch(connection)
-            paused = entry_is_paused(connection)
+            supply, budget = Supply(), read_budget(connection).limit
+            if not self._test_runs:
+                supply = Supply.read(connection, self._study.settings, people, now)
             outlook = None
             if self._design.adaptive:
                 target = self._study.settings.adaptive.target
                 outlook = read_outlook(
                     connection, self._test_runs, target, wanted * self._design.trials
                 )
-        now = self._clock()
         truth = np.append(self._items["truth"], NONE)[answers["item"]]
         withdrew = np.array([person.stage == Stage.WITHDRAWN for person in people], bool)
         answers[withdrew], truth[withdrew] = NONE, NONE
@@ -82,9 +81,7 @@ class Monitor:
         slot = np.repeat([people[row].slot for row in counted], self._design.trials).astype(int)
         votes = votes[within_quota(self._design, votes["item"], slot) & (votes["item"] != NONE)]
         per_item = np.bincount(votes["item"], minlength=len(self._items))[self._ours]
-        left = (launch.places if launch else wanted) - len(counted)
-        if outlook and outlook.stopped:
-            left = 0
+        finishers, launch = [people[row] for row in counted], supply.launch
         return Status(
             simulated=self._test_runs or bool(launch and launch.simulated),
             places=wanted,
@@ -96,16 +93,31 @@ class Monitor:
                 minlength=self._design.votes_per_item + 1,
             ).tolist(),
             median_minutes=median_minutes(people),
-            minutes_left=_minutes_left([people[row] for row in counted], left, now),
+            prospect=prospect_of(supply, wanted, finishers, bool(outlook and outlook.stopped), now),
             conditions=self._by_condition(votes),
             models=self._models,
             people=lines,
             money=None if self._test_runs else totals(self._study, records),
             launch=launch,
-            entry_paused=paused,
+            budget=budget,
+            entry_paused=supply.entry_paused,
+            gold_fault=self._gold_fault or ungraded,
+            stimulus_fault=changed_stimulus,
+            pay_is_graded=not ungraded,
             troubles=self._troubles,
             outlook=outlook,
         )
+
+    def _marks(
+        self, connection: Connection, people: Sequence[Participant]
+    ) -> tuple[dict[int, Marks], str]:
+        """Or none, with the reason."""
+        try:
+            return self._grader.marks(connection, people), ""
+        except StorageError:
+            raise
+        except InputError as error:
+            return {}, str(error)
 
     def _follow_files(self) -> None:
         """The researcher may add gold and scores while the study runs."""
@@ -114,7 +126,7 @@ class Monitor:
         files = {path: path.stat().st_mtime for path in (*folder.glob(str(manifest.GOLD)), *scores)}
         if files == self._files:
             return
-        gold = self._task.gold(self._items["name"].tolist())
+        gold, self._gold_fault = gold_or_fault(self._task, self._items["name"].tolist())
         self._items["truth"] = pd.Index(classes).get_indexer(
             pd.Index(self._items["name"].map(gold))
         )
@@ -157,15 +169,6 @@ def _funnel(people: Sequence[Participant]) -> dict[str, int]:
 def _elsewhere(lines: list[Line]) -> dict[str, int]:
     standings = Counter({"working": 0, "dropped out": 0})
     standings.update(line.standing for line in lines if line.standing != Stage.FINISHED)
+    standings.update(SURPLUS for line in lines if line.surplus)
     standings.update("excluded" for line in lines if line.excluded)
     return dict(standings)
-
-
-def _minutes_left(finishers: list[Participant], left: int, now: float) -> float:
-    if left <= 0:
-        return 0
-    lately = [person for person in finishers if (person.finished_at or 0) > now - PACE_SECONDS]
-    if not lately:
-        return math.nan
-    began = max(min(person.arrived_at for person in lately), now - PACE_SECONDS)
-    return float(left * (now - began) / len(lately) / 60)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from covote.monitoring.answers import NONE
+from covote.study.allocation.counting import SURPLUS, why_uncounted
 from covote.study.database.schema import Stage
 from covote.study.participant import Participant
 
@@ -30,6 +31,7 @@ class Line(NamedTuple):
     pseudonym: str
     standing: str
     excluded: bool
+    surplus: bool  # finished, but another's votes count for their slot
     answers: int
     right: int
     graded: int
@@ -78,7 +80,8 @@ def roster(
             person.id,
             person.pseudonym,
             standing(person, now),
-            person.excluded_for is not None,
+            excluded := person.excluded_for is not None,
+            why_uncounted(person.stage, excluded, person.holds_slot) == SURPLUS,
             *rest,
         )
         for person, *rest in zip(people, *figures, flags, strict=True)

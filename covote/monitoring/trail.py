@@ -12,6 +12,7 @@ from covote.study.folder import Study
 from covote.study.participant import Participant
 from covote.study.participants.people import by_pseudonym
 from covote.study.tasks import task_of
+from covote.study.tolerant_gold import gold_or_fault
 
 
 @dataclass(frozen=True)
@@ -36,5 +37,5 @@ def trail(study: Study, pseudonym: str) -> Trail:
         ).all()
         design, names = stored_design(connection), list(connection.scalars(select(items.c.name)))
         replies = connection.scalar(select(participants.c.closing_answers).filter_by(id=person.id))
-    gold = task_of(study, design).gold(names)
+    gold, _ = gold_or_fault(task_of(study, design), names)  # every page names the fault
     return Trail(person, answered, replies or {}, gold)

@@ -5,9 +5,11 @@ import time
 
 from sqlalchemy import Connection, or_
 
+from covote.core.errors import InputError
 from covote.payment import ledger
+from covote.payment.grading import Grader
 from covote.payment.ledger import Entry, Event
-from covote.payment.payees import gather_payees
+from covote.payment.payees import Payee, Records, gather_payees
 from covote.study.allocation.slots import settle_holder
 from covote.study.database.schema import UNDER_WAY, Stage, participants, trials
 from covote.study.folder import JOBS, Study
@@ -30,13 +32,12 @@ def find_person(study: Study, clue: str) -> Participant:
 
 
 def erase(study: Study, pseudonym: str) -> None:
-    """Any step may be run again."""
+    """All in one transaction. Faulty gold refuses it only if this person's pay rests on that."""
     now = time.time()
     with study.database.write() as connection:
         _end_participation(connection, by_pseudonym(connection, pseudonym), now)
-    payee = next((one for one in gather_payees(study, [], now) if one.name == pseudonym), None)
-    with study.database.write() as connection:
         person = by_pseudonym(connection, pseudonym)
+        payee = _payee(study, connection, person, now)
         if payee and payee.owed > (payee.account.owed.cents if payee.account.owed else 0):
             # Their pay can rest on the answers, and needs the id: both are about to go.
             ledger.append(
@@ -62,6 +63,17 @@ def erase(study: Study, pseudonym: str) -> None:
     for name in ("report", "export"):
         shutil.rmtree(study.folder / JOBS / name, ignore_errors=True)
     study.database.scrub()
+
+
+def _payee(study: Study, connection: Connection, person: Participant, now: float) -> Payee | None:
+    if person.test_run or person.erased_at:
+        return None
+    try:
+        marks = Grader(study).marks(connection, [person])
+    except InputError as error:
+        raise InputError(f"{error} Their bonus rests on that, so nothing was erased.") from None
+    records = Records([person], ledger.read_accounts(connection), marks)
+    return gather_payees(study, [], now, records)[0]
 
 
 def _end_participation(connection: Connection, person: Participant, now: float) -> None:

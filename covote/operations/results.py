@@ -1,6 +1,7 @@
 """A study's export, and its labels by whichever analysis its task calls for."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from covote.core.errors import counted
@@ -10,17 +11,24 @@ from covote.study.folder import Study
 
 
 def export_study(study: Study, out: Path, test_runs: bool) -> Written:
-    collected = collect(study, test_runs)
-    write_export(collected, out)
+    """A fault in the study's files keeps nobody from their data. It becomes a warning."""
+    collected = collect(study, test_runs, needs_gold=False)
+    names = write_export(collected, out)
     votes = counted(len(collected.votes), "simulated vote" if collected.simulated else "vote")
-    return Written(
-        ["votes.csv", "gold.csv", "participants.csv"],
-        [f"{votes}, {collected.votes['counted'].sum():,} counted"],
-    )
+    warnings = _changed_stimuli(study)
+    if collected.gold_fault:
+        warnings.append(f"{collected.gold_fault} This export has no gold, and no accuracies.")
+    return Written(names, [f"{votes}, {collected.votes['counted'].sum():,} counted"], warnings)
 
 
 def analyse_study(study: Study, out: Path, test_runs: bool) -> Written:
-    return ANALYSES[study.settings.design.task](study, out, test_runs)
+    written = ANALYSES[study.settings.design.task](study, out, test_runs)
+    return replace(written, warnings=[*written.warnings, *_changed_stimuli(study)])
+
+
+def _changed_stimuli(study: Study) -> list[str]:
+    fault = study.stored_stimuli.fault(thorough=True)
+    return [f"{fault} The votes are about the first."] if fault else []
 
 
 # Each imports its models late, since the server imports this module.

@@ -19,6 +19,7 @@ from covote.study.participant import HOLDS_SLOT
 from covote.study.settings.task import PARTICIPANT_COLUMNS, Design
 from covote.study.tasks import task_of
 from covote.study.tasks.interface import Task
+from covote.study.tolerant_gold import gold_or_fault
 
 VOTE_COLUMNS = [
     *("item", "worker", "label", "confidence", "image", "condition", "trial"),
@@ -40,16 +41,19 @@ class Collected:
     votes: pd.DataFrame
     participants: pd.DataFrame
     simulated: bool
+    gold_fault: str = ""  # why there is no gold
 
 
-def collect(study: Study, test_runs: bool) -> Collected:
+def collect(study: Study, test_runs: bool, needs_gold: bool = True) -> Collected:
     with study.database.read() as connection:
         design, items = stored_design(connection), stored_items(connection)
         people = _read_people(connection, test_runs)
         answers = _read_answers(connection, test_runs)
         task = task_of(study, design)
         items = task.own_items(connection, items, test_runs)
-    gold = task.gold(items["name"].tolist())
+    gold, gold_fault = gold_or_fault(task, items["name"].tolist())
+    if gold_fault and needs_gold:
+        raise InputError(gold_fault)
     simulated = test_runs or study.simulated
     votes = answers.join(items.rename(columns={"name": "item"}), on="item_id")
     votes = votes.join(people[["worker", "slot", "reason"]], on="participant_id")
@@ -75,15 +79,19 @@ def collect(study: Study, test_runs: bool) -> Collected:
             people.assign(simulated=int(simulated)), votes, gold, _question_names(study)
         ),
         simulated,
+        gold_fault,
     )
 
 
-def write_export(collected: Collected, out: Path) -> None:
+def write_export(collected: Collected, out: Path) -> list[str]:
+    """Return the files' names. Replies can name their writers, so no other account reads them."""
     tables = {
         "votes.csv": collected.votes,
         "gold.csv": collected.gold,
         "participants.csv": collected.participants,
     }
+    if collected.gold_fault:
+        del tables["gold.csv"]
     if (taken := [name for name in tables if (out / name).exists()]) and not _updates(
         collected, out
     ):
@@ -93,7 +101,8 @@ def write_export(collected: Collected, out: Path) -> None:
         )
     with output_folder(out, tables) as draft:
         for name, table in tables.items():
-            write_table(table, draft / name)
+            write_table(table, draft / name, private=True)
+    return list(tables)
 
 
 def _updates(collected: Collected, out: Path) -> bool:

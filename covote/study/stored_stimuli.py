@@ -1,6 +1,7 @@
 """Holds the stimuli to the digests that the design stored, so that no other picture is shown."""
 
 import hashlib
+import sys
 import threading
 from collections import deque
 from contextlib import suppress
@@ -8,7 +9,7 @@ from pathlib import Path
 
 from sqlalchemy import select
 
-from covote.core.errors import InputError
+from covote.core.errors import InputError, some
 from covote.study.database import Database
 from covote.study.database.schema import items
 
@@ -37,20 +38,22 @@ class StoredStimuli:
                 raise InputError(self._fault(file))
         return self._folder / file
 
-    def fault(self) -> str:
-        """Empty if none is known. Each call goes on to the next files, and so stays quick."""
+    def fault(self, thorough: bool = False) -> str:
+        """Empty if none is known. Unless `thorough`, each call looks at only the next few files."""
         with self._looking:
+            if thorough:
+                self._unvisited.clear()
             if not self._unvisited or self._suspects:
                 self._load()
             if not self._unvisited:
                 self._unvisited.extend(self._digests)
-            count = min(MAX_FILES_A_LOOK, len(self._unvisited))
-            files = [*self._suspects.copy(), *(self._unvisited.popleft() for _ in range(count))]
+            count = min(len(self._unvisited), sys.maxsize if thorough else MAX_FILES_A_LOOK)
+            files = {*self._suspects.copy(), *(self._unvisited.popleft() for _ in range(count))}
             self._suspects &= self._digests.keys()
             changed = [
                 file for file in files if file in self._digests and not self._is_intact(file)
             ]
-            return self._fault(min(changed)) if changed else ""
+            return self._fault(*sorted(changed)) if changed else ""
 
     def _is_intact(self, file: str) -> bool:
         with suppress(OSError):
@@ -68,8 +71,9 @@ class StoredStimuli:
             rows = connection.execute(select(items.c.file, items.c.digest))
             self._digests = {row.file: row.digest for row in rows}
 
-    def _fault(self, file: str) -> str:
+    def _fault(self, file: str, *others: str) -> str:
+        more = f" The same goes for {some(others)}." if others else ""
         return (
             f"{self._folder / file} is missing, or is not the picture that the study began with. "
-            "Participants who come to it wait until you put the first one back."
+            f"Participants who come to it wait until you put the first one back.{more}"
         )

@@ -49,13 +49,13 @@ def test_the_running_figures_agree_with_an_export(folder, opened, clock):
 
 
 def test_pace_and_hourly_pay(study, participation, clock):
-    assert math.isnan(Monitor(study, clock=clock).status().minutes_left)
+    assert math.isnan(Monitor(study, clock=clock).status().prospect.minutes)
     tokens = [start(participation, who) for who in ("ann", "bob")]
     clock.now += 20 * 60
     for token in tokens:
         answer(participation, token)
     status = Monitor(study, clock=clock).status()
-    assert (status.median_minutes, status.hourly_pay, status.minutes_left) == (20, 18_00, 60)
+    assert (status.median_minutes, status.hourly_pay, status.prospect.minutes) == (20, 18_00, 60)
 
 
 def test_each_flag_finds_its_kind(folder, opened):

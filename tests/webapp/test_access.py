@@ -80,6 +80,19 @@ def test_there_is_no_default_password(covote, folder, server, monkeypatch):
         assert client.get("/dashboard/").status_code == 303
 
 
+def test_logging_out_ends_that_session_at_every_server(served, server, ann):
+    with visitor(server) as client, visitor(server) as colleague, visitor(served()) as replay:
+        log_in(client), log_in(colleague)
+        form = {"csrf": csrf(client.get("/dashboard/")), "confirmation": ann.pseudonym}
+        replay.cookies.update(client.cookies)
+        assert replay.get("/dashboard/").status_code == 200
+        client.post("/dashboard/logout", data=form)
+        erasing = replay.post(f"/dashboard/participants/{ann.pseudonym}/erase", data=form)
+        assert erasing.headers["Location"].endswith("/login")
+        assert colleague.get("/dashboard/").status_code == 200
+    assert len(votes(server.participation.study)) == 6
+
+
 def test_log_in_is_limited_and_its_cookie_is_secure(server, ann):
     with visitor(server) as client:
         cookie = client.get("/dashboard/login", headers={"Host": "study.example.org"})

@@ -2,6 +2,7 @@
 
 import hmac
 import secrets
+import time
 from datetime import timedelta
 from urllib.parse import urlsplit
 
@@ -24,6 +25,7 @@ from werkzeug.security import check_password_hash
 from covote.study.folder import Study
 from covote.study.settings.recruit import LOOPBACK
 from covote.webapp.dashboard.passwords import password_hash
+from covote.webapp.dashboard.sessions import end_session, has_ended
 from covote.webapp.rates import Rate, caller_address
 
 SESSION_LIFETIME = timedelta(hours=12)
@@ -70,7 +72,8 @@ def guard(blueprint: Blueprint, study: Study) -> None:
     def refuse_strangers() -> ResponseReturnValue | None:
         if request.endpoint != "dashboard.login":
             hashed = password_hash(study)
-            if not (hashed and _same(session.get("admitted", ""), admission(hashed))):
+            is_admitted = hashed and _same(session.get("admitted", ""), admission(hashed))
+            if not is_admitted or has_ended(study, session.get("id", ""), session.get("until", 0)):
                 return redirect(url_for(".login"), 303)
             g.admitted = True
         if request.method == "POST" and not _same(
@@ -92,6 +95,8 @@ def guard(blueprint: Blueprint, study: Study) -> None:
             elif hashed and check_password_hash(hashed, request.form.get("password", "")):
                 session.clear()
                 session.update(admitted=admission(hashed), csrf=secrets.token_urlsafe())
+                until = time.time() + SESSION_LIFETIME.total_seconds()
+                session.update(id=secrets.token_urlsafe(12), until=until)
                 return redirect(url_for(".overview"), 303)
             else:
                 trouble, status = "That is not the password.", 401
@@ -102,6 +107,7 @@ def guard(blueprint: Blueprint, study: Study) -> None:
 
     @blueprint.post("/logout")
     def logout() -> ResponseReturnValue:
+        end_session(study, session["id"], session["until"])
         session.clear()
         return redirect(url_for(".login"), 303)
 
