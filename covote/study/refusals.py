@@ -3,14 +3,17 @@
 
 class RefusalError(Exception):
     code = "refused"
+    status = 409  # of the HTTP reply
 
 
 class MalformedError(RefusalError):
     code = "malformed"
+    status = 400
 
 
 class UnknownTokenError(RefusalError):
     code = "unknown"
+    status = 401
 
     def __init__(self) -> None:
         super().__init__("This study does not know that participant.")
@@ -44,19 +47,37 @@ class EndedError(RefusalError):
 
 class BadLinkError(RefusalError):
     code = "bad-link"
+    status = 403
+
+
+class UsedLinkError(RefusalError):
+    """Someone has begun under this id, and nothing shows that it is the caller."""
+
+    code = "used"
+    status = 403
+
+
+class UnlistedError(RefusalError):
+    """The recruiter says that it did not send this person."""
+
+    code = "unlisted"
+    status = 403
 
 
 class BarredError(RefusalError):
     """The worker took part in a study that this one was copied from."""
 
     code = "barred"
+    status = 403
 
 
 class TooFastError(RefusalError):
     code = "too-fast"
+    status = 429
 
 
 class StaleServerError(RefusalError):
     """The design changed after this server loaded it."""
 
     code = "stale"
+    status = 503
