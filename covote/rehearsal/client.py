@@ -1,10 +1,10 @@
 """Talks to a study's server as the browser does, sending again whatever gets no answer."""
 
-import time
 from typing import Any
 from urllib.parse import urlsplit
 
 import httpx
+from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_exponential
 
 from covote.core.errors import InputError
 
@@ -40,24 +40,33 @@ class StudyClient:
 
     def _send(self, method: str, path: str, token: str, body: Any) -> httpx.Response:
         headers = {"Authorization": f"Bearer {token}"} if token else {}
-        give_up_at, pause = time.monotonic() + self._patience, 0.05
-        while True:
-            try:
-                response = self._http.request(method, f"api/{path}", headers=headers, json=body)
-            except httpx.TransportError as error:
-                trouble = str(error) or type(error).__name__
-            else:
-                if response.is_success:
-                    self._patience = PATIENCE_SECONDS
-                    return response
-                trouble = f"{response.status_code} {response.reason_phrase}"
-                if not response.is_server_error and response.status_code not in (408, 429):
-                    raise InputError(
-                        f"{response.url} answered {trouble}. Check that it serves this study."
-                    )
-            if time.monotonic() > give_up_at:
-                raise InputError(
-                    f"{self._http.base_url} does not answer ({trouble}). Is `covote serve` running?"
-                )
-            time.sleep(pause)
-            pause = min(2 * pause, 1)
+
+        def send_once() -> httpx.Response:
+            sent = self._http.request(method, f"api/{path}", headers=headers, json=body)
+            return sent.raise_for_status()
+
+        try:
+            response = Retrying(
+                retry=retry_if_exception(_may_pass),
+                stop=stop_after_delay(self._patience),
+                wait=wait_exponential(0.05, max=1),
+                reraise=True,
+            )(send_once)
+        except httpx.HTTPError as error:
+            raise InputError(self._explain(error)) from None
+        self._patience = PATIENCE_SECONDS
+        return response
+
+    def _explain(self, error: httpx.HTTPError) -> str:
+        trouble = str(error) or type(error).__name__
+        if isinstance(error, httpx.HTTPStatusError):
+            trouble = f"{error.response.status_code} {error.response.reason_phrase}"
+        if _may_pass(error):
+            return f"{self._http.base_url} does not answer ({trouble}). Is `covote serve` running?"
+        return f"{error.request.url} answered {trouble}. Check that it serves this study."
+
+
+def _may_pass(error: BaseException) -> bool:
+    if isinstance(error, httpx.HTTPStatusError):
+        return error.response.is_server_error or error.response.status_code in (408, 429)
+    return isinstance(error, httpx.TransportError)
