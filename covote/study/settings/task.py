@@ -1,9 +1,10 @@
 """The settings of what participants do."""
 
+import math
 import re
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, FiniteFloat, model_validator
 
 from covote.core.errors import InputError
 from covote.core.spelling import folded
@@ -12,6 +13,7 @@ from covote.study.settings.section import Section, Wording
 MAX_CLASSES = 200
 MAX_CLASS_LENGTH = 60
 MAX_REPLY_LENGTH = 5_000
+MAX_AGE = 120
 # Score files have a column for each class beside these.
 RESERVED_CLASSES = ("item", "model")
 # The closing questions get columns beside these.
@@ -82,6 +84,14 @@ class ClosingQuestion(Section):
     text: Wording
     kind: Literal["text", "number", "choice"] = "text"
     choices: list[Wording] = []
+    min: FiniteFloat | None = None
+    max: FiniteFloat | None = None
+
+    @property
+    def limits(self) -> tuple[float | None, float | None]:
+        """The least and the greatest number that is taken. An age has them by default."""
+        low, high = (0, MAX_AGE) if self.name.lower() == "age" else (None, None)
+        return low if self.min is None else self.min, high if self.max is None else self.max
 
     @model_validator(mode="after")
     def _check_name_and_choices(self) -> Self:
@@ -89,9 +99,17 @@ class ClosingQuestion(Section):
             raise ValueError(f"participants.csv has a column {self.name!r}. Choose another name.")
         if (self.kind == "choice") != bool(self.choices):
             raise ValueError('give `choices` together with kind = "choice".')
+        if self.kind != "number" and {"min", "max"} & self.model_fields_set:
+            raise ValueError('give `min` and `max` only with kind = "number".')
+        low, high = self.limits
+        if low is not None and high is not None and low > high:
+            raise ValueError(f"no number is from {low:g} to {high:g}. Change `min` or `max`.")
         return self
 
     def accepts(self, reply: str) -> bool:
         if self.kind == "number":
-            return re.fullmatch(HTML_NUMBER, reply) is not None
+            if not (re.fullmatch(HTML_NUMBER, reply) and math.isfinite(number := float(reply))):
+                return False
+            low, high = self.limits
+            return (low is None or low <= number) and (high is None or number <= high)
         return self.kind == "text" or reply in self.choices
