@@ -38,6 +38,11 @@ class Participant:
     handed_in_as: str | None
     seen_at: float
     erased_at: float | None
+    entered_as: str | None
+    listing: str | None
+    browser: str | None
+    holds_key: bool
+    check_labels: list[str] | None
 
     @property
     def outcome(self) -> Stage:

@@ -13,6 +13,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    false,
 )
 
 CONFIDENCES = ("low", "medium", "high")
@@ -36,6 +37,21 @@ class Asked(StrEnum):
     GOLD = "gold"
     RANDOM = "random"  # in place of gold, where that is scarce
     BALANCED = "balanced"  # for want of priorities
+
+
+class Listing(StrEnum):
+    """Of an entry that the service has not confirmed."""
+
+    UNCONFIRMED = "unconfirmed"  # it could not be asked
+    UNLISTED = "unlisted"  # it knows of no such person
+
+
+class SeenBefore(StrEnum):
+    """Whether a trial's picture was on the person's screen before the showing they answered."""
+
+    NO = "no"
+    MAYBE = "maybe"  # another browser had loaded it
+    YES = "yes"
 
 
 UNDER_WAY = (Stage.ARRIVED, Stage.CONSENTED, Stage.WORKING)
@@ -89,6 +105,14 @@ participants = Table(
     Column("handed_in_as", Text),  # the one submission that they were sent back to complete
     Column("seen_at", Double, nullable=False, server_default="0"),
     Column("erased_at", Double),
+    Column("folded_hash", Text),  # of their id, whatever its letter case
+    Column("entered_as", Text),  # the service's id for their submission, which only they know
+    Column("listing", Text),
+    Column("browser", Text),  # the random tag of the one that they used last
+    # Whether they were given a private link. Before format 0005 nobody was.
+    Column("holds_key", Boolean, nullable=False, server_default=false()),
+    Column("check_labels", JSON(none_as_null=True)),  # of the open attempt
+    Index("participants_by_folded_hash", "folded_hash"),
     Index("participants_by_share", "test_run", "slot"),
     Index("participants_by_stage", "test_run", "stage"),
 )
@@ -118,6 +142,7 @@ trials = Table(
     Column("away_ms", Integer),
     Column("answered_at", Double),
     Column("asked", Text),  # none in a balanced study
+    Column("seen_before", Text),  # none for an answer from before format 0005
     sqlite_with_rowid=False,
 )
 
