@@ -1,5 +1,6 @@
 """A participant's clicks. `page` may also be a frame."""
 
+import time
 from contextlib import contextmanager
 from threading import Thread
 
@@ -9,7 +10,7 @@ from werkzeug import Response
 from werkzeug.serving import make_server
 
 from covote.study.database.schema import participants
-from tests.studies import TRIALS, check_labels
+from tests.studies import TRIALS, check_labels, start, votes
 
 
 @contextmanager
@@ -51,6 +52,23 @@ def reach_trials(page, server):
 
 def at_trial(page, number):
     expect(page.locator("#count")).to_have_text(f"Picture {number} of {TRIALS}")
+
+
+def link(server, who, key):
+    return f"{server.url}/?worker={who}#key={key}"
+
+
+def stored(server, count):
+    deadline = time.monotonic() + 30
+    while newest(server).answered < count:
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    return votes(server.participation.study)
+
+
+def at_first_trial(page, server):
+    page.goto(link(server, "ann", start(server.participation, "ann")))
+    press(page, "ready")
 
 
 def complete(page, server):

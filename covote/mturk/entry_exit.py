@@ -14,7 +14,7 @@ RETURN_IT = "Please return this HIT, which does not affect your approval rate."
 
 class MTurkEntryExit(EntryExit):
     id_parameters = ("workerId",)
-    submission_parameter = "assignmentId"
+    entry_parameter = submission_parameter = "assignmentId"
     turned_away = RETURN_IT
 
     def __init__(self, study: Study) -> None:

@@ -18,6 +18,8 @@ ENDINGS = {
 
 class ProlificEntryExit(EntryExit):
     id_parameters = ("PROLIFIC_PID",)
+    entry_parameter = "SESSION_ID"
+    service_confirms = True
     turned_away = "Please return your submission on Prolific, which does not count against you."
 
     def code(self, ending: Stage) -> str:
@@ -46,5 +48,5 @@ class ProlificEntryExit(EntryExit):
             note="" if finished else self.turned_away + pay,
             label="Back to Prolific",
             url=f"{site}/submissions/complete?cc={code}",
-            code=code if finished else None,
+            code=code,
         )

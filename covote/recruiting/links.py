@@ -9,10 +9,15 @@ from covote.core.tables import write_table
 from covote.recruiting.interface import Offer, Recruiter, Submission
 from covote.study.database.schema import Stage
 from covote.study.folder import Study
+from covote.study.participant import Participant
 from covote.study.participants.entry_exit import EntryExit, Exit, Leaver
 from covote.study.settings.recruit import USUAL_PARAMETERS
 
 SHEET = "links.csv"
+REWARD_NOTES = {
+    "site": "The site that sent you pays you for finishing",
+    "credit": "The site that sent you gives you credit for finishing",
+}
 THIS_MACHINE = ("http://localhost:*", "http://127.0.0.1:*")
 
 
@@ -23,6 +28,7 @@ class LinkEntryExit(EntryExit):
         named = self._links.id_parameter
         self.id_parameters = (named,) if named else USUAL_PARAMETERS
         self.takes_visitors = not (named or self._links.single_use)
+        self.reward_note = REWARD_NOTES.get(self._links.rewarded, "")
         if self.settings.service is None:
             self.framed_by = THIS_MACHINE  # to try a frame before there is a recruiter
 
@@ -37,13 +43,25 @@ class LinkEntryExit(EntryExit):
         )
 
     def way_out(self, leaver: Leaver) -> Exit:
-        # SONA and CloudResearch credit whoever opens the return address.
-        if leaver.stage != Stage.FINISHED or not (url := self._links.return_url):
-            return Exit()
+        # SONA and CloudResearch reward whoever opens the return address, or gives the fixed code.
+        links = self._links
+        if leaver.stage == Stage.FINISHED:
+            label, url, code = "Confirm that you took part", links.return_url, links.completion_code
+        else:
+            label, url = "Back to the site that sent you", links.screened_out_url
+            code = links.screened_out_code
+        if not url:
+            return Exit(code=code)
         url = url.replace("{id}", quote(leaver.worker_id or "", safe=""))
-        return Exit(
-            label="Confirm that you took part", url=url.replace("{code}", leaver.completion_code)
-        )
+        url = url.replace("{code}", quote(code or leaver.completion_code, safe=""))
+        return Exit(label=label, url=url, code=code)
+
+
+def private_link(study: Study, person: Participant) -> str | None:
+    """Lets one who has lost theirs back in. Without a public address, it is a relative link."""
+    if person.erased_at or person.test_run:
+        return None
+    return f"{study.settings.recruit.address or ''}/#key={person.token}"
 
 
 class Links(Recruiter):
@@ -71,7 +89,7 @@ class Links(Recruiter):
         if self._entry_exit.settings.links.single_use:
             tickets = [self._entry_exit.ticket(str(number + 1)) for number in range(places)]
             sheet = pd.DataFrame({"id": tickets, "link": list(map(self.link, tickets))})
-            write_table(sheet, self._study.folder / SHEET)
+            write_table(sheet, self._study.folder / SHEET, private=True)
 
     def link(self, worker_id: str) -> str:
         query = urlencode({self._entry_exit.id_parameters[0]: worker_id})

@@ -19,8 +19,12 @@ def send_worker(
         return ""
     query = dict(parse_qsl(urlsplit(url).query))
     try:
-        who = query[entry_exit_of(rehearsal.study).id_parameters[0]]
-        token = client.post("enter", id=who)["token"]
+        entry_exit = entry_exit_of(rehearsal.study)
+        who, submission = (
+            query.get(name or "")
+            for name in (entry_exit.id_parameters[0], entry_exit.entry_parameter)
+        )
+        token = client.post("enter", id=who, submission=submission)["token"]
         if not rehearsal.take_part(client, number, token):
             service.give_up(worker)
             return "dropped out"

@@ -24,6 +24,7 @@ from covote.study.tolerant_gold import gold_or_fault
 VOTE_COLUMNS = [
     *("item", "worker", "label", "confidence", "image", "condition", "trial"),
     *("choice_ms", "rating_ms", "away_ms", "answered_at", "counted", "reason", "simulated"),
+    "seen_before",
 ]
 UNREADABLE = "unreadable_replies"
 LAST_SECOND = 9e9  # near the end of pandas' calendar

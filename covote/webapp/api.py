@@ -4,6 +4,7 @@ import hmac
 import logging
 import mimetypes
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -13,15 +14,17 @@ from pydantic import BaseModel, ConfigDict, Field
 from covote.study.allocation.balance import MAX_TRIALS
 from covote.study.folder import Study
 from covote.study.participants import rehearsed
+from covote.study.participants.answers import Answer
 from covote.study.participants.entry_exit import EntryExit
-from covote.study.participants.participation import Answer, Participation
+from covote.study.participants.identity import Credentials, checked_id
+from covote.study.participants.participation import Participation
 from covote.study.refusals import BadLinkError, TooFastError
 from covote.study.settings.task import MAX_REPLY_LENGTH
+from covote.webapp.confirmer import Confirmer
 from covote.webapp.rates import Rate, caller_address
 
 Reply = dict[str, Any]
-# Also refuses a placeholder that a recruiter left unfilled, which everyone would share.
-Identifier = Annotated[str, Field(pattern=r"^[\w.@+-]{1,128}$")]
+Opaque = Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$")]
 SMALL = f"int(max={MAX_TRIALS})"
 CROWDED = (
     "Newcomers from one address are being turned away. Under [server] in study.toml, set `proxies` "
@@ -40,8 +43,11 @@ class Body(BaseModel):
 
 
 class EntryBody(Body):
-    id: Identifier
+    id: str
     recruited: bool = True
+    keys: list[Opaque] = Field(default=[], max_length=3)
+    submission: Opaque | None = None
+    browser: Opaque | None = None
 
 
 class Consent(Body):
@@ -51,6 +57,7 @@ class Consent(Body):
 class Attempt(Body):
     attempt: int = Field(ge=0)
     labels: list[str]
+    first: int = Field(default=0, ge=0)
 
 
 class AnswersBody(Body):
@@ -70,6 +77,7 @@ def participant_api(
 ) -> Blueprint:
     api = Blueprint("api", __name__, url_prefix="/api")
     study = participation.study
+    confirmer = Confirmer(study) if entry_exit.service_confirms else None
     entries, warnings = Rate(study.settings.server.entries_per_hour, 3600), Rate(1, 600)
 
     @api.before_request
@@ -87,11 +95,22 @@ def participant_api(
     @api.post("/enter")
     def enter() -> Reply:
         entry = EntryBody.read()
-        if not (entry_exit.admits(entry.id) if entry.recruited else entry_exit.takes_visitors):
+        who = checked_id(entry.id)
+        if not (entry_exit.admits(who) if entry.recruited else entry_exit.takes_visitors):
             raise BadLinkError("This is not an id from the study's recruiter.")
-        return asdict(
-            participation.enter(entry.id, recruited=entry.recruited, before_admitting=limit_entries)
+        submission = (entry_exit.entry_parameter and entry.submission) or None
+        confirm = partial(confirmer.confirm, who, submission) if confirmer else None
+        progress = participation.enter(
+            who,
+            recruited=entry.recruited,
+            credentials=Credentials(entry.keys, submission, entry.browser, confirm),
+            before_admitting=limit_entries,
         )
+        return asdict(progress)
+
+    @api.post("/resume")
+    def resume() -> Reply:
+        return asdict(participation.resume(_token()))
 
     @api.post("/consent")
     def consent() -> Reply:
@@ -104,7 +123,9 @@ def participant_api(
     @api.post("/check")
     def check() -> Reply:
         attempt = Attempt.read()
-        return asdict(participation.grade_check(_token(), attempt.attempt, attempt.labels))
+        return asdict(
+            participation.grade_check(_token(), attempt.attempt, attempt.labels, attempt.first)
+        )
 
     @api.get(f"/trials/<{SMALL}:position>")
     def trial_picture(position: int) -> Response:
@@ -143,7 +164,7 @@ def rehearsal_api(participation: Participation) -> Blueprint:
 
     @api.post("/enter")
     def enter() -> Reply:
-        return asdict(participation.enter(EntryBody.read().id, test_run=True))
+        return asdict(participation.enter(checked_id(EntryBody.read().id), test_run=True))
 
     @api.get("/answer-key")
     def answer_key() -> Reply:

@@ -6,7 +6,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from covote.filtering.sheets import TILE
-from tests.browsing import newest, press
+from tests.browsing import link, newest, press
 from tests.filtering.simulated import TINTS, TRIALS, dealt
 from tests.studies import check_labels, start, votes
 
@@ -63,10 +63,10 @@ def test_from_consent_to_code(started, server, page):
 
 
 def test_it_fits_a_phone_either_way(started, server, new_page):
-    start(server.participation, "ann")
+    key = start(server.participation, "ann")
     for width, height in ((360, 640), (740, 360)):
         page = new_page(width, height)
-        page.goto(f"{server.url}/?worker=ann")
+        page.goto(link(server, "ann", key))
         press(page, "ready")
         at_question(page, 1)
         for button in page.locator("#trial button:visible").all():

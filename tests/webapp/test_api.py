@@ -52,7 +52,7 @@ def test_a_resent_answer_is_acknowledged_and_the_first_stands(server, http, toke
     assert votes(server.participation.study)["label"].tolist() == ["cat"]
 
 
-@pytest.mark.parametrize("who", ["", " ", "a b", "{{%PID%}}", "x" * 129, 7, None, "ann\n"])
+@pytest.mark.parametrize("who", ["", " ", "a\x00b", "{{%PID%}}", "x" * 129, 7, None, "test:ann"])
 def test_an_odd_id_is_refused(http, who):
     assert http.post("/api/enter", json={"id": who}).status_code == 400
 
@@ -100,3 +100,12 @@ def test_a_write_that_fails_is_tried_once(server, http, token, monkeypatch):
     monkeypatch.setattr(server.participation, "answer", wait_in_vain)
     assert http.post("/api/answers", json={"answers": [reply(0)]}).status_code == 503
     assert len(tries) == 1
+
+
+def test_a_swapped_stimulus_is_not_served_until_it_is_put_back(server, http, token):
+    file = server.participation.trial_picture(token, 0)
+    original = file.read_bytes()
+    file.write_bytes(server.participation.trial_picture(token, 1).read_bytes())
+    assert http.get("/api/trials/0").status_code == 503
+    file.write_bytes(original)
+    assert http.get("/api/trials/0").content == original

@@ -10,6 +10,7 @@ from covote.imaging.categories import IMAGENET_INDICES
 from covote.study.export import collect
 from covote.study.setup.create import Recipe, create_study
 from tests.browsing import (
+    at_first_trial,
     at_trial,
     complete,
     newest,
@@ -17,6 +18,7 @@ from tests.browsing import (
     press,
     rate,
     reach_trials,
+    stored,
     take_check,
 )
 from tests.studies import (
@@ -27,7 +29,6 @@ from tests.studies import (
     edit,
     finish,
     photos,
-    start,
     votes,
 )
 
@@ -39,21 +40,8 @@ for (const [owner, name] of [[window, "localStorage"], [window, "sessionStorage"
 }"""
 
 
-def stored(server, count):
-    deadline = time.monotonic() + 30
-    while newest(server).answered < count:
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-    return votes(server.participation.study)
-
-
-def at_first_trial(page, server):
-    start(server.participation, "ann")
-    page.goto(f"{server.url}/?worker=ann")
-    press(page, "ready")
-
-
 def test_from_consent_to_code_with_a_reload_and_a_dropped_connection(page, server):
+    page.add_init_script("delete AbortSignal.timeout")  # as in Safari before 16
     page.goto(f"{server.url}/?worker=ann")
     reach_trials(page, server)
     rate(page, "cat", "low")

@@ -139,8 +139,8 @@ def test_the_browser_holds_an_answer_while_the_database_is_locked(
     page, served, opened, monkeypatch
 ):
     monkeypatch.setattr("covote.study.database.LOCK_WAIT_SECONDS", 0.1)
-    start((server := served()).participation, "ann")
-    page.goto(f"{server.url}/?worker=ann")
+    key = start((server := served()).participation, "ann")
+    page.goto(f"{server.url}/?worker=ann#key={key}")
     press(page, "ready")
     with opened().database.write():
         rate(page, "cat")

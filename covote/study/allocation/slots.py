@@ -1,7 +1,7 @@
 """Who holds which slot. Every function here runs inside a write transaction.
 
 A participant keeps their slot's number for good, but the slot has one holder. It changes
-trial_lists when the holder leaves, is excluded, or idles while someone else needs it. The first to
+hands when the holder leaves, is excluded, or idles while someone else needs it. The first to
 finish a slot holds it from then on, and only a holder's votes count.
 """
 

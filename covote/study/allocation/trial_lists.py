@@ -3,14 +3,15 @@
 import threading
 from collections.abc import Sequence
 
-from cachetools import TTLCache
+from cachetools import LRUCache, TTLCache
 from sqlalchemy import Connection, bindparam, select
 
 from covote.study.database import Database
-from covote.study.database.schema import items, participants, trials
+from covote.study.database.schema import SeenBefore, items, participants, trials
 from covote.study.participant import Participant
 
 AHEAD, PEOPLE, KEPT_SECONDS = 16, 4_000, 300
+PRELOAD = 4  # how many pictures a browser loads ahead of the one on screen
 
 _FILES = (
     select(trials.c.position, items.c.file)
@@ -28,12 +29,19 @@ def add_trials(
     first: int,
     trial_list: Sequence[tuple[int, str | None]],
 ) -> None:
-    """`hand` holds each trial's item, and why an adaptive study asks about it."""
+    """`trial_list` holds each trial's item, and why an adaptive study asks about it."""
     rows = [
         {"participant_id": person.id, "position": position, "item_id": item, "asked": asked}
         for position, (item, asked) in enumerate(trial_list, first)
     ]
     connection.execute(_INSERT, rows)
+
+
+def doubt_first_viewings(connection: Connection, person: Participant, fetched: int) -> None:
+    """Mark the unanswered trials whose pictures a browser has loaded, or is likely to have."""
+    reach = max(fetched, person.answered + 1 + PRELOAD if person.answered else 0)
+    theirs = trials.update().where(trials.c.participant_id == person.id, trials.c.label.is_(None))
+    connection.execute(theirs.where(trials.c.position < reach).values(seen_before=SeenBefore.MAYBE))
 
 
 class Upcoming:
@@ -42,16 +50,25 @@ class Upcoming:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._files: TTLCache[str, dict[int, str]] = TTLCache(PEOPLE, KEPT_SECONDS)
+        self._fetched: LRUCache[str, int] = LRUCache(PEOPLE)
         self._lock = threading.Lock()
 
     def file(self, token: str, position: int) -> str | None:
         with self._lock:
-            files = self._files.get(token, {})
-        if position not in files:
+            known = self._files.get(token, {})
+        if position not in known:
             with self._database.read() as connection:
                 span = {"token": token, "first": position, "last": position + AHEAD}
-                files = dict(connection.execute(_FILES, span).all())
-            if files:
-                with self._lock:
-                    self._files[token] = files
-        return files.get(position)
+                known = dict(connection.execute(_FILES, span).all())
+            if position not in known:
+                return None
+            with self._lock:
+                self._files[token] = known
+        with self._lock:
+            self._fetched[token] = max(self._fetched.get(token, 0), position + 1)
+        return known[position]
+
+    def fetched(self, token: str) -> int:
+        """How far into their trials this process has served pictures."""
+        with self._lock:
+            return self._fetched.get(token, 0)

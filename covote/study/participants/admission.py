@@ -6,9 +6,16 @@ from covote.study.allocation.adaptive_state import has_stopped
 from covote.study.allocation.slots import spare_slot, take_slot
 from covote.study.budget import reserve
 from covote.study.database import get_fact, set_fact
+from covote.study.database.schema import Listing
 from covote.study.launch import Launch, read_launch
 from covote.study.participant import Participant, update_person
-from covote.study.refusals import ClosedError, EndedError, NoRoomError, StudyFullError
+from covote.study.refusals import (
+    ClosedError,
+    EndedError,
+    NoRoomError,
+    StudyFullError,
+    UnlistedError,
+)
 
 # A service sends a replacement as soon as someone gives up, long before they count as idle.
 QUIET_SECONDS = 60
@@ -52,6 +59,8 @@ def find_place(
 
 def claim_pay(connection: Connection, person: Participant, cents: int, now: float) -> Participant:
     """Keep back what someone can earn by going on, or refuse them with nothing changed."""
+    if person.listing == Listing.UNLISTED:
+        raise UnlistedError("The recruiter knows of no such submission.")
     launch = None if person.test_run else read_launch(connection)
     if launch and launch.claims_have_ended(now):
         raise EndedError("The study has ended.")

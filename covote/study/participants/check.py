@@ -31,10 +31,14 @@ class ComprehensionCheck:
         return cls(rules, pool)
 
     def pictures(self, shuffle_key: str, attempt: int) -> list[PracticePicture]:
-        """The same on every reload, and new at each attempt while the pool lasts."""
+        """The same on every reload, and new at each attempt while the pool lasts.
+
+        After that, no picture comes in the place that it had in the attempt before.
+        """
         order = random.Random(shuffle_key).sample(self.pool, len(self.pool))
-        first = attempt * self.rules.pictures
-        return [order[(first + step) % len(order)] for step in range(self.rules.pictures)]
+        count = self.rules.pictures
+        first = attempt * (count if count < len(order) else 1)
+        return [order[(first + step) % len(order)] for step in range(count)]
 
     def passes(self, shuffle_key: str, attempt: int, labels: list[str]) -> bool:
         shown = self.pictures(shuffle_key, attempt)

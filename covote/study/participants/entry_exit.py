@@ -33,8 +33,11 @@ class EntryExit(ABC):
     """Needs no key and makes no call, so that the server can do without both."""
 
     id_parameters: tuple[str, ...]
-    submission_parameter: str | None = None
+    entry_parameter: str | None = None  # holds an id of the sitting, which only its owner knows
+    submission_parameter: str | None = None  # where a worker can hold several submissions
     takes_visitors: bool = False
+    service_confirms: bool = False  # whether it can be asked if it sent an entrant
+    reward_note: str = ""  # where a site rewards finishers by itself, what they get
     framed_by: tuple[str, ...] = ()
     posts_to: tuple[str, ...] = ()
     turned_away: str = ""

@@ -9,30 +9,42 @@ from sqlalchemy import Connection, bindparam, select
 
 from covote.core.errors import InputError, suggestion
 from covote.study.database.schema import Stage, participants
+from covote.study.folder import Study
 from covote.study.participant import Participant, people_where, read_people, reread
+from covote.study.participants.identity import Identity
 from covote.study.refusals import UnknownTokenError
 
 # No 0, O, 1, I or L, since people copy codes by hand.
 CODE_LETTERS = "23456789ABCDEFGHJKMNPQRSTUVWXYZ"
 
 _BY_TOKEN = people_where(participants.c.token == bindparam("token"))
-_BY_HASH = people_where(participants.c.worker_hash == bindparam("hash"))
+# Someone who was erased before ids were folded has only the hash of their own spelling.
+_BY_HASH = people_where(
+    participants.c.worker_hash.in_([bindparam("exact"), bindparam("folded")])
+    | (participants.c.folded_hash == bindparam("folded"))
+)
 _INSERT = participants.insert().returning(participants.c.id)
 
 
-def add_person(
-    connection: Connection, worker_hash: str, worker_id: str | None, test_run: bool, now: float
-) -> Participant:
-    new = {
-        "test_run": test_run,
-        "worker_id": worker_id,
-        "worker_hash": worker_hash,
-        "pseudonym": ("simulated-" if test_run else "p-") + secrets.token_hex(5),
+def new_secrets() -> dict[str, str]:
+    return {
         "token": secrets.token_urlsafe(24),
         "completion_code": "".join(secrets.choice(CODE_LETTERS) for _ in range(8)),
+    }
+
+
+def add_person(connection: Connection, identity: Identity, **values: object) -> Participant:
+    new = {
+        "test_run": identity.test_run,
+        "worker_id": identity.worker_id,
+        "worker_hash": identity.worker_hash,
+        "folded_hash": identity.folded_hash,
+        "pseudonym": ("simulated-" if identity.test_run else "p-") + secrets.token_hex(5),
+        "holds_key": True,
         "stage": Stage.ARRIVED,
         "holds_until": 0,
-        "arrived_at": now,
+        **new_secrets(),
+        **values,
     }
     return reread(connection, connection.execute(_INSERT, new).scalar_one())
 
@@ -43,8 +55,17 @@ def by_token(connection: Connection, token: str) -> Participant:
     raise UnknownTokenError
 
 
-def by_worker_hash(connection: Connection, worker_hash: str) -> Participant | None:
-    return next(iter(read_people(connection, _BY_HASH, hash=worker_hash)), None)
+def by_identity(connection: Connection, identity: Identity) -> Participant | None:
+    """The exact spelling comes first: an earlier format kept `Bob` and `bob` as two people."""
+    folded = identity.folded_hash if identity.is_typed else None
+    found = read_people(connection, _BY_HASH, exact=identity.worker_hash, folded=folded)
+    return min(found, key=lambda one: one.worker_hash != identity.worker_hash, default=None)
+
+
+def by_worker_id(connection: Connection, study: Study, typed_id: str) -> Participant | None:
+    """By the id in their link, be it a recruiter's or a visitor's."""
+    recruit, visitor = (Identity.of(study, typed_id, recruited) for recruited in (True, False))
+    return by_identity(connection, recruit) or by_identity(connection, visitor)
 
 
 def by_pseudonym(connection: Connection, pseudonym: str) -> Participant:

@@ -1,6 +1,8 @@
 // Requests that are sent again until the server answers, and the notice shown meanwhile.
 
-const TIMEOUT_MS = 30_000;
+const SILENCE_MS = 4_000; // after which the notice appears
+const TIMEOUT_MS = 10_000;
+const BODY_TIMEOUT_MS = 30_000;
 const LONGEST_PAUSE_MS = 5_000;
 
 /** The server understood and said no, so sending again cannot help. */
@@ -29,6 +31,26 @@ function pause(milliseconds) {
   });
 }
 
+/** One try. `AbortSignal.timeout` would be shorter, but Safari before 16 lacks it. */
+async function attempt(url, options, read, patience, onSilence) {
+  const controller = new AbortController();
+  let timers = [];
+  const allow = (silence, total) => {
+    timers.forEach(clearTimeout);
+    timers = [setTimeout(onSilence, silence), setTimeout(() => controller.abort(), total * patience)];
+  };
+  try {
+    allow(SILENCE_MS, TIMEOUT_MS);
+    const response = await fetch(url, { ...options, signal: controller.signal });
+    allow(2 * SILENCE_MS, BODY_TIMEOUT_MS);
+    if (response.ok) return await read(response);
+    const passing = response.status >= 500 || [408, 429].includes(response.status);
+    throw passing ? new Error(response.statusText) : new Refusal(await response.json());
+  } finally {
+    timers.forEach(clearTimeout);
+  }
+}
+
 /** Fetch, and pass the response to `read`. A failure in either is tried again. */
 export async function persist(url, options, read) {
   const request = Symbol(url);
@@ -36,11 +58,7 @@ export async function persist(url, options, read) {
     for (let failures = 0; ; failures += 1) {
       try {
         // Each try gets longer, so that a large picture on a slow link arrives in the end.
-        const signal = AbortSignal.timeout(TIMEOUT_MS * Math.min(failures + 1, 4));
-        const response = await fetch(url, { ...options, signal });
-        if (response.ok) return await read(response);
-        const passing = response.status >= 500 || [408, 429].includes(response.status);
-        if (!passing) throw new Refusal(await response.json());
+        return await attempt(url, options, read, Math.min(failures + 1, 4), () => mark(request, true));
       } catch (error) {
         if (error instanceof Refusal) throw error;
       }

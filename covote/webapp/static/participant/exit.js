@@ -1,7 +1,8 @@
 // The way back to the recruiter, at the foot of a last page.
 
-/** Resolve to the server's description of the way out, once `section` shows it. */
-export async function offerExit(server, section) {
+/** Put the code and the way out on the page of this ending. */
+export async function offerExit(server, { stage, completion_code: code }) {
+  const section = document.getElementById(stage);
   const exit = await server.exit(Object.fromEntries(new URL(location.href).searchParams));
   const block = document.getElementById("exit").content.firstElementChild.cloneNode(true);
   const [note, form, link] = ["p", "form", "a"].map((tag) => block.querySelector(tag));
@@ -17,5 +18,5 @@ export async function offerExit(server, section) {
   else link.parentElement.remove();
   section.querySelector(".exit")?.remove();
   section.append(block);
-  return exit;
+  for (const place of section.querySelectorAll(".code")) place.textContent = exit.code ?? code ?? "";
 }

@@ -1,20 +1,42 @@
-// Who this is. The answer lives in the page's address, so that it needs no cookie or storage.
+// Who this is. An id names the participant, and a key proves it. Both live in the page's address,
+// so that they need no cookie or storage. The key is in the fragment, which no log receives.
 
 import { recall, remember } from "./storage.js";
 
-export function identify(idParameters) {
-  const address = new URL(location.href);
-  const parameter = idParameters.find((name) => address.searchParams.has(name));
-  if (parameter) return { id: address.searchParams.get(parameter).trim(), recruited: true };
+export const keyIn = (link) => /#key=([\w-]{1,100})/.exec(link)?.[1];
 
-  const id = address.searchParams.get("visitor") ?? recall("visitor") ?? randomId();
-  remember("visitor", id);
-  address.searchParams.set("visitor", id);
-  history.replaceState(null, "", address);
-  return { id, recruited: false };
+export function randomId() {
+  const words = crypto.getRandomValues(new Uint32Array(4));
+  return Array.from(words, (word) => word.toString(36).padStart(7, "0")).join("");
 }
 
-function randomId() {
-  const words = crypto.getRandomValues(new Uint32Array(4));
-  return Array.from(words, (word) => word.toString(36)).join("");
+/** What the address says. A visitor has no id yet at first. */
+export function readAddress({ idParameters, entryParameter }) {
+  const query = new URLSearchParams(location.search);
+  const parameter = idParameters.find((name) => query.has(name));
+  if (!parameter) return { id: query.get("visitor"), recruited: false };
+  // In an email address, a plus is a plus.
+  const literal = new URLSearchParams(location.search.replaceAll("+", "%2B")).get(parameter);
+  const id = literal.includes("@") ? literal : query.get(parameter);
+  return { id: id.trim(), recruited: true, submission: entryParameter && query.get(entryParameter) };
+}
+
+export function writeAddress({ id, recruited }, key) {
+  const address = new URL(location.href);
+  if (id && !recruited) address.searchParams.set("visitor", id);
+  address.hash = key ? `key=${key}` : "";
+  history.replaceState(null, "", address);
+  for (const field of document.querySelectorAll(".private-link")) {
+    Object.assign(field, { value: address.href, onfocus: () => field.select() });
+  }
+}
+
+// The browser keeps a key only while its owner is under way, since the computer may be shared.
+const place = (id) => `key:${location.pathname}:${id.toLowerCase()}`;
+export const keptKey = (id) => recall(place(id));
+
+export function keepKey({ id, recruited }, kept) {
+  if (!id) return;
+  remember(place(id), kept);
+  if (!recruited && (kept || recall("visitor") === id)) remember("visitor", kept && id);
 }

@@ -1,9 +1,19 @@
-// The trial by keyboard: arrows or first letters choose a class, and 1 to 3 rate it.
+// The trial by keyboard: arrows or typing choose a class, and 1 to 3 rate it.
 
-const TYPING_PAUSE_MS = 800;
+import { trialIsInFront } from "./screens.js";
 
-export function listenToKeys(grid, ratings) {
+const TYPING_PAUSE_MS = 1500;
+
+/** Without case, accents or punctuation, so that "red winged" spells "Red-winged". */
+const plain = (text) =>
+  text.normalize("NFKD").replace(/\p{M}|['’]/gu, "").toLowerCase().replace(/[^\p{L}\p{N}]+/gu, " ").trimStart();
+
+/** Return a function that forgets what has been typed. */
+export function listenToKeys(grid, confidence, chooseNone) {
   const buttons = [...grid.querySelectorAll("button")];
+  const names = new Map(buttons.map((button) => [button, `${plain(button.textContent).trim()} `]));
+  // Where a name holds a digit, digits rate only after Enter has moved on to the confidence.
+  const digitsSpell = "digitsSpell" in grid.dataset;
   let typed = "";
   let typedAt = 0;
 
@@ -13,27 +23,59 @@ export function listenToKeys(grid, ratings) {
     return current < 0 ? buttons[0] : (buttons[current + step] ?? buttons[current]);
   }
 
-  function byLetter(letter, current, now) {
-    const starts = (text) => (button) => button.textContent.trim().toLowerCase().startsWith(text);
-    typed = current >= 0 && now - typedAt < TYPING_PAUSE_MS ? typed + letter : letter;
-    typedAt = now;
-    const spelled = typed.length > 1 && buttons.find(starts(typed));
-    if (spelled) return spelled;
-    typed = letter; // the same letter again moves on to the next class that starts with it
-    return [...buttons.slice(current + 1), ...buttons].find(starts(letter));
+  /** The classes that it spells: a whole name, then the start of one, then of a later word. */
+  function spelled(text) {
+    const start = plain(text);
+    const tests = [(name) => name === `${start} `, (name) => name.startsWith(start), (name) => name.includes(` ${start}`)];
+    return [...new Set(tests.flatMap((test) => buttons.filter((button) => test(names.get(button)))))];
+  }
+
+  function byTyping(key, current) {
+    const [match] = spelled(typed + key);
+    const isCorrection = !match && typed.length === 1 && current >= 0;
+    if (typed && !isCorrection) {
+      typed += key;
+      return match;
+    }
+    // The same letter again moves on to the next class that starts with it.
+    typed = key;
+    const matches = spelled(key);
+    const isWholeName = matches.length && names.get(matches[0]) === `${plain(key)} `;
+    return isWholeName ? matches[0] : matches[(matches.indexOf(buttons[current]) + 1) % matches.length];
+  }
+
+  function choose(target) {
+    target.focus();
+    target.click();
   }
 
   addEventListener("keydown", (event) => {
-    const modified = event.ctrlKey || event.metaKey || event.altKey;
-    if (modified || buttons[0].matches(":disabled") || document.querySelector("dialog[open]")) return;
+    const { key } = event;
+    const modified = (event.ctrlKey || event.metaKey || event.altKey) && !event.getModifierState("AltGraph");
+    if (modified || buttons[0].matches(":disabled") || !trialIsInFront()) return;
     const current = buttons.findIndex((button) => button.getAttribute("aria-pressed") === "true");
-    let target;
-    if (/^[123]$/.test(event.key)) target = ratings[event.key - 1];
-    else if (event.key.startsWith("Arrow")) target = byArrow(event.key, current);
-    else if (/^\p{L}$/u.test(event.key)) target = byLetter(event.key.toLowerCase(), current, event.timeStamp);
-    if (!target) return;
+    const rating = confidence.contains(document.activeElement);
+    if (event.timeStamp - typedAt > TYPING_PAUSE_MS) typed = "";
+
+    if (/^[123]$/.test(key) && (rating || !digitsSpell)) {
+      if (!event.repeat) choose(confidence.querySelectorAll("button")[key - 1]);
+    } else if (key === "Enter" && current >= 0 && document.activeElement === buttons[current]) {
+      confidence.focus();
+    } else if (key.startsWith("Arrow")) {
+      typed = "";
+      choose(byArrow(key, current));
+    } else if (key === "Backspace") {
+      typed = "";
+      chooseNone();
+    } else if (/^[\p{L}\p{N}]$/u.test(key) || (typed && !rating && key.length === 1)) {
+      if (rating) typed = "";
+      typedAt = event.timeStamp;
+      const target = byTyping(key, current);
+      if (target) choose(target);
+      else chooseNone(); // rather than leave a class that was not meant
+    } else return;
     event.preventDefault();
-    target.focus();
-    target.click();
   });
+
+  return () => (typed = "");
 }

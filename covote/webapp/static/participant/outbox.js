@@ -48,8 +48,10 @@ export class Outbox {
       this.stored = (await this.#server.answer(this.#waiting.slice(0, BATCH))).answered;
       this.#keep(this.#waiting.filter((answer) => answer.trial >= this.stored));
     } catch (refusal) {
-      this.clear(); // or they would be refused again after every reload
+      // They would be refused again after every reload. Want of room is waited out, in server.js.
+      if (refusal.code !== "unlisted") this.clear();
       this.#onRefusal(refusal);
+      await new Promise(() => {}); // the page has halted
     }
   }
 

@@ -6,7 +6,7 @@ export const PREVIEW_TRIALS = 3;
 
 export class PreviewServer {
   #config;
-  #progress = { stage: "arrived", token: "preview", check_attempts: 0, answered: 0, closed: false };
+  #progress = { stage: "arrived", token: "preview", check_attempts: 0, check_answered: 0, answered: 0, pay: {} };
 
   constructor(config) {
     this.#config = config;
@@ -16,8 +16,9 @@ export class PreviewServer {
     return { ...Object.assign(this.#progress, changes) };
   }
 
-  enter = () => this.#change({});
-  check = () => this.#change({ stage: "working" });
+  resume = () => this.#change({});
+  check = (_attempt, done) =>
+    this.#change(done + 1 < this.#config.check.pictures ? { check_answered: done + 1 } : { stage: "working" });
   close = () => this.#change({ closed: true });
   exit = async () => ({});
   checkPicture = (_attempt, position) => fetchPicture(`preview/${position}`);

@@ -2,32 +2,58 @@
 
 import { fetchPicture, persist } from "./connection.js";
 
+const NO_ROOM = ["no-room", "ended"];
+
+export function post(path, token, body = {}) {
+  const headers = { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }) };
+  // A withdrawal is small, and should go out even as the tab closes.
+  const options = { method: "POST", headers, body: JSON.stringify(body), keepalive: path === "withdraw" };
+  return persist(`api/${path}`, options, (response) => response.json());
+}
+
 export class Server {
-  #identity;
-  #headers = {};
+  #listeners = [];
+  #waitForRoom;
 
-  constructor(identity) {
-    this.#identity = identity;
+  token;
+  /** When the server last learnt that the participant is there. */
+  heardAt = Date.now();
+
+  /** `waitForRoom` resolves once a step that the budget refused can be sent again. */
+  constructor(waitForRoom) {
+    this.#waitForRoom = waitForRoom;
   }
 
-  #post(path, body = {}) {
-    const headers = { ...this.#headers, "Content-Type": "application/json" };
-    const options = { method: "POST", headers, body: JSON.stringify(body) };
-    return persist(`api/${path}`, options, (response) => response.json());
+  onProgress(listener) {
+    this.#listeners.push(listener);
   }
 
-  async enter() {
-    const progress = await this.#post("enter", this.#identity);
-    this.#headers = { Authorization: `Bearer ${progress.token}` };
-    return progress;
+  async #post(path, body) {
+    for (;;) {
+      try {
+        const reply = await post(path, this.token, body);
+        this.heardAt = Date.now();
+        if (reply.token) {
+          this.token = reply.token;
+          for (const listener of this.#listeners) listener(reply);
+        }
+        return reply;
+      } catch (refusal) {
+        if (!NO_ROOM.includes(refusal.code) || !["answers", "check"].includes(path)) throw refusal;
+        await this.#waitForRoom(refusal.code);
+      }
+    }
   }
 
+  #picture = (path) => fetchPicture(`api/${path}`, { Authorization: `Bearer ${this.token}` });
+
+  enter = (entry) => this.#post("enter", entry);
+  resume = () => this.#post("resume");
   consent = (agreed) => this.#post("consent", { agreed });
-  check = (attempt, labels) => this.#post("check", { attempt, labels });
+  check = (attempt, first, label) => this.#post("check", { attempt, first, labels: [label] });
   answer = (answers) => this.#post("answers", { answers });
   close = (replies) => this.#post("closing", { replies });
-  withdraw = () => this.#post("withdraw");
   exit = (query) => this.#post("exit", { query });
-  checkPicture = (attempt, position) => fetchPicture(`api/check/${attempt}/${position}`, this.#headers);
-  trialPicture = (position) => fetchPicture(`api/trials/${position}`, this.#headers);
+  checkPicture = (attempt, position) => this.#picture(`check/${attempt}/${position}`);
+  trialPicture = (position) => this.#picture(`trials/${position}`);
 }

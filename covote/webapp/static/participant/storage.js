@@ -1,4 +1,4 @@
-// Local storage where the browser allows it. Nothing depends on it.
+// Local storage where the browser allows it. The study works without.
 
 export function recall(key) {
   try {
@@ -16,4 +16,9 @@ export function remember(key, value) {
   } catch {
     // Blocked or full.
   }
+}
+
+/** The names of these entries hold the token, which the next user of a computer must not find. */
+export function forgetAllOf(token) {
+  for (const kind of ["answers", "shown"]) remember(`${kind}:${token}`, null);
 }

@@ -8,7 +8,18 @@ const classes = document.getElementById("classes");
 const confidence = document.getElementById("confidence");
 const choices = [...classes.querySelectorAll("button")];
 
-listenToKeys(classes.querySelector(".grid"), confidence.querySelectorAll("button"));
+const forgetTyping = listenToKeys(classes.querySelector(".grid"), confidence, () => select(null));
+
+/** Text can be enlarged in ways that no media query sees, so the room for the classes is measured. */
+function fit() {
+  const [trial, grid] = [document.getElementById("trial"), choices[0].parentElement];
+  trial.classList.remove("scrolls");
+  const needed = Math.min(grid.scrollHeight - 1, 2 * choices[0].offsetHeight);
+  trial.classList.toggle("scrolls", grid.clientHeight < needed);
+}
+const watcher = new ResizeObserver(() => requestAnimationFrame(fit));
+for (const element of [document.querySelector("header"), classes.querySelector("legend")]) watcher.observe(element);
+addEventListener("resize", fit);
 
 function select(chosen) {
   for (const button of choices) {
@@ -28,11 +39,13 @@ function close() {
 /** Show a picture once it has loaded, and resolve to the answer with its times. */
 export async function ask(picture, count) {
   showCount(count);
+  forgetTyping();
   select(null);
   frame.replaceChildren(await picture);
   const { elapsed, away } = await timeFromPaint();
   classes.disabled = false;
   classes.focus({ preventScroll: true });
+  scrollTo(0, 0); // with large text, the buttons are below the picture
 
   return new Promise((resolve) => {
     let choice;

@@ -1,9 +1,11 @@
 // The screen that shows a query and two groups, and takes agree, disagree or don't know.
 // All come in one picture, which `filtering/sheets.py` lays out.
 
+import { trialIsInFront } from "../screens.js";
 import { showCount, timeFromPaint } from "../trial.js";
 
-const DOUBLE_CLICK_MS = 500;
+// One press answers, so input stays off until a second tap or key can no longer be on its way.
+const FIRST_LOOK_MS = 500;
 
 const frame = document.getElementById("picture");
 const groups = document.querySelectorAll(".group .tiles");
@@ -15,7 +17,7 @@ enlarged.onclick = () => enlarged.close();
 addEventListener("keydown", (event) => {
   // One press answers, so a key that is held down must not.
   if (event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
-  if (!/^[123]$/.test(event.key) || document.querySelector("dialog[open]")) return;
+  if (!/^[123]$/.test(event.key) || !trialIsInFront()) return;
   verdict.querySelectorAll("button")[event.key - 1].click();
 });
 
@@ -56,14 +58,14 @@ export async function ask(picture, count) {
   showCount(count);
   lay(await picture);
   const { elapsed, away } = await timeFromPaint();
+  await new Promise((resolve) => setTimeout(resolve, FIRST_LOOK_MS));
   verdict.disabled = false;
   verdict.focus({ preventScroll: true });
 
   return new Promise((resolve) => {
-    verdict.onclick = ({ target, detail }) => {
+    verdict.onclick = ({ target }) => {
       const button = target.closest("button:enabled");
-      // The second half of a double click would answer the next question unseen.
-      if (!button || (detail > 1 && elapsed() < DOUBLE_CLICK_MS)) return;
+      if (!button) return;
       verdict.disabled = true;
       for (const place of [frame, ...groups]) place.replaceChildren();
       const taken = elapsed();
