@@ -91,6 +91,12 @@ LONG = {
         "APPROVED",
         "REJECTED",
     ).rename(columns=lambda name: name.replace("__", ":")),
+    "a project's name as the task": table(task="t", image=V["item"], user=V.worker, label=V.label),
+    "items under any name": table(question=V["item"], worker=V.worker, answer=V.label),
+    "lists as pandas saves them": clean().assign(label=[str([label]) for label in V.label]),
+    "row names as R saves them": clean().to_csv(sep="\t", index_label=False),
+    "an approval": with_rejected(clean(), "approved", "TRUE", "FALSE"),
+    "work that nobody has approved yet": clean().assign(approved="no"),
     "a status": with_rejected(clean(), "Review Status", "ok", "Rejected"),
     "a mark of rejection": with_rejected(clean(), "_tainted", "false", "true"),
 }
@@ -104,6 +110,7 @@ GRIDS = {
     "pictures as headers": table(ID=TALL.worker).join(ANSWERS.add_suffix(".jpg")),
     "a column of people": TALL.rename(columns={"worker": "Participant"}).assign(age=[30, 41, 30]),
     "only the votes say which side is which": TALL.rename(columns={"worker": "who"}),
+    "a question about the person": TALL.assign(**{"Your own tree?": ["oak", "elm", "ash"]}),
     "a form": table(Timestamp=DATES, **{"Email Address": TALL.worker}).join(
         ANSWERS.rename(columns="Which tree is this one? [{}.jpg]".format)
     ),
@@ -113,6 +120,59 @@ GRIDS = {
 @pytest.mark.parametrize("name", [*LONG, *GRIDS])
 def test_it_is_read_as_it_is(name):
     assert votes_of((LONG | GRIDS)[name]) == CLEAN
+
+
+def form(questions, **columns):
+    return table(**columns).join(ANSWERS.set_axis(questions, axis=1))
+
+
+def with_second_header(frame):
+    below = ["Response" if "?" in name else "" for name in frame]
+    return pd.concat([pd.DataFrame([below], columns=frame.columns), frame])
+
+
+ASKED = [f"Which tree is {number}?" for number in range(8)]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        table(Timestamp=DATES).to_csv(index=False).split("\n")[0]
+        + ",Which tree is this?" * 8
+        + "\n"
+        + form(ASKED, Timestamp=DATES).to_csv(index=False, header=False),
+        form(ASKED, ID=[1, 2, 3], Email="anonymous"),
+        with_second_header(form(ASKED, Respondent_ID=[71, 72, 73], Collector_ID=5)),
+        WIDE.drop(columns="item"),
+        WIDE.set_axis(["Subject", "Rater A", "Rater B", "Rater C"], axis=1),
+    ],
+    ids=["one question", "anonymous", "second header", "no ids", "subjects and raters"],
+)
+def test_a_grid_keeps_every_item_and_person_apart(source):
+    evidence = read(source)
+    assert (len(evidence.items), len(evidence.workers)) == (8, 3)
+    assert [label for _, _, label in sorted(triples(evidence))] == V.label.tolist()
+
+
+@pytest.mark.parametrize("wide", [False, True])
+def test_a_verdict_that_was_asked_for_is_no_rejection(wide):
+    votes = (WIDE.rename(columns={"al": "first review"}) if wide else clean()).replace(
+        "elm", "spam"
+    )
+    assert len(read(votes.rename(columns={"label": "verdict"})).votes) == len(CLEAN)
+
+
+def test_where_overrules_a_status():
+    assert len(read(LONG["a status"], where=["Review Status=*"]).workers) == 4
+
+
+def test_other_screens_of_a_log_are_no_votes():
+    welcome = table(item="<p>Hello</p>", worker=["al", "bo", "cy"], label="k", trial_type="text")
+    log = pd.concat([welcome, clean().assign(trial_type="picture")])
+    with pytest.raises(InputError, match=r"row 2: 'k' is hardly.*--where trial_type=picture"):
+        read(log)
+    assert votes_of(log, where=["trial_type=picture"]) == CLEAN
+    assert "k" in read(log, classes=["k"]).classes
 
 
 def test_wide_takes_no_probabilities_for_votes():

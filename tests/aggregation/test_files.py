@@ -54,16 +54,16 @@ def test_every_layout_gives_the_same_votes(text):
 
 
 def test_flags_name_any_column_in_every_file(covote):
-    saved("v.csv", VOTES.replace("item,worker,label", "photo,who,species"))
-    saved("s.csv", SCORES.replace("item", "photo"))
-    saved("g.csv", "item,expert\nb,cat\n")
+    saved("v.csv", VOTES.replace("item,worker,label", "foto,who,species"))
+    saved("s.csv", SCORES.replace("item", "foto"))
+    saved("g.csv", "item,expert,novice\nb,cat,dog\n")
     command = ["aggregate", "v.csv", "--scores", "s.csv", "--gold", "g.csv", "--no-report"]
     command += ["--out", "out"]
-    names = {"item": "photo", "worker": "who", "label": "species", "gold": "expert"}
+    names = {"item": "foto", "worker": "who", "label": "species", "gold": "expert"}
     for role, name in names.items():
         assert f"--{role}-column" in covote(*command, code=2).err
         command += [f"--{role}-column", name]
-    assert "photo as item, who as worker, species as label" in covote(*command).out
+    assert "foto as item, who as worker, species as label" in covote(*command).out
     assert pd.read_csv("out/labels.csv").label.tolist() == ["cat", "cat"]
 
 

@@ -59,9 +59,10 @@ def test_a_pair_gives_integers_back_and_says_what_it_left_out(crowd):
 
 
 def test_row_numbers_are_never_taken_for_items(crowd):
-    votes = crowd.votes.rename(columns={"item": "photo"}).sample(frac=1, random_state=0)
+    votes = crowd.votes.rename(columns={"item": "foto"}).sample(frac=1, random_state=0)
+    assert set(Panel().fit(votes).labels_.index) == set(votes["foto"])
     with pytest.raises(ValueError, match="no column for the item"):
-        Panel().fit(votes)
+        Panel().fit(votes.drop(columns="foto"))
 
 
 def test_input_past_a_limit_is_refused():

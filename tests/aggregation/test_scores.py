@@ -33,11 +33,14 @@ SAME = {
     "Covote's own labels": scores(P, ["p_elm", "p_oak"], label="elm", probability=ELM, votes=3),
     "other prefixes": scores(P, ["P(elm)", "P(oak)"]),
     "suffixes": scores(P, ["elm_prob", "oak_prob"]),
+    "a summary with the prefix": scores(P, ["prob_elm", "prob_oak"], prob_max=P.max(1)),
+    "any prefix": scores(P, [".pred_elm", ".pred_oak"], **{".pred_class": "elm"}),
     "logarithms": scores(np.log(P)),
     "named logits": scores(LOGITS, ["logit_elm", "logit_oak"]),
     "both": scores(np.hstack([LOGITS, P]), ["logit_elm", "logit_oak", "prob_elm", "prob_oak"]),
     "one of two classes": scores(ELM, ["p_elm"]),
     "a row for each class": scores().melt("item", var_name="class", value_name="score"),
+    "the same, ranked": scores().melt("item", var_name="class", value_name="p").assign(rank=1),
     "ids under any name": scores(id=range(8)).rename(columns={"item": "foto"}),
 }
 
@@ -52,6 +55,41 @@ def test_logits_are_never_taken_for_probabilities(shift):
     with pytest.raises(InputError, match="--logits"):
         values(scores(LOGITS + shift))
     np.testing.assert_allclose(values(scores(LOGITS + shift), scale="logits"), P)
+
+
+def test_a_row_of_totals_is_no_reason_to_suggest_logits():
+    with pytest.raises(InputError, match=r"row 10: .* remove it if it is a total"):
+        read(clean(), scores().to_csv(index=False) + "4.05,3.95,Total\n")
+
+
+def test_rescaling_is_said():
+    assert "divided each row by its sum" in read(clean(), scores(P / 2)).notes[-1]
+
+
+def test_a_lone_probability_is_that_of_the_class_1():
+    evidence = read(clean().replace({"elm": "1", "oak": "0"}), scores(ELM, ["prob"]))
+    np.testing.assert_allclose(evidence.scores[0].values[:, 1], ELM)
+
+
+@pytest.mark.parametrize("output", [{"resnet": ["elm", "oak"] * 4}, {"score": ELM}])
+def test_the_truth_beside_a_model_s_output_is_not_taken_for_it(output):
+    with pytest.raises(InputError, match="label may be the truth"):
+        read(clean(), pd.DataFrame({"item": list(TRUTH), "label": TRUTH.values(), **output}))
+
+
+@pytest.mark.parametrize(
+    "gold",
+    [
+        "photo,species\npic1,elm\npic2,oak\n",
+        ",label\npic1,elm\npic2,oak\n",
+        "item,site,diagnosis\npic1,north,elm\npic2,north,oak\n",
+        "item,label,gold\npic1,oak,elm\npic2,oak,oak\n",
+        "item,label,gold\npic1,elm,1\npic2,oak,0\n",
+        "item,label,expert_label\npic1,oak,elm\npic2,oak,oak\n",
+    ],
+)
+def test_gold_in_any_usual_form_is_the_same(gold):
+    assert read(clean(), gold=gold).gold[:3].tolist() == [0, 1, -1]
 
 
 def test_logits_with_even_sums_are_still_in_doubt():

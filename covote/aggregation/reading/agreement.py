@@ -33,9 +33,14 @@ class Agreement:
         return cls(pairs, kappa, 1 - (own.max() + 1) / len(own))
 
     @property
+    def is_above_chance(self) -> bool:
+        """By more than two standard errors."""
+        return self.pairs >= MIN_PAIRS and self.kappa > 2 / sqrt(self.pairs)
+
+    @property
     def is_clear(self) -> bool:
-        """Above chance by more than two standard errors, and by enough to matter."""
-        return self.pairs >= MIN_PAIRS and self.kappa > max(MIN_KAPPA, 2 / sqrt(self.pairs))
+        """Above chance by enough to matter."""
+        return self.is_above_chance and self.kappa > MIN_KAPPA
 
     @property
     def is_perfect(self) -> bool:

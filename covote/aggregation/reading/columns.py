@@ -26,6 +26,7 @@ OPTIONAL_ROLES = ("confidence", "condition", "image", "counted")
 MAX_SAMPLED_CELLS = 1_000_000
 MAX_ID_COLUMNS = 20  # An id with an unknown header stands among the first columns.
 MAX_REPEATS = 0.2  # The share of repeated answers from which a finer item column is looked for.
+MIN_REPEATS_OF_A_PROJECT = 0.8
 MIN_PAIRS_FOR_A_SLIP = 100  # Among this many pairs of votes, real people disagree somewhere.
 
 Doubt = tuple[str, list[str]]  # What is wrong with a column, and the columns that would be right.
@@ -83,10 +84,11 @@ class _Chooser:
         groups = {role: self._candidates(role) for role in ROLES}
         # Each role is judged with the likeliest columns for the others.
         self._chosen = {role: group[0] for role, group in groups.items() if group}
-        if not groups["item"]:
-            raise self._table.lacking("item", self._agreeing() if groups["worker"] else [])
         if not groups["worker"]:
-            raise self._table.lacking("worker")
+            raise self._table.lacking("worker" if groups["item"] else "item")
+        if not groups["item"]:
+            self._chosen["item"] = self._unnamed_item()
+            groups["item"] = [self._chosen["item"]]
         self._settle("worker", groups["worker"], self._doubt_worker)
         if not groups["label"]:
             self._settle("item", groups["item"], self._doubt_item)
@@ -121,11 +123,19 @@ class _Chooser:
             raise self._table.unclear(role, plausible)
         if not plausible and (found := doubts[group[0]]):
             fault, rivals = found
-            raise InputError(
-                f"{self._table.source}: {group[0]} is hardly the {role}, as {fault}. "
-                + self._table.remedy(role, [*rivals[:2], group[0]] if rivals else [])
-            )
+            if role != "item" or len(plausible := self._sure_items(group[0], rivals)) != 1:
+                raise InputError(
+                    f"{self._table.source}: the column {group[0]!r} is hardly the {role}, as "
+                    f"{fault}. "
+                    + self._table.remedy(role, [*rivals[:2], group[0]] if rivals else [])
+                )
         self._chosen[role] = plausible[0]
+
+    def _sure_items(self, doubted: str, rivals: list[str]) -> list[str]:
+        """A `task` that is the project's name gives way, if a header and the votes both say so."""
+        if rank(doubted, "item") == 0 or self._as_item(doubted).repeats < MIN_REPEATS_OF_A_PROJECT:
+            return []
+        return [name for name in self._agreeing(rivals) if self._names_items(name)]
 
     def _fullest_of_equals(self, columns: list[str]) -> list[str]:
         """A name and a number for the same people are no choice, though one may have gaps."""
@@ -154,7 +164,7 @@ class _Chooser:
                 if 2 * len(self._values(name)) <= len(item)
                 and self._repeats(item, self._codes(name)) < MAX_REPEATS
             ]
-            if rivals:
+            if rivals and not any(map(self._names_items, rivals)):  # Else the item is at fault.
                 return "all of an item's votes would be by one worker", rivals
         return None
 
@@ -184,8 +194,18 @@ class _Chooser:
         fault = "its votes agree little more than by chance" if own.pairs else "each has one vote"
         return (f"{fault}, unlike those of {some(better, 2)}", better) if better else None
 
-    def _agreeing(self) -> list[str]:
-        found = {name: self._as_item(name) for name in self._spare()}
+    def _unnamed_item(self) -> str:
+        """Any header will do for the only column whose votes agree, each by another worker."""
+        spare = [name for name in self._spare() if not is_unnamed(name)]
+        found = self._agreeing(spare)
+        if len(found) == 1 and not (names_no_answers(found[0]) or self._is_like_label(found[0])):
+            return found[0]
+        shared = {name: self._as_item(name) for name in spare}
+        possible = [name for name, own in shared.items() if own.pairs and own.repeats < MAX_REPEATS]
+        raise self._table.lacking("item", found or possible)
+
+    def _agreeing(self, columns: Iterable[str]) -> list[str]:
+        found = {name: self._as_item(name) for name in columns}
         return [name for name, own in found.items() if own.is_clear and own.repeats < MAX_REPEATS]
 
     def _finer_items(self, own: Agreement, rivals: Iterable[str]) -> list[str]:
@@ -212,7 +232,10 @@ class _Chooser:
             rivals = [name for name in rivals if self._differ(name, column)]
             return ("it may as well be the truth", rivals) if rivals else None
         if not own.is_perfect and len(values) > 1:
-            return None
+            if own.pairs < MIN_PAIRS_FOR_A_SLIP or own.is_above_chance:
+                return None
+            rivals = [name for name in self._answers() if self._as_label(name).is_clear]
+            return ("workers agree in it no more than by chance", rivals) if rivals else None
         # The truth, unlike a vote, is the same in all of an item's rows.
         rivals = [name for name in self._answers() if name in (*named, *alike)]
         if not rivals and (vague or own.pairs >= MIN_PAIRS_FOR_A_SLIP):

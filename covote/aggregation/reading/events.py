@@ -1,20 +1,59 @@
-"""Tells a log of events from people who answer twice."""
+"""Tells the rows of a log that are not answers from people who answer twice."""
 
-from collections.abc import Container
+import re
+from collections.abc import Container, Set
 from math import exp, log
 
 import numpy as np
 from numpy.typing import NDArray
 
 from covote.aggregation.evidence import NONE, Ints
+from covote.aggregation.reading.filters import tested_columns
+from covote.aggregation.reading.headers import words
 from covote.aggregation.reading.names import Names
+from covote.aggregation.reading.no_answers import MISSING
 from covote.aggregation.reading.table import Table, quoted
 from covote.core.errors import InputError, counted, some
+from covote.core.spelling import class_key
 
 MIN_EVENTS = 2
 MIN_FOLLOWED = 0.8  # The share of an event's rows that an answer follows. Some trials time out.
 MAX_CHANCE = 0.05
 MAX_KINDS_OF_ROW = 30
+MIN_ANSWER_SHARE = 0.25  # Of the filled rows. With less, each kind may be an item of its own.
+_KIND_OF_ROW = re.compile(r"(trial|zone|event|screen|row) (type|name|part)|event|screen|sender")
+
+
+def refuse_other_screens(table: Table, abstentions: Set[str], classes: Container[str]) -> None:
+    """Stop if a log says that some rows are of another kind, and they hold other values too."""
+    columns = [name for name in table.cells.columns if _KIND_OF_ROW.fullmatch(words(name))]
+    labels = table.matching("label") or next(iter(table.candidates("label")), [])
+    if not columns or len(labels) != 1 or not tested_columns(table).isdisjoint(columns):
+        return
+    label = Names.of(table.cells[labels[0]])
+    given = label.where(lambda name: class_key(name) not in {*MISSING, *abstentions})
+    doubtful = given & label.where(lambda name: name not in classes)
+    for column in columns:
+        kinds = Names.of(table.cells[column])
+        if column == labels[0] or not 1 < len(kinds.only(given).distinct) <= MAX_KINDS_OF_ROW:
+            continue
+        rows = {name: given & (kinds.codes == code) for code, name in enumerate(kinds.distinct)}
+        values = {name: set(label.only(own).distinct) for name, own in rows.items()}
+        # Answers vary, but far less than the texts of a log or of a questionnaire do.
+        asking = [name for name in rows if 1 < len(values[name]) <= rows[name].sum() / 2]
+        if not asking:
+            continue
+        main = max(asking, key=lambda name: rows[name].sum())
+        other = [n for n in rows if values[n].isdisjoint(values[main]) and doubtful[rows[n]].any()]
+        if other and rows[main].sum() > MIN_ANSWER_SHARE * given.sum():
+            row = int((rows[other[0]] & doubtful).argmax())
+            remedy = f"Add --where {quoted(f'{column}={main}')}" if table.flags else "Remove them"
+            raise InputError(
+                f"{table.row(row)}: {label.at(row)!r} is hardly an answer, as the rows where "
+                f"{column} is {some(map(repr, other), 3)} share no value with those where it is "
+                f"{main!r}. {remedy}. If it is an answer, add "
+                f"{table.as_class(*sorted(values[other[0]])[:3])}."
+            )
 
 
 def refuse_events(
@@ -42,13 +81,13 @@ def refuse_events(
     if not events.any():
         return
     rows = events[label.codes]
-    words = [name for name, is_event in zip(label.distinct, events, strict=True) if is_event]
+    texts = [name for name, is_event in zip(label.distinct, events, strict=True) if is_event]
     remedy = _filter_for(table, rows, later) if table.flags else ""
     raise InputError(
-        f"{table.row(int(rows.argmax()))}: {some(map(repr, words), 3)} comes before a worker's "
+        f"{table.row(int(rows.argmax()))}: {some(map(repr, texts), 3)} comes before a worker's "
         f"answer {counted(int(firsts[events].sum()), 'time')} and never after one, as an event in "
-        f"a log does. Leave such rows out with {remedy}{table.as_abstention(*words[:3])}. "
-        f"If it is an answer, add {table.as_class(*words[:3])}."
+        f"a log does. Leave such rows out with {remedy}{table.as_abstention(*texts[:3])}. "
+        f"If it is an answer, add {table.as_class(*texts[:3])}."
     )
 
 

@@ -60,12 +60,12 @@ def gather(
         raise InputError(" ".join([f"{votes.source} holds no votes.", *voted.table.notes[1:]]))
     items = [*items, *voted.table.unvoted]
     asked = cache(lambda: {*items, *voted.item.distinct})
-    graded = [gold_rows(table, no_answers, asked) for table in gold]
 
     # A class keeps its first spelling: the study's, or else the commonest in the votes.
     known, offered = Vocabulary(classes), Vocabulary(classes)
     known.add(_commonest_first(voted.label))
     offered.add(voted.label.distinct)
+    graded = [gold_rows(table, no_answers, asked, offered) for table in gold]
     known.add(union([rows.label for rows in graded]))
     check_limit("classes", len(known), "Is the label column the right one?")
     scale = "logits" if logits else scale

@@ -22,6 +22,7 @@ from covote.aggregation.reading.contents import (
 from covote.aggregation.reading.headers import (
     HEADERS,
     PERSON,
+    is_unnamed,
     is_vague,
     names_no_answers,
     rank,
@@ -29,6 +30,7 @@ from covote.aggregation.reading.headers import (
 )
 from covote.aggregation.reading.names import Names, positions, union
 from covote.aggregation.reading.options import Layout
+from covote.aggregation.reading.packed import is_packed
 from covote.aggregation.reading.table import Table
 from covote.core.errors import InputError, counted, some
 from covote.core.spelling import class_key
@@ -178,13 +180,16 @@ def _layout(table: Table, answers: Columns) -> Layout | None:
     row, column, label, labels = _cells(sample)
     across, down = Agreement.within(row, column, label), Agreement.within(column, row, label)
     columns_agree = not rows_are_items and down.is_clear and down.kappa > across.kappa
+    if names_workers and across.is_clear and "worker" not in table.named:
+        rows_are_people = False  # The subjects are patients, whom the raters judge.
     if not rows_are_items and (rows_are_people or (columns_agree and not across.is_clear)):
         return "row-per-worker"
     is_unclear = rows_are_people or columns_agree or are_dates(ids)
     if not names_workers and all(map(str.isdecimal, labels)):
         is_unclear |= _are_counts(answers, across)
     if not is_unclear:
-        return "wide" if len(ids) == len(table.cells) else None
+        is_wide = across.is_clear if item is None else len(ids) == len(table.cells)
+        return "wide" if is_wide else None
     remedy = "Add --wide if each column is a worker, or --row-per-worker if each row is."
     raise InputError(
         f"{table.source}: it is not clear what the rows and the columns {some(answers, 3)} are. "
@@ -206,11 +211,31 @@ def _whole(label: str) -> float:
 
 
 def _item_column(table: Table, answers: Columns) -> str | None:
-    if "item" in table.named or _named_columns(table, "item"):
+    """Any id of the rows gives the same votes. Take the one that other files may use too."""
+    named = _named_columns(table, "item")
+    if "item" in table.named or (named and rank(str(named[0]), "item") == 0):
         return table.require("item")
-    others = [name for name in table.cells.columns if name not in answers]
-    pictures = [name for name in others if are_pictures(Names.of(table.cells[name]).distinct)]
-    return next(iter(pictures), None) or table.find("item") or next(iter(others), None)
+    others = {
+        name: Names.of(table.cells[name]) for name in table.cells.columns if name not in answers
+    }
+    ids = {
+        name: own.distinct
+        for name, own in others.items()
+        if name in named or not (are_fractions(own.distinct) or any(map(is_packed, own.distinct)))
+    }
+
+    def likelihood(name: str) -> tuple[bool, ...]:
+        return (
+            len(ids[name]) > len(table.cells) / 2,
+            name in named,
+            are_pictures(ids[name]),
+            not (are_dates(ids[name]) or names_no_answers(name)),
+            is_vague(name, "item"),
+            not are_numbers(ids[name]),
+            not is_unnamed(name),
+        )
+
+    return max([name for name in (*named, *ids) if name in ids], key=likelihood, default=None)
 
 
 def _respondents(table: Table) -> str | None:
@@ -220,14 +245,19 @@ def _respondents(table: Table) -> str | None:
     usual = [name for name in table.cells.columns if _RESPONDENT.fullmatch(words(name) or "-")]
     ids = [name for name in table.cells.columns if is_vague(name, "item")]
     for name in (*_named_columns(table, "worker"), *usual, *ids):
-        if (Names.of(table.cells[name]).codes != NONE).all():
+        people = Names.of(table.cells[name])
+        is_named = people.where(lambda person: class_key(person) != "anonymous").all()
+        if is_named and (name not in usual or len(people.distinct) > len(people.codes) / 2):
             return name
     return None
 
 
 def _by_item(table: Table, answers: Columns) -> Table:
     if (item := _item_column(table, answers)) is None:
-        raise table.lacking("item")
+        item, rows = "the row's number", table.cells.index
+        # A file's row numbers start below its header, so they must never match another file's ids.
+        ids = "row " + rows.astype(str) if table.flags else rows
+        table = replace(table, cells=table.cells.assign(**{item: ids}))
     beside = {"item": item} | {
         role: name
         for role in ("condition", "image")
@@ -238,7 +268,7 @@ def _by_item(table: Table, answers: Columns) -> Table:
     votes = votes.assign(worker=_named(column, answers), label=_named(label, labels))
     how = (
         f"read as a wide table, with {item} as item and {counted(len(answers), 'column')} of "
-        f"workers ({some(answers)})"
+        f"workers ({some(answers, 12)})"
     )
     unanswered = np.bincount(row, minlength=len(table.cells)) == 0
     listed = Names.of(table.cells[item][unanswered]).distinct
@@ -247,7 +277,7 @@ def _by_item(table: Table, answers: Columns) -> Table:
 
 
 def _by_worker(table: Table, answers: Columns) -> Table:
-    if "label" not in table.named and are_numbers(union(list(answers.values()))):
+    if "label" not in table.named:
         answers = _one_series(table, answers)
     others = [name for name in table.cells.columns if name not in answers]
     worker = _respondents(table) or next(
@@ -272,16 +302,27 @@ def _are_ids(column: Names) -> bool:
 
 
 def _one_series(table: Table, answers: Columns) -> Columns:
-    """Numbers answer any question, so only the headers show which ask the same of each item."""
+    """The headers show which columns ask the same of each item, and which ask something else."""
     series = defaultdict(list)
     for name in answers:
-        series[re.sub(r"\d+", "*", str(name), count=1)].append(name)
+        series[re.sub(r"\d+", "", str(name), count=1)].append(name)
     first, second, *_ = [*sorted(series.values(), key=len, reverse=True), []]
     if are_pictures(list(map(str, answers))) or len(first) < 3:
         return answers
-    if len(second) > 2:
+    labels = set(map(class_key, union([answers[name] for name in first])))
+    if not are_numbers(list(labels)):  # Words show by themselves that they answer the same.
+        first += [
+            name
+            for group in series.values()
+            for name in group
+            if len(group) > 2 or labels.issuperset(map(class_key, answers[name].distinct))
+        ]
+    elif len(second) > 2:
         raise _two_sets(table, first, second)
-    return {name: answers[name] for name in first} if 2 * len(first) > len(answers) else answers
+    kept = set(first)
+    if 2 * len(kept) <= len(answers):
+        return answers
+    return {name: own for name, own in answers.items() if name in kept}
 
 
 def _cells(answers: Columns) -> tuple[Ints, Ints, Ints, list[str]]:

@@ -11,16 +11,17 @@ HEADERS = {
         "item",
         "item_id task task_id unit_id",
         "image image_id image_name image_url file filename file_name stimulus example example_id",
-        "img img_id image_path image_file file_path path url picture stim stimulus_id "
-        "external_id subject_ids",
+        "img img_id image_path image_file file_path path url picture photo stim "
+        "stimulus_id external_id subject_ids",
         "id",
     ),
     "worker": (
         "worker",
         "worker_id annotator annotator_id",
         "rater rater_id labeler labeller coder performer participant participant_id user user_id "
-        "user_name reader observer judge respondent contributor created_by completed_by",
-        "subject subject_id subj prolific_pid",
+        "user_name reader observer judge respondent contributor volunteer assignee "
+        "created_by completed_by",
+        "subject subject_id subj person prolific_pid",
     ),
     "label": ("label", "answer response vote annotation annotations choice", "class category"),
     "confidence": ("confidence", "certainty"),
@@ -42,14 +43,14 @@ _PHRASES = {
     "worker": (2.5, rf"(.* )?{PERSON}{_ID}"),
     "label": (1.5, rf"([^\d]* )?{_ANSWER}"),
     "prediction": (0.5, r"(pred|predicted|model|top ?1?) (label|class|prediction)|y pred"),
-    "truth": (0.5, rf"{_TRUE} (class|category|result|{_ANSWER})|y true"),
+    "truth": (0.5, rf"({_TRUE}|expert|verified) (class|category|result|{_ANSWER})|y true"),
 }
 # Words that mark a column as something other than a person's answers.
 _NO_ANSWERS = re.compile(
     rf"\b({_TRUE}|model|pred|predicted|prediction|prob|probability|majority|consensus|final"
     r"|agreement|conf|confidence|certainty|notes?|comments?|feedback|time|timestamp|date|duration"
     r"|rt|ms|seconds|count|total|age|gender|sex|consent|status|finished|progress|trial|block|fold"
-    r"|split|batch|index|order|accuracy|attention)\b"
+    r"|split|batch|index|order|accuracy|attention|difficulty)\b"
 )
 _UNNAMED = re.compile(r"column \d+|Unnamed: \d+")
 
@@ -78,6 +79,10 @@ def is_vague(header: object, role: str) -> bool:
 def names_no_answers(header: object) -> bool:
     """Say whether a header speaks of truth, a model, timing or other bookkeeping."""
     return bool(_NO_ANSWERS.search(words(header)))
+
+
+def names_truth(header: object) -> bool:
+    return bool(re.search(rf"\b{_TRUE}\b", words(header)))
 
 
 def is_unnamed(header: object) -> bool:

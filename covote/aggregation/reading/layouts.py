@@ -14,7 +14,7 @@ def plain_votes(table: Table) -> Table:
     elif surveys.is_survey(table):
         table = surveys.survey_rows(table)
     is_batch = batches.is_batch(table) and not table.layout
-    table = accepted_rows(wanted_rows(table), "assignment" if is_batch else "row")
+    table = accepted_rows(wanted_rows(table), is_batch)
     if table.cells.empty and table.notes:
         raise InputError(" ".join([f"{table.source} holds no votes.", *table.notes]))
     if is_batch:

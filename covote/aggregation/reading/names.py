@@ -13,7 +13,6 @@ from pandas.api.types import infer_dtype
 from pyarrow import compute
 
 from covote.aggregation.evidence import NONE, Ints
-from covote.core.spelling import class_key as class_key
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,9 @@ MISSING = {
     *("na", "n/a", "n.a", "<na>", "nan", "null", "nil", "undefined", "\\n", "(blank)", "missing"),
     *("-", "--", "---", "–", "—", ".", "?"),
 }
-UNANSWERED = re.compile(r"skip(ped)?|no[ _-]?(answer|response|vote)|timed?[ _-]?out|unanswered")
+UNANSWERED = re.compile(
+    r"skip(ped)?|ignored?|no[ _-]?(answer|response|vote)|timed?[ _-]?out|unanswered"
+)
 SENTINELS = re.compile(r"-9+|-[789]{2,}|9{2,}")  # Statisticians' codes, beyond a scale's end.
 
 

@@ -1,6 +1,7 @@
 """Labels that a tool has packed into JSON, such as `{"choices": ["cat"]}`."""
 
 import json
+from ast import literal_eval
 
 from covote.aggregation.reading.names import Names, as_name
 from covote.aggregation.reading.table import Table
@@ -25,14 +26,19 @@ def read_answers(table: Table, column: str, role: str = "label") -> Names:
     labels = []
     for cell in cells.distinct:
         try:
-            labels.append(only_answer(json.loads(cell)) if is_packed(cell) else cell)
-        except (ValueError, RecursionError):
+            labels.append(only_answer(_unpacked(cell)) if is_packed(cell) else cell)
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             raise InputError(
                 f"{table.row(cells.first_row(cell))}: the {role} is packed text that does not "
                 f"hold just one answer ({cell[:80]}). Give the {role} a column of its own. "
                 + table.remedy(role)
             ) from None
     return Names(cells.codes, labels).merged()
+
+
+def _unpacked(cell: str) -> object:
+    """pandas saves a list as Python spells it, with single quotation marks."""
+    return literal_eval(cell) if cell.lstrip("[{").startswith("'") else json.loads(cell)
 
 
 def only_answer(value: object) -> str:

@@ -2,14 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import combinations
 
 import numpy as np
 
 from covote.aggregation.evidence import Floats
 from covote.aggregation.reading.classes import Vocabulary
-from covote.aggregation.reading.headers import is_unnamed, names_no_answers, words
+from covote.aggregation.reading.headers import is_unnamed, names_no_answers, names_truth, words
 from covote.aggregation.reading.names import as_name
 from covote.aggregation.reading.table import Table
 from covote.core.errors import InputError, some
@@ -57,6 +57,23 @@ def class_names(headers: Iterable[str], known: Vocabulary) -> dict[str, str]:
     return plain[0] if len(plain) == 1 else {h: n for names in ties for h, n in names.items()}
 
 
+def prefixed_names(
+    headers: Iterable[str], known: Vocabulary, numbers: Callable[[str], Floats]
+) -> dict[str, str]:
+    """Any prefix will do, as in `resnet_cat` or `X0`, if the columns that share it sum to 1."""
+    readings: dict[str, dict[str, str]] = {}
+    for header in headers:
+        name = as_name(header)
+        for cut in re.finditer(r"(?<=[\W_])(?=\w)|(?<=[A-Za-z])(?=\d)", name):
+            readings.setdefault(name[: cut.start()], {})[header] = name[cut.start() :]
+    found: dict[str, str] = {}
+    for prefix, names in readings.items():
+        if sum(name in known for name in names.values()) > 1 and not names_truth(prefix):
+            sums = sum(np.nan_to_num(numbers(header)) for header in names)
+            found |= names if np.allclose(sums, 1, atol=SUM_TOLERANCE) else {}
+    return found
+
+
 def are_logits(names: Mapping[str, str]) -> bool:
     return all(
         "logit" in str(header).casefold().replace(name.casefold(), "")
@@ -76,11 +93,11 @@ def class_columns(
         if name not in known and not is_unnamed(header) and np.isfinite(top[header]).any()
     ]
     is_affixed = any(name != as_name(header) for header, name in names.items())
-    if not is_affixed:
-        likely = [header for header in unchosen if not _names_a_summary(header)]
-        added = _completing(chosen, likely, unchosen, top)
-        unchosen = _undecided(table, chosen, likely, numbers) if added is None else added
-    classes = [header for header in names if header in {*chosen, *unchosen}]
+    likely = [header for header in unchosen if not _names_a_summary(names[header])]
+    if (added := _completing(chosen, likely, unchosen, top)) is None:
+        added = likely if is_affixed else _undecided(table, chosen, likely, numbers)
+    kept = {*chosen, *added}
+    classes = [header for header in names if header in kept]
     times = Counter(known.key(names[header]) for header in classes)
     if twice := [header for header in classes if times[known.key(names[header])] > 1]:
         raise InputError(

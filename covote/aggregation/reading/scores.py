@@ -1,5 +1,6 @@
 """A table of models' scores: its layout, its scale, and whether its numbers are sound."""
 
+import re
 from collections.abc import Callable, Iterable, Set
 from dataclasses import dataclass, replace
 
@@ -14,7 +15,13 @@ from covote.aggregation.reading.agreement import combined
 from covote.aggregation.reading.classes import Vocabulary
 from covote.aggregation.reading.columns import item_column
 from covote.aggregation.reading.contents import are_fractions
-from covote.aggregation.reading.headers import is_unnamed, names_no_answers, rank
+from covote.aggregation.reading.headers import (
+    is_unnamed,
+    names_no_answers,
+    names_truth,
+    rank,
+    words,
+)
 from covote.aggregation.reading.names import Names, as_name, repeated
 from covote.aggregation.reading.no_answers import class_or_no_answer, missing_words
 from covote.aggregation.reading.options import Scale
@@ -23,12 +30,14 @@ from covote.aggregation.reading.score_columns import (
     are_logits,
     class_columns,
     class_names,
+    prefixed_names,
 )
 from covote.aggregation.reading.table import Table
 from covote.core.errors import InputError, some
 from covote.core.spelling import class_key
 
 MAX_INSPECTED_ROWS = 200
+_PROBABILITY = re.compile(r"(y )?(p|proba?|probability|score|pred|prediction)")
 
 
 @dataclass(frozen=True)
@@ -57,6 +66,11 @@ def score_rows(
         raise InputError(f"{table.source} has no rows. Give a row of scores for each item.")
     # A class may well be called "model", "file" or "image".
     others = [name for name in cells.columns if as_name(name) not in known or name == "item"]
+    if not others:
+        raise InputError(
+            f"{table.source} has no column for the item, and rows are never matched by their "
+            "position. Add a column named 'item' with the votes' ids."
+        )
     heads = replace(table, cells=cells[others])
     roles = {"item": item_column(heads, items)}
     for role in ("model", "condition", "image"):
@@ -73,11 +87,14 @@ def score_rows(
     rows = ScoreRows(table, item, model, condition, image, [], [])
 
     rest = [name for name in cells.columns if name not in roles.values()]
-    names = class_names(
-        [name for name in rest if class_key(as_name(name)) not in abstentions], known
-    )
+    offered = [name for name in rest if class_key(as_name(name)) not in abstentions]
+    names = class_names(offered, known)
     if not any(name in known for name in names.values()):
-        if (label := _label_column(table, rest, known)) is not None:
+        prefixed = prefixed_names(offered, known, lambda name: _numbers(cells[name]))
+        names = prefixed or _positive_class(table, offered, known) or names
+    if not any(name in known for name in names.values()):
+        is_long = len(repeated(combined(item.codes, model.codes))) > 0
+        if (label := _label_column(table, rest, known, is_long)) is not None:
             return _from_labels(rows, label, rest, known, abstentions, scale)
         if len(known):
             raise _no_classes(table, rest, known)
@@ -98,6 +115,16 @@ def score_rows(
     return _scaled(replace(rows, classes=classes, values=values), scale)
 
 
+def _positive_class(table: Table, columns: list[str], known: Vocabulary) -> dict[str, str]:
+    """Where the classes are 0 and 1, a model's one probability is by custom that of 1."""
+    named = [name for name in columns if not is_unnamed(name)]
+    if len(named) != 1 or [known.key(name) for name in known.names] != ["0", "1"]:
+        return {}
+    values = Names.of(table.cells[named[0]].head(MAX_INSPECTED_ROWS)).distinct
+    is_probability = _PROBABILITY.fullmatch(words(named[0])) and are_fractions(values)
+    return {named[0]: known.names[1]} if is_probability else {}
+
+
 def _no_classes(table: Table, columns: list[str], known: Vocabulary) -> InputError:
     return InputError(
         f"{table.source} needs a column of scores for each class, but has {some(columns, 8)}, "
@@ -111,7 +138,7 @@ def _noted(rows: ScoreRows, note: str) -> ScoreRows:
     return replace(rows, table=replace(rows.table, notes=notes))
 
 
-def _label_column(table: Table, columns: list[str], known: Vocabulary) -> str | None:
+def _label_column(table: Table, columns: list[str], known: Vocabulary, is_long: bool) -> str | None:
     """Return the column that holds a model's choice, in a table with no column for a class."""
     top = {name: Names.of(table.cells[name].head(MAX_INSPECTED_ROWS)).distinct for name in columns}
     # Beside several columns of fractions, these are the scores and a label may be the truth.
@@ -119,10 +146,31 @@ def _label_column(table: Table, columns: list[str], known: Vocabulary) -> str | 
         return None
     for role in ("prediction", "label"):
         if groups := replace(table, cells=table.cells[columns]).candidates(role):
+            if role == "label" and not is_long:
+                _refuse_truth(table, groups[0][0], top, known)
             return groups[0][0] if len(groups[0]) == 1 else None
     named = [name for name in columns if not is_unnamed(name)]
     lone = len(named) == 1 and rank(str(named[0]), "truth") is None
     return named[0] if lone and any(value in known for value in top[named[0]]) else None
+
+
+def _refuse_truth(table: Table, label: str, top: dict[str, list[str]], known: Vocabulary) -> None:
+    """Beside a model's output under some other name, `label` is the truth, which would leak."""
+    for name, values in top.items():
+        if name == label or is_unnamed(name) or names_truth(name) or rank(str(name), "truth") == 0:
+            continue
+        has_labels = len(values) > 1 and all(value in known for value in values)
+        # Of two classes, the chosen one has a score of a half or more.
+        has_scores = (
+            len(known) == 2 and are_fractions(values) and _numbers(pd.Series(values)).min() < 0.5
+        )
+        is_bookkeeping = names_no_answers(name) and not re.search("model|pred|prob", words(name))
+        if (has_labels or has_scores) and not is_bookkeeping:
+            raise InputError(
+                f"{table.source}: {label} may be the truth, and {name} the model's output. Name "
+                "the column of the model's labels 'prediction', or that of its scores after "
+                f"their class, as in 'p_{known.names[-1]}'."
+            )
 
 
 def _from_labels(
@@ -155,6 +203,9 @@ def _from_labels(
     }
     code, scored = label.coded(place), combined(rows.item.codes, rows.model.codes)
     rest = [name for name in columns if name != column and not is_unnamed(name)]
+    if len(rest) > 1:
+        top = table.cells.head(MAX_INSPECTED_ROWS)
+        rest = [name for name in rest if are_fractions(Names.of(top[name]).distinct)]
     is_long = len(rest) == 1 and len(repeated(scored)) and not len(repeated(combined(scored, code)))
     row = scored if is_long else np.arange(len(scored))
     check_limit("probabilities (items × classes)", int(row.max() + 1) * len(classes))
@@ -219,10 +270,17 @@ def _scaled(rows: ScoreRows, scale: Scale) -> ScoreRows:
         raise InputError(f"{table.row(empty[0])}: every score is 0. Remove the row.")
     are_even = len(sums) > 1 and np.allclose(sums, np.median(sums), rtol=SUM_TOLERANCE, atol=0)
     are_percent = np.allclose(sums, 100, rtol=SUM_TOLERANCE)
-    are_counts = all((column[column > 1] % 1 == 0).all() for column in values)
-    if scale == "weights" or are_counts or are_percent or (are_even and _span_widely(values)):
+    are_counts = all((column % 1 == 0).all() for column in values)
+    if scale == "weights" or are_percent:
         return rows
+    if most <= 1 or are_counts or (are_even and _span_widely(values)):
+        return _noted(rows, f"divided each row by its sum. If these are logits, add {softmax}")
     row = int((np.maximum.reduce(values) > 1).argmax())
+    if abs(np.median(sums) - 1) < SUM_TOLERANCE:
+        raise InputError(
+            f"{table.row(row)}: the scores sum to {sums[row]:.3g}, and most other rows to 1. "
+            f"Correct the row, or remove it if it is a total. {rescale} divides it by its sum."
+        )
     raise InputError(
         f"{table.row(row)}: the scores sum to {sums[row]:.3g}, so they are not probabilities. "
         f"Add {softmax} if they are logits, or {rescale} to divide each row by its sum."

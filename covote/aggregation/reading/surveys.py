@@ -1,4 +1,4 @@
-"""A survey's export, such as Qualtrics's, which has further rows of headers above the answers."""
+"""A survey's export with further rows of headers, as from Qualtrics or SurveyMonkey."""
 
 from dataclasses import replace
 
@@ -7,11 +7,12 @@ from covote.aggregation.reading.table import Table
 from covote.core.tables import column_key
 
 MAX_HEADER_ROWS = 2  # Below the first: the questions' texts, and their internal ids.
-RESPONSE_ID = "responseid"
+RESPONSE_ID, RESPONDENT_ID = "responseid", "respondentid"
 # Their numbers and words are easily taken for answers.
 BOOKKEEPING = {
     *("ipaddress", "recipientlastname", "recipientfirstname", "recipientemail", "userlanguage"),
     *("externalreference", "locationlatitude", "locationlongitude", "distributionchannel"),
+    "collectorid",
 }
 TIMERS = ("firstclick", "lastclick", "pagesubmit", "clickcount")
 
@@ -45,7 +46,10 @@ def survey_rows(table: Table) -> Table:
 
 
 def _header_rows(table: Table) -> list[int]:
-    """They are known by the column of responses' ids, which repeats its name there."""
+    """They are known by the column of responses' ids, which repeats its name there or is blank."""
+    for name in table.cells.columns[:1]:
+        if column_key(str(name)) == RESPONDENT_ID and list(table.cells[name].head(1)) == [""]:
+            return [0]
     columns = [name for name in table.cells.columns if column_key(str(name)) == RESPONSE_ID]
     keys = [
         column_key(str(cell))

@@ -160,6 +160,11 @@ class Table:
         return [f"{self.source}: left out {counted(len(positions), noun)} {why} ({word} {rows})."]
 
     def lacking(self, role: str, likely: Sequence[str] = ()) -> InputError:
+        if self.flags and len(self.cells.columns) == 1 and " " in str(self.cells.columns[0]):
+            return InputError(
+                f"{self.source} has only the column {self.cells.columns[0]!r}. Put commas, "
+                "semicolons or tabs between the columns."
+            )
         return InputError(
             f"{self.source} has no column for the {_noun(role)}; its columns are "
             f"{some(self.cells.columns, 12)}. {self.remedy(role, likely)}"

@@ -11,7 +11,7 @@ from covote.aggregation.limits import check_limit
 from covote.aggregation.reading.columns import vote_columns
 from covote.aggregation.reading.confidence import read_confidence
 from covote.aggregation.reading.contents import are_measurements
-from covote.aggregation.reading.events import refuse_events
+from covote.aggregation.reading.events import refuse_events, refuse_other_screens
 from covote.aggregation.reading.names import Names, repeated
 from covote.aggregation.reading.no_answers import refuse_doubtful_labels
 from covote.aggregation.reading.packed import read_answers
@@ -58,6 +58,7 @@ def vote_rows(table: Table, abstentions: Set[str], classes: Container[str]) -> V
     `abstentions` are class keys. `classes` are known from elsewhere, and so beyond doubt.
     """
     check_limit("votes", len(table.cells))
+    refuse_other_screens(table, abstentions, classes)
     columns = vote_columns(table)
     if not table.is_recast:
         used = (role if role == name else f"{name} as {role}" for role, name in columns.items())

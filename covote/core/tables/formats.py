@@ -125,7 +125,12 @@ def _delimited(path: Path, keys: Set[str]) -> Cells:
                 "mark."
             ) from error
     cells.index += 1
-    return Cells(rows[at], cells.iloc[at + 1 :])
+    header, below = rows[at], [row for row in rows[at + 1 :] if row]
+    # R's write.table has no cell above its row names. Under commas, that may be a decimal comma.
+    has_row_names = separator == "\t" and {*map(len, below)} == {len(header) + 1}
+    if has_row_names and all(row[-1] for row in below):
+        header = ["", *header]
+    return Cells(header, cells.iloc[at + 1 :])
 
 
 def _top_rows(lines: list[str], separator: str) -> list[list[str]]:
@@ -245,7 +250,10 @@ def _json(path: Path) -> Cells:
         names: set[str] = set()
         while chunk := list(islice(records, RECORDS_AT_ONCE)):
             if not all(isinstance(record, dict) for record in chunk):
-                raise InputError(f"{path} is not a list of records. Save it as a table.")
+                raise InputError(
+                    f"{path} is not a list of records. Save it as CSV, or with an object for each "
+                    'row, as pandas does with orient="records".'
+                )
             rows = list(map(_flattened, chunk))
             names.update(*rows)
             cells = (len(parts) * RECORDS_AT_ONCE + len(rows)) * len(names)

@@ -25,6 +25,8 @@ def column_key(name: str) -> str:
 def find_header(rows: Rows, keys: Set[str]) -> Header:
     """Take the row with most of the expected names, or else the first that is no title."""
     widths = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    if max(widths) == 2 and len(rows[0]) == 2 and not rows[0][0].strip() and widths[0] == 1:
+        widths[0] = 2  # An index and one column.
     # A title is narrower than the table; a header may lack only the name of an index column.
     full = max(max(widths) - 1, min(max(widths), 2))
     first = next(at for at, width in enumerate(widths) if width >= full)
@@ -35,7 +37,7 @@ def find_header(rows: Rows, keys: Set[str]) -> Header:
             return len(names)
         # One known word may be a title such as "Task", or a class such as "image".
         is_title = 2 * widths[at] <= max(widths)
-        is_value = sum(any(cell in row for cell in names.values()) for row in rows) > 1
+        is_value = sum(row.count(cell) for cell in names.values() for row in rows) > 1
         return 0 if is_title or is_value else 1
 
     row = max(range(len(rows)), key=lambda at: (known(at), widths[at] >= full, -at))

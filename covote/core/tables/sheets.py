@@ -36,6 +36,7 @@ def read_sheet(path: Path, expected: Iterable[str]) -> pd.DataFrame:
 
 def _tidy(path: Path, names: list[str], cells: pd.DataFrame) -> pd.DataFrame:
     names = as_typed(pd.Series(names, dtype=str).str.strip()).tolist()
+    names = _numbered_questions(names)
     if twice := [name for name, times in Counter(names).items() if name and times > 1]:
         raise InputError(f"{path} has the column {twice[0]!r} twice. Remove or rename one.")
     columns, header = {}, []
@@ -57,6 +58,16 @@ def _tidy(path: Path, names: list[str], cells: pd.DataFrame) -> pd.DataFrame:
     table = pd.DataFrame(columns, index=cells.index)
     used[_repeated_headers(path, table, header)] = False
     return table if used.all() else table[used]
+
+
+def _numbered_questions(names: list[str]) -> list[str]:
+    """A form asks the same question under each picture, and its export has only the question."""
+    times, seen, numbered = Counter(names), Counter[str](), []
+    for name in names:
+        seen[name] += 1
+        is_asked_again = times[name] > 1 and ("?" in name or len(name.split()) > 3)
+        numbered.append(f"{name} ({seen[name]})" if is_asked_again else name)
+    return numbered
 
 
 def _repeated_headers(path: Path, table: pd.DataFrame, header: list[str]) -> list[int]:
