@@ -14,7 +14,8 @@ from covote.aggregation.reading.layouts import plain_gold, plain_scores, plain_v
 from covote.aggregation.reading.names import Names, align, as_name, positions, repeated, union
 from covote.aggregation.reading.options import Scale
 from covote.aggregation.reading.score_columns import possible_classes
-from covote.aggregation.reading.scores import ScoreRows, score_rows
+from covote.aggregation.reading.score_values import ScoreRows
+from covote.aggregation.reading.scores import score_rows
 from covote.aggregation.reading.table import Table
 from covote.aggregation.reading.votes import VoteRows, vote_rows
 from covote.core.errors import InputError, counted, some
