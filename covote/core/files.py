@@ -67,7 +67,7 @@ def new_folder(target: Path) -> Iterator[Path]:
 @contextmanager
 def output_folder(target: Path, names: Iterable[str] = ()) -> Iterator[Path]:
     """Like `whole_folder`, for results. Give the files' `names` to be refused before the work."""
-    _refuse_study_inputs(target)
+    refuse_study_inputs(target)
     Authorship(target).refuse_losses(names)
     with whole_folder(target) as draft:
         yield draft
@@ -82,7 +82,7 @@ def output_file(
 ) -> Iterator[Path]:
     """Like `whole_file`, for a result. Only a `study_input` may go where a study reads it."""
     if not study_input:
-        _refuse_study_inputs(target.parent)
+        refuse_study_inputs(target.parent)
     if Authorship(target.parent).has_written(target.name):
         Authorship(target.parent).refuse_losses([target.name])
     with whole_file(target, private=private) as draft:
@@ -100,7 +100,7 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
 
 
-def _refuse_study_inputs(folder: Path) -> None:
+def refuse_study_inputs(folder: Path) -> None:
     place = folder.resolve()
     if place.name.casefold() in _STUDY_INPUTS and (place.parent / "study.toml").exists():
         raise InputError(

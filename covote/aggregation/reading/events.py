@@ -108,4 +108,4 @@ def _filter_for(table: Table, events: NDArray[np.bool_], answers: NDArray[np.boo
         apart = set(ours).isdisjoint(theirs) and (kinds.codes[answers] != NONE).all()
         if apart and len(kinds.only(answers).distinct) == 1 and len(ours) <= MAX_KINDS_OF_ROW:
             return f"--where {quoted(f'{column}={kinds.at(int(answers.argmax()))}')} or "
-    return "--where COLUMN=VALUE or "
+    return ""
