@@ -53,7 +53,7 @@ def test_aggregate_a_batch_from_the_command_line_and_from_python(follow):
     votes = pd.concat(truth.reset_index().assign(worker=worker) for worker in "ABC")
     votes.to_csv("votes.csv", index=False)
     truth.head(4).to_csv("gold.csv")
-    (pd.get_dummies(truth) + 0.5).to_csv("resnet.csv")
+    (pd.get_dummies(truth) * 0.5 + 0.25).to_csv("resnet.csv")
     batch = votes.set_axis(["Input.image_url", "Answer.category.label", "WorkerId"], axis=1)
     batch.assign(AssignmentStatus="Approved").to_csv("Batch_1234_batch_results.csv", index=False)
     panel = follow("aggregate.md")["panel"]
