@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from covote.cli.options import StudyFolder, Yes
+from covote.core.errors import InputError
 from covote.core.money import to_cents
 from covote.core.shell import quoted
 
@@ -25,6 +26,9 @@ def pay(
     sheet: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A marked copy of the payout sheet.")
     ] = None,
+    restored: Annotated[
+        bool, typer.Option("--restored", help="This backup has replaced its original for good.")
+    ] = False,
     yes: Yes = False,
 ) -> None:
     """Pay everyone who is owed, or list them on a payout sheet. It is safe to run again.
@@ -39,11 +43,15 @@ def pay(
     from covote.study.settings.pay import pay_cents
 
     least, most = pay_cents(at_least), None if at_most is None else to_cents(at_most)
+    if restored:
+        _restore(study, dry_run)
+        return
     with open_study(study) as opened, proposing_pay(opened, least, sheet) as pending:
         _show_amounts(pending.proposal)
         if dry_run:
             _show_tally(pending.proposal, study)
-            typer.echo("Nothing was changed. Next: `covote pay` without --dry-run does this.")
+            unchanged = "Nobody was paid" if pending.proposal.notices else "Nothing was changed"
+            typer.echo(f"{unchanged}. Next: `covote pay` without --dry-run does this.")
             return
         pending.refuse_above(most)
         if not yes and pending.proposal.commits_money:
@@ -64,11 +72,30 @@ def pay(
         )
 
 
+def _restore(study: Path, dry_run: bool) -> None:
+    from covote.payment.backups import mark_restored
+    from covote.study.folder import open_study
+
+    if dry_run:
+        raise InputError("--restored pays nobody, so leave out --dry-run.")
+    with open_study(study) as opened:
+        if not mark_restored(opened):
+            raise InputError(f"{study} is not a backup, so leave out --restored.")
+    typer.echo("This is the study from now on, and nobody was paid. Never use the original again.")
+    typer.echo(
+        "A service reports what it has paid since the backup. If you pay by hand, give the "
+        "original's marked payouts.csv as --sheet, or those rows are due again."
+    )
+    typer.echo(f"Next: `covote pay {quoted(study)} --dry-run`.")
+
+
 def _show_amounts(run: "PayRun") -> None:
     from covote.operations.pay_wording import amounts, sums
 
     if run.simulated:
         typer.echo("This study is simulated, and its money is pretend.")
+    for notice in run.notices:
+        typer.echo(notice)
     for name, amount, why in amounts(run):
         typer.echo(f"  {name:<14}{amount:>10}  {why}")
     typer.echo(sums(run))

@@ -32,7 +32,13 @@ recruit = typer.Typer(
 
 @recruit.command()
 def launch(
-    study: StudyFolder, places: Places = None, watch: Watch = False, yes: Yes = False
+    study: StudyFolder,
+    places: Places = None,
+    watch: Watch = False,
+    draft: Annotated[
+        bool, typer.Option("--draft", help="Leave it unpublished, to look over on the website.")
+    ] = False,
+    yes: Yes = False,
 ) -> None:
     """Check the study, show the cost, and open its places. It is safe to run again.
 
@@ -40,7 +46,7 @@ def launch(
     Example:
       covote recruit launch my-study --places 5
     """
-    _open_places(study, places, watch, yes, first=True)
+    _open_places(study, places, watch, yes, first=True, draft=draft)
 
 
 @recruit.command()
@@ -104,21 +110,23 @@ def notify(
     typer.echo(f"Next: `covote pay {quoted(study)} --dry-run` shows where each of them stands.")
 
 
-def _open_places(folder: Path, places: int | None, watch: bool, yes: bool, first: bool) -> None:
+def _open_places(
+    folder: Path, places: int | None, watch: bool, yes: bool, first: bool, draft: bool = False
+) -> None:
     from covote.operations.recruit import proposing_places
     from covote.study.folder import open_study
 
     with open_study(folder) as study:
         if closure := study.settings.recruit.closure:
             typer.echo(closure, err=True)
-        with proposing_places(study, places, may_launch=first) as pending:
+        with proposing_places(study, places, may_launch=first, draft=draft) as pending:
             typer.echo("\n  ".join(pending.proposal.lines))
             for warning in pending.proposal.warnings:
                 typer.echo(warning, err=True)
             if not yes:
                 typer.confirm("Go ahead?", abort=True)
             typer.echo(pending.carry_out().outcome)
-        if watch:
+        if watch and not draft:
             _watch(study)
     typer.echo(
         f"Next: `covote status {quoted(folder)}` shows progress, "
@@ -127,7 +135,7 @@ def _open_places(folder: Path, places: int | None, watch: bool, yes: bool, first
 
 
 def _watch(study: "Study") -> None:
-    from covote.operations.recruit import top_up
+    from covote.operations.recruit import recruiting_notices, top_up
     from covote.recruiting.failures import ServiceError
 
     typer.echo("Watching. Ctrl-C stops that, and leaves the places open.")
@@ -139,9 +147,11 @@ def _watch(study: "Study") -> None:
         else:
             if proposal is None:
                 typer.echo("Recruiting has been paused or closed.")
-                return
-            typer.echo(f"{proposal.filled:,} of {proposal.launch.places:,} have finished.")
-            if proposal.is_over:
+            else:
+                typer.echo(f"{proposal.filled:,} of {proposal.launch.places:,} have finished.")
+            if proposal is None or proposal.is_over:
+                for notice in recruiting_notices(study):
+                    typer.echo(notice)
                 return
         sleep(WATCH_SECONDS)
 

@@ -27,6 +27,9 @@ def settle(
         bool, typer.Option("--ask-return", help="Ask them to return the submission.")
     ] = False,
     reject: Annotated[bool, typer.Option("--reject", help="Reject the submission.")] = False,
+    give_back: Annotated[
+        bool, typer.Option("--return", help="Return it for them, if asking did not help.")
+    ] = False,
     reason: Annotated[
         str, typer.Option(metavar="TEXT", help="For the ledger. They read it too, on a refusal.")
     ] = "",
@@ -42,11 +45,9 @@ def settle(
     from covote.study.folder import open_study
     from covote.study.settings.pay import pay_cents
 
-    flags = [owe is not None, paid, not_paid, compensate, ask_return, reject]
+    flags = [owe is not None, paid, not_paid, compensate, ask_return, reject, give_back]
     if flags.count(True) != 1:
-        raise InputError(
-            "Give one of --owe, --paid, --not-paid, --compensate, --ask-return and --reject."
-        )
+        raise InputError(f"Give one of {', '.join(f'--{one}' for one in Decision)}.")
     decision = list(Decision)[flags.index(True)]
     with open_study(study) as opened:
         case = settle_case(opened, name, decision, reason, 0 if owe is None else pay_cents(owe))

@@ -15,7 +15,16 @@ from covote.core.money import in_units, portion, to_cents
 from covote.mturk.client import MTurkClient
 from covote.mturk.qualifications import Qualifications
 from covote.recruiting.failures import RefusedError, ServiceError
-from covote.recruiting.interface import Funds, Offer, Recruiter, Submission, SubmissionStatus
+from covote.recruiting.interface import (
+    BonusOrder,
+    Funds,
+    Offer,
+    PostingState,
+    Recruiter,
+    RemotePosting,
+    Submission,
+    SubmissionStatus,
+)
 from covote.study.folder import Study
 
 DAY = 24 * 3600
@@ -97,6 +106,10 @@ class MTurk(Recruiter):
         hits = self._client.pages("list_hits", "HITs")
         return next((hit["HITId"] for hit in hits if hit.get("RequesterAnnotation") == key), None)
 
+    def top_up(self, posting: str, places: int) -> None:
+        if self._is_running(hit := self._hit(posting)) or self._is_full(hit):
+            self.open(posting, places)
+
     def open(self, posting: str, places: int) -> None:
         hit = self._hit(posting)
         if hit["MaxAssignments"] < places:
@@ -114,10 +127,10 @@ class MTurk(Recruiter):
         if self.is_open(posting):
             self._expire(posting, -DAY)
 
-    def is_open(self, posting: str) -> bool:
-        return bool(
-            self._hit(posting)["Expiration"].timestamp() > self._clock() + CLOCK_SKEW_SECONDS
-        )
+    def read(self, posting: str) -> RemotePosting:
+        hit = self._hit(posting)
+        state = PostingState.OPEN if self._is_running(hit) else PostingState.ENDED
+        return RemotePosting(state, hit["MaxAssignments"], to_cents(hit["Reward"]))
 
     def submissions(self, posting: str, reward: int, with_bonuses: bool) -> list[Submission]:
         bonuses = defaultdict(list)
@@ -141,19 +154,22 @@ class MTurk(Recruiter):
     def keep_out(self, worker_ids: list[str]) -> None:
         self._qualifications.mark_as_seen(worker_ids)
 
-    def approve(self, submission: Submission) -> None:
+    def approve(self, submissions: list[Submission]) -> set[str]:
+        (submission,) = submissions
         is_done = partial(self._is, submission, "Approved")
         self._change("approve_assignment", is_done, AssignmentId=submission.id)
+        return {submission.id}
 
-    def prepare_bonus(self, submission: Submission, cents: int, key: str) -> Callable[[], None]:
+    def prepare_bonuses(self, orders: list[BonusOrder]) -> Callable[[], None]:
+        (order,) = orders
         return partial(
             self._client.call_once,
             "send_bonus",
-            WorkerId=submission.worker_id,
-            AssignmentId=submission.id,
-            BonusAmount=in_units(cents),
+            WorkerId=order.submission.worker_id,
+            AssignmentId=order.submission.id,
+            BonusAmount=in_units(order.cents),
             Reason=f"Thank you for taking part in {self._settings.title}.",
-            UniqueRequestToken=key,
+            UniqueRequestToken=order.key,
         )
 
     def reject(self, submission: Submission, reason: str) -> None:
@@ -190,6 +206,12 @@ class MTurk(Recruiter):
 
     def _hit(self, posting: str) -> Any:
         return self._client.call("get_hit", HITId=posting)["HIT"]
+
+    def _is_running(self, hit: Any) -> bool:
+        return bool(hit["Expiration"].timestamp() > self._clock() + CLOCK_SKEW_SECONDS)
+
+    def _is_full(self, hit: Any) -> bool:
+        return bool(len(self.submissions(hit["HITId"], 0, False)) >= hit["MaxAssignments"])
 
     def _is(self, submission: Submission, status: str) -> bool:
         found = self._client.call("get_assignment", AssignmentId=submission.id)["Assignment"]

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from covote.core.errors import InputError
 from covote.core.money import money
+from covote.payment.backups import refuse_backup
 from covote.payment.payroll import Payroll
 from covote.payment.reconcile import Decision, Outcome, Verdict
 from covote.payment.sheet import SHEET, with_marks, write_sheet
@@ -83,6 +84,8 @@ def proposing_pay(
     study: Study, at_least: int = 0, sheet: Path | None = None
 ) -> Iterator[PendingPay]:
     """Nobody else pays during the block. `sheet` is a marked copy of the payout sheet."""
+    refuse_backup(study)
+    study = replace(study)  # with the budget as study.toml has it now
     with study.database.exclusive_lock("paying"):
         payroll = Payroll(study, recruiter_of(study))
         verdicts, own = payroll.review(at_least), study.folder / SHEET
@@ -129,6 +132,7 @@ def _describe(payroll: Payroll, verdicts: list[Verdict], done: bool) -> PayRun:
         fees=payroll.fees(verdicts),
         commits_money=any(verdict.commits_money for verdict in verdicts),
         low_pay=_low_pay(payroll.study, verdicts),
+        notices=tuple(payroll.notices()),
     )
 
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from covote.core.errors import counted, some
 from covote.core.money import money
 from covote.core.times import moment
-from covote.operations.pay import PayRun
+from covote.operations.pay import PayLine, PayRun
 from covote.payment.reconcile import Outcome
 
 
@@ -41,7 +41,7 @@ def tally(run: PayRun) -> list[str]:
         by_reason = defaultdict(list)
         for line in run.lines:
             if line.outcome == outcome:
-                by_reason[line.reason].append(line.name)
+                by_reason[line.reason + _remedy(line)].append(line.name)
         label = "to pay" if outcome == Outcome.PAID and not run.done else outcome
         counts.append(f"{sum(map(len, by_reason.values())):,} {label}")
         for reason, names in by_reason.items():
@@ -52,3 +52,10 @@ def tally(run: PayRun) -> list[str]:
                 each = "each " if len(names) > 1 else ""
                 sentences.append(f"{outcome.capitalize()}: {who}: {each}{reason}")
     return [*sentences, f"{', '.join(counts)}."]
+
+
+def _remedy(line: PayLine) -> str:
+    if not line.decisions:
+        return ""
+    *others, last = (f"--{decision}" for decision in line.decisions)
+    return f"; settle with {', '.join(others)}{' or ' if others else ''}{last}"

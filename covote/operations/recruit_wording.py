@@ -11,7 +11,12 @@ def costs(study: Study, proposal: Proposal) -> list[str]:
     launch, pay = proposal.launch, study.settings.pay
     most, fees, total, budget = (
         money(cents, launch.currency)
-        for cents in (pay.most, proposal.place_fees, proposal.total, pay.budget or 0)
+        for cents in (
+            proposal.place_cost - proposal.place_fees,
+            proposal.place_fees,
+            proposal.total,
+            pay.budget or 0,
+        )
     )
     lost = f" {proposal.wasted:,} gave no counted finisher." if proposal.wasted else ""
     lines = [
@@ -20,6 +25,8 @@ def costs(study: Study, proposal: Proposal) -> list[str]:
         f"Each finisher: up to {most}, and {fees} in fees.",
         f"Total with fees: up to {total}, of a budget of {budget}.",
     ]
+    if launch.audience:
+        lines.append(f"Audience: {launch.audience}.")
     if proposal.short:
         lines.append(f"The budget leaves {counted(proposal.short, 'place')} unfilled.")
     if launch.simulated:
@@ -29,6 +36,8 @@ def costs(study: Study, proposal: Proposal) -> list[str]:
 
 def what_is_open(study: Study, proposal: Proposal) -> str:
     recruit = study.settings.recruit
+    if (launch := study.launch()) and launch.notice:
+        return launch.notice
     if proposal.is_over:
         return "No place is left to fill."
     if recruit.service_pays:

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, select
 
+from covote.core.errors import InputError
 from covote.study.database.schema import items, trials
 from covote.study.design import stored_design
+from covote.study.files.manifest import GOLD
 from covote.study.folder import Study
 from covote.study.participant import Participant
 from covote.study.tasks import task_of
@@ -18,6 +20,18 @@ IDS_A_QUERY = 500
 class Marks:
     right: int = 0
     graded: int = 0
+    trouble: str = ""  # why nothing can be graded
+
+
+def bonus_gold(study: Study, connection: Connection) -> dict[str, str]:
+    """A bonus for accuracy means nothing without some."""
+    names = list(connection.scalars(select(items.c.name)))
+    if gold := task_of(study, stored_design(connection)).gold(names):
+        return gold
+    raise InputError(
+        f"The accuracy bonus needs pictures of known class, and {study.folder / GOLD} is missing "
+        "or lists none."
+    )
 
 
 class Grader:
@@ -40,8 +54,10 @@ class Grader:
 
     def _grade(self, connection: Connection, people: list[int]) -> dict[int, Marks]:
         if self._gold is None:
-            names = list(connection.scalars(select(items.c.name)))
-            self._gold = task_of(self._study, stored_design(connection)).gold(names)
+            try:
+                self._gold = bonus_gold(self._study, connection)
+            except InputError as error:  # which must not hold up anything but these bonuses
+                return {person: Marks(trouble=str(error)) for person in people}
         answers = select(trials.c.participant_id, items.c.name, trials.c.label).join(items)
         marks = {person: Marks() for person in people}
         for person, item, label in connection.execute(

@@ -9,7 +9,8 @@ from typing import Any, Self
 from sqlalchemy import Connection, Row, func, select
 
 from covote.core.errors import InputError
-from covote.study.database.schema import UNDER_WAY, ledger, participants
+from covote.study.budget import follow_ledger
+from covote.study.database.schema import ledger
 
 
 class Event(StrEnum):
@@ -22,11 +23,13 @@ class Event(StrEnum):
     COMPENSATE = "compensate"
     REJECTING = "rejecting"
     ASKING_RETURN = "asking return"
+    RETURNING = "returning"
 
 
 class Kind(StrEnum):
     REWARD = "reward"
     BONUS = "bonus"
+    ADJUSTMENT = "adjustment"  # which the service adds to a reward that was raised there
     BY_HAND = "by hand"
 
 
@@ -85,6 +88,13 @@ class Account:
     def fees(self) -> int:
         return sum(payment.first.fee for payment in self.payments.values() if payment.arrived)
 
+    def rewarded(self, submission: str) -> int:
+        """The submission's reward, with its adjustments."""
+        sent = [one.first for one in self.payments.values() if one.arrived]
+        return sum(
+            one.cents for one in sent if one.submission == submission and one.kind != Kind.BONUS
+        )
+
     def at_state(self, *states: Event) -> list[Payment]:
         return [payment for payment in self.payments.values() if payment.state in states]
 
@@ -130,11 +140,4 @@ def append(
         account.last_id = connection.execute(row).scalar_one()
         account.follow(entry)
         if entry.event == Event.OWED:
-            _reserve(connection, worker_hash, entry.cents)
-
-
-def _reserve(connection: Connection, worker_hash: str, cents: int) -> None:
-    """Someone who is under way may yet earn more than this, so their reserve does not fall."""
-    may_fall = participants.c.stage.not_in(UNDER_WAY) | (participants.c.most_owed < cents)
-    person = participants.update().where(participants.c.worker_hash == worker_hash, may_fall)
-    connection.execute(person.values(most_owed=cents))
+            follow_ledger(connection, worker_hash, entry.cents)

@@ -7,6 +7,7 @@ from covote.payment.grading import Grader, Marks
 from covote.payment.ledger import Account, read_accounts
 from covote.recruiting.interface import Submission
 from covote.study.allocation.counting import counts
+from covote.study.budget import lasting_reserve
 from covote.study.database.schema import UNDER_WAY, Stage
 from covote.study.folder import Study
 from covote.study.participant import Participant
@@ -37,13 +38,23 @@ class Payee:
     at_work: bool = False
     counted: bool = False
     seen_at: float = 0
+    reserve: int = 0
+    grading_trouble: str = ""  # then `earned` lacks the accuracy bonus
+    rise: tuple[int, int] = (0, 0)  # a finisher's reward as it was launched, and as it is now
 
     @property
     def owed(self) -> int:
-        """The ledger's sum holds, unless the person has gone on and earned more since."""
-        if (entry := self.account.owed) is None:
-            return self.earned
-        return entry.cents if entry.reference == self.stage else max(entry.cents, self.earned)
+        """The ledger's sum holds, unless they have earned more since, or their reward has risen."""
+        owed = self.earned
+        if entry := self.account.owed:
+            owed = entry.cents if entry.reference == self.stage else max(entry.cents, owed)
+        before, raised = self.rise
+        return raised if before <= owed < raised else owed
+
+    @property
+    def awaits_grading(self) -> bool:
+        is_decided = self.account.owed and self.account.owed.reference == self.stage
+        return bool(self.grading_trouble and not is_decided)
 
 
 @dataclass(frozen=True)
@@ -81,6 +92,11 @@ def gather_payees(
         key = study.hash_worker(submission.worker_id)
         stranger = Payee(key, submission.id, submission.worker_id, accounts[key], offered.currency)
         payees.setdefault(key, stranger).submissions.append(submission)
+    if (launch := study.launch()) and launch.raised_reward:
+        for payee in payees.values():
+            if payee.stage == Stage.FINISHED:
+                rewards = [one.reward for one in payee.submissions]
+                payee.rise = launch.reward, max(rewards, default=launch.raised_reward)
     return list(payees.values())
 
 
@@ -100,10 +116,12 @@ def _payee(
         terms.currency,
         stage=stage,
         why=why,
-        earned=terms.earned(stage, right, graded),
+        earned=terms.finished if marks.trouble else terms.earned(stage, right, graded),
         completion_code=person.completion_code,
         consented=person.consented_at is not None,
         at_work=stage in UNDER_WAY and person.holds_slot and person.holds_until > now,
         counted=counts(person),
         seen_at=person.seen_at,
+        reserve=lasting_reserve(person, now),
+        grading_trouble=marks.trouble,
     )

@@ -1,27 +1,24 @@
-"""Carries verdicts out. Each payment is in the ledger before the call that makes it."""
+"""Compares the ledger with the service, says who gets what, and writes the ledger."""
 
-import secrets
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import partial
 
 from sqlalchemy import Connection
 
-from covote.core.progress import progress
+from covote.core.errors import InputError
 from covote.payment import ledger
-from covote.payment.ledger import AccountMovedError, Entry, Event, Kind
+from covote.payment.ledger import Entry, Event, Kind
 from covote.payment.payees import Payee, gather_payees
-from covote.payment.reconcile import RAISED, Outcome, Step, Verdict, assess
-from covote.recruiting.failures import RefusedError, ServiceError
+from covote.payment.reconcile import RAISED, Verdict, assess
+from covote.payment.sending import Sending
+from covote.recruiting.following import follow_rewards, look, notices
 from covote.recruiting.interface import Recruiter
 from covote.recruiting.postings import Postings
+from covote.study.budget import make_room, require_room
 from covote.study.database.schema import Stage
 from covote.study.folder import Study
 from covote.study.launch import refuse_changed_terms
-
-# A service that is down would otherwise turn every payment into an unknown one.
-MAX_UNKNOWN_IN_A_ROW = 3
 
 
 class Payroll:
@@ -32,9 +29,15 @@ class Payroll:
         self.study, self.recruiter, self.clock = study, recruiter, clock
         self.currency = study.settings.pay.currency
         self.postings = Postings(study, recruiter, clock)
+        self._failures: list[str] = []
 
     def payees(self) -> list[Payee]:
-        return gather_payees(self.study, self.postings.submissions(with_bonuses=True), self.clock())
+        seen = look(self.postings, with_bonuses=True)
+        self._failures = [str(seen.failure)] if seen.failure else []
+        return gather_payees(self.study, seen.submissions, self.clock())
+
+    def notices(self) -> list[str]:
+        return notices(self.study, self.clock()) + self._failures
 
     def assess(self, payee: Payee) -> Verdict:
         return assess(payee, self.recruiter, self.currency, self.clock())
@@ -44,31 +47,41 @@ class Payroll:
         verdicts = []
         for payee in self.payees():
             raised = []
-            if payee.stage == Stage.FINISHED and 0 < payee.owed < at_least:
+            is_due = payee.stage == Stage.FINISHED and not payee.awaits_grading
+            if is_due and 0 < payee.owed < at_least:
                 raised = [Entry(Event.OWED, at_least, reference=payee.stage, note=RAISED)]
                 payee.account.follow(raised[0])
             verdict = self.assess(payee)
             verdicts.append(replace(verdict, found=raised + verdict.found))
+        if owed := _owed_if_raised(verdicts):
+            self.require_room(owed)
         return verdicts
 
     def pay(self, verdicts: list[Verdict]) -> list[Verdict]:
         """Return the verdicts as they turned out."""
-        results, unknown = [], 0
-        for verdict in progress(verdicts, "Paying") if verdicts else ():
-            if verdict.steps and unknown >= MAX_UNKNOWN_IN_A_ROW:
-                reason = f"was not tried, as {self.recruiter.name} keeps failing"
-                results.append(replace(verdict, outcome=Outcome.WAITING, reason=reason))
-                continue
-            results.append(self._pay_one(verdict))
-            if verdict.steps:
-                unknown = unknown + 1 if results[-1].outcome == Outcome.UNKNOWN else 0
-        return results
+        self._refuse_changed_rewards(verdicts)
+        if owed := _owed_if_raised(verdicts):
+            found = [(one.payee, self._priced(one.found)) for one in verdicts]
+            with self.study.database.write() as connection:
+                make_room(connection, self.study.settings, owed, self.clock())
+                for payee, entries in found:
+                    self.record_in(connection, payee, entries)
+            verdicts = [replace(one, is_recorded=True) for one in verdicts]
+        return Sending(self.recruiter, self.record_all, verdicts).carry_out()
+
+    def require_room(self, owed: dict[str, int]) -> None:
+        with self.study.database.read() as connection:
+            require_room(connection, self.study.settings, owed, self.clock())
 
     def record(self, payee: Payee, entries: Iterable[Entry]) -> None:
-        # A fee can take a call to the service, which must not hold up the participants' writes.
-        priced = [replace(entry, fee=self._fee(entry)) for entry in entries]
+        self.record_all([(payee, entry) for entry in entries])
+
+    def record_all(self, entries: list[tuple[Payee, Entry]]) -> None:
+        """All of them, or none."""
+        priced = self._priced([entry for _, entry in entries])
         with self.study.database.write() as connection:
-            self.record_in(connection, payee, priced)
+            for (payee, _), entry in zip(entries, priced, strict=True):
+                self.record_in(connection, payee, [entry])
 
     def record_in(self, connection: Connection, payee: Payee, entries: Iterable[Entry]) -> None:
         ledger.append(
@@ -83,37 +96,33 @@ class Payroll:
     def fees(self, verdicts: list[Verdict]) -> int:
         return sum(self.recruiter.fee(step.cents) for one in verdicts for step in one.steps)
 
-    def _fee(self, entry: Entry) -> int:
-        return self.recruiter.fee(entry.cents) if entry.kind in (Kind.REWARD, Kind.BONUS) else 0
+    def _priced(self, entries: list[Entry]) -> list[Entry]:
+        """A fee can take a call to the service, which must not hold up the participants' writes."""
+        charged = (Kind.REWARD, Kind.BONUS, Kind.ADJUSTMENT)
+        return [
+            replace(one, fee=self.recruiter.fee(one.cents)) if one.kind in charged else one
+            for one in entries
+        ]
 
-    def _pay_one(self, verdict: Verdict) -> Verdict:
-        payee = verdict.payee
-        try:
-            if verdict.found:
-                self.record(payee, verdict.found)
-            for step in verdict.steps:
-                self._send(payee, step)
-        except AccountMovedError:
-            return replace(verdict, outcome=Outcome.WAITING, reason="is with another payer")
-        except ServiceError as error:
-            in_doubt = payee.account.at_state(Event.SENDING)
-            outcome = Outcome.UNKNOWN if in_doubt else Outcome.WAITING
-            return replace(verdict, outcome=outcome, reason=f"{error} Run `pay` again.")
-        return verdict
+    def _refuse_changed_rewards(self, verdicts: list[Verdict]) -> None:
+        """A confirmation can come long after the review."""
+        submissions = [step.submission for one in verdicts for step in one.steps]
+        remotes = follow_rewards(self.postings) if submissions else {}
+        if any(
+            one.posting in remotes and remotes[one.posting].reward != one.reward
+            for one in submissions
+        ):
+            raise InputError(
+                f"The reward was changed at {self.recruiter.name} meanwhile, so nobody was paid. "
+                "Run this again."
+            )
 
-    def _send(self, payee: Payee, step: Step) -> None:
-        reference = step.reference or f"covote-{secrets.token_hex(12)}"
-        entry = Entry(Event.SENDING, step.cents, step.kind, reference, step.submission.id)
-        send: Callable[[], None]
-        if step.kind == Kind.REWARD:
-            send, done = partial(self.recruiter.approve, step.submission), Event.PAID
-        else:
-            send = self.recruiter.prepare_bonus(step.submission, step.cents, reference)
-            done = Event.ACCEPTED
-        self.record(payee, [entry])
-        try:
-            send()
-        except RefusedError as error:
-            self.record(payee, [replace(entry, event=Event.REFUSED, note=str(error))])
-            raise
-        self.record(payee, [replace(entry, event=done)])
+
+def _owed_if_raised(verdicts: list[Verdict]) -> dict[str, int]:
+    """Every sum that the ledger is about to get, if the researcher is raising any."""
+    owed = [
+        (one.payee, entry) for one in verdicts for entry in one.found if entry.event == Event.OWED
+    ]
+    if any(entry.note == RAISED for _, entry in owed):
+        return {payee.worker_hash: entry.cents for payee, entry in owed}
+    return {}

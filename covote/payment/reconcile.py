@@ -15,6 +15,8 @@ from covote.study.database.schema import Stage
 # After these waits, what the service still does not show is no longer put down to lag.
 SUBMISSION_LAG_SECONDS = 3600
 BONUS_LAG_SECONDS = 24 * 3600
+# Asked this long before the service approves by itself, a return is no longer waited for.
+RETURN_MARGIN_SECONDS = 14 * 24 * 3600
 RAISED = "raised with --at-least"
 
 
@@ -35,6 +37,12 @@ class Decision(StrEnum):
     COMPENSATE = "compensate"
     ASK_RETURN = "ask-return"
     REJECT = "reject"
+    RETURN = "return"
+
+
+IN_DOUBT = (Decision.PAID, Decision.NOT_PAID)
+LEFT_EARLY = (Stage.DECLINED, Stage.FAILED, Stage.WITHDRAWN)
+Finding = tuple[Outcome, str, tuple[Decision, ...]]  # with its reason, and what would settle it
 
 
 @dataclass(frozen=True)
@@ -55,6 +63,7 @@ class Verdict:
     unearned: list[Submission] = field(default_factory=list)
     left: int = 0  # owed still, after the steps
     decisions: tuple[Decision, ...] = ()  # those that would settle it
+    is_recorded: bool = False  # whether the ledger has `found` by now
 
     @property
     def moves(self) -> int:
@@ -77,36 +86,57 @@ class Verdict:
 
 def observe(payee: Payee) -> tuple[list[Entry], list[int]]:
     """Entries for what the service confirms, and its bonuses that we know nothing of."""
-    account, found = payee.account, []
-    if payee.owed != (account.owed.cents if account.owed else 0):
-        found.append(Entry(Event.OWED, payee.owed, reference=payee.stage, note=payee.why))
+    account, found = deepcopy(payee.account), list[Entry]()
+
+    def note(entry: Entry) -> None:
+        found.append(entry)
+        account.follow(entry)
+
+    if payee.owed != (account.owed.cents if account.owed else 0) and not payee.awaits_grading:
+        note(Entry(Event.OWED, payee.owed, reference=payee.stage, note=payee.why))
+    adjusted = 0
     for one in payee.submissions:
-        known = account.payments.get(one.id)
-        if one.status == SubmissionStatus.APPROVED and not (known and known.arrived):
-            note = "confirmed later" if known else "approved outside Covote"
-            found.append(Entry(Event.PAID, one.reward, Kind.REWARD, one.id, one.id, note))
+        if one.status != SubmissionStatus.APPROVED:
+            continue
+        if not ((known := account.payments.get(one.id)) and known.arrived):
+            why = "confirmed later" if known else "approved outside Covote"
+            note(Entry(Event.PAID, one.reward, Kind.REWARD, one.id, one.id, why))
+        if (rise := one.reward - account.rewarded(one.id)) > 0:
+            reference, why = f"{one.id}/{one.reward}", "the reward was raised at the service"
+            note(Entry(Event.PAID, rise, Kind.ADJUSTMENT, reference, one.id, why))
+            adjusted += rise
     listed = Counter(cents for one in payee.submissions for cents in one.bonuses)
-    for state in (Event.PAID, Event.ACCEPTED, Event.SENDING):
-        for payment in account.at_state(state):
-            if payment.first.kind == Kind.BONUS and listed[payment.first.cents]:
-                listed[payment.first.cents] -= 1
-                if state != Event.PAID:
-                    found.append(replace(payment.first, event=Event.PAID, note="confirmed later"))
+    # An adjustment may be listed among the bonuses, or not at all.
+    for kind in (Kind.BONUS, Kind.ADJUSTMENT):
+        for state in (Event.PAID, Event.ACCEPTED, Event.SENDING):
+            for payment in account.at_state(state):
+                if payment.first.kind == kind and listed[payment.first.cents]:
+                    listed[payment.first.cents] -= 1
+                    if state != Event.PAID:
+                        note(replace(payment.first, event=Event.PAID, note="confirmed later"))
+    if adjusted and payee.stage == Stage.FINISHED and payee.owed:
+        # It comes on top of any bonus that has gone out.
+        sent = sum(one.first.cents for one in account.at_state(Event.SENDING))
+        if payee.owed < (due := min(account.paid + sent, payee.owed + adjusted)):
+            note(Entry(Event.OWED, due, reference=payee.stage, note="with an adjustment"))
     return found, list(listed.elements())
 
 
 def assess(payee: Payee, recruiter: Recruiter, currency: str, now: float) -> Verdict:
     found, strange = observe(payee)
-    account = deepcopy(payee.account)
+    caught_up = replace(payee, account=deepcopy(payee.account))
+    account = caught_up.account
     for entry in found:
         account.follow(entry)
-    verdict = Verdict(payee, Outcome.PAID, payee.why, found, left=payee.owed - account.paid)
+    verdict = Verdict(payee, Outcome.PAID, payee.why, found, left=caught_up.owed - account.paid)
     if payee.currency != currency and payee.owed and not payee.account.owed:
-        promised = money(payee.owed, payee.currency)
-        reason = f"was promised {promised}, in another currency; settle with --owe"
-        return Verdict(payee, Outcome.FLAGGED, reason)
-    if mismatch := _mismatch(payee, account, strange, recruiter.name, currency, now):
-        return replace(verdict, outcome=Outcome.FLAGGED, reason=mismatch)
+        reason = f"was promised {money(payee.owed, payee.currency)}, in another currency"
+        return Verdict(payee, Outcome.FLAGGED, reason, decisions=(Decision.OWE,))
+    if payee.awaits_grading:
+        reason = f"finished, and cannot be graded ({payee.grading_trouble.rstrip('.')})"
+        return Verdict(payee, Outcome.FLAGGED, reason, decisions=(Decision.OWE,))
+    if mismatch := _mismatch(caught_up, strange, recruiter.name, currency, now):
+        return _judged(verdict, mismatch)
     pending = {one.id: one for one in payee.submissions if one.status == SubmissionStatus.SUBMITTED}
     for payment in account.at_state(Event.SENDING):
         sent = payment.first
@@ -118,20 +148,29 @@ def assess(payee: Payee, recruiter: Recruiter, currency: str, now: float) -> Ver
             return replace(verdict, steps=[step], left=verdict.left - sent.cents)
         reason = (
             f"a {sent.kind} of {money(sent.cents, currency)}, sent {moment(sent.at)}, is not "
-            f"listed; if it stays so, look at {recruiter.name} and settle with --paid or --not-paid"
+            f"listed; if it stays so, look at {recruiter.name}"
         )
-        return replace(verdict, outcome=Outcome.UNKNOWN, reason=reason)
-    _plan(verdict, account, list(pending.values()))
-    outcome, reason = _explain(verdict, account, recruiter, currency, now)
-    return replace(verdict, outcome=outcome, reason=reason)
+        return _judged(verdict, (Outcome.UNKNOWN, reason, IN_DOUBT))
+    _plan(verdict, account, list(pending.values()), recruiter)
+    return _judged(verdict, _explain(verdict, account, recruiter, currency, now))
+
+
+def _judged(verdict: Verdict, finding: Finding) -> Verdict:
+    outcome, reason, decisions = finding
+    return replace(verdict, outcome=outcome, reason=reason, decisions=decisions)
+
+
+def _flag(reason: str, *decisions: Decision) -> Finding:
+    return Outcome.FLAGGED, reason, decisions
 
 
 def _mismatch(
-    payee: Payee, account: Account, strange: list[int], service: str, currency: str, now: float
-) -> str:
+    payee: Payee, strange: list[int], service: str, currency: str, now: float
+) -> Finding | None:
+    account = payee.account
     if strange:
         bonus = money(sum(strange), currency)
-        return f"{service} lists {bonus} in bonuses that the ledger lacks; settle with --paid"
+        return _flag(f"{service} lists {bonus} in bonuses that the ledger lacks", Decision.PAID)
     for one in payee.submissions:
         known = account.payments.get(one.id)
         if (
@@ -139,20 +178,20 @@ def _mismatch(
             and known.arrived
             and one.status in (SubmissionStatus.REJECTED, SubmissionStatus.RETURNED)
         ):
-            return f"was approved, but is now {one.status}; settle with --not-paid"
+            return _flag(f"was approved, but is now {one.status}", Decision.NOT_PAID)
     for payment in account.at_state(Event.ACCEPTED):
         if now > payment.first.at + BONUS_LAG_SECONDS:
-            return (
-                f"{service} accepted a bonus of {money(payment.first.cents, currency)} and never "
-                "listed it; settle with --paid or --not-paid"
-            )
+            bonus = money(payment.first.cents, currency)
+            return _flag(f"{service} accepted a bonus of {bonus} and never listed it", *IN_DOUBT)
     if account.paid > payee.owed:
         paid, owed = money(account.paid, currency), money(payee.owed, currency)
-        return f"{payee.why}, and got {paid} where {owed} is owed; settle with --paid"
-    return ""
+        return _flag(f"{payee.why}, and got {paid} where {owed} is owed", Decision.PAID)
+    return None
 
 
-def _plan(verdict: Verdict, account: Account, pending: list[Submission]) -> None:
+def _plan(
+    verdict: Verdict, account: Account, pending: list[Submission], recruiter: Recruiter
+) -> None:
     """Approve what the sum owed covers, and send the rest as a bonus."""
     payee = verdict.payee
     paid = {key for key, payment in account.payments.items() if payment.arrived}
@@ -167,6 +206,9 @@ def _plan(verdict: Verdict, account: Account, pending: list[Submission]) -> None
             carriers.append(one)
         else:
             verdict.unearned.append(one)
+    if recruiter.pays_in_any_state and payee.stage != Stage.FINISHED:
+        # Their pay does not wait for a return that may never come.
+        carriers += payee.submissions if payee.stage in LEFT_EARLY else verdict.unearned
     if not verdict.unearned:
         # A finisher's lapsed submission can still be approved by hand, so a person decides.
         usable = [SubmissionStatus.RETURNED] if payee.stage != Stage.FINISHED else []
@@ -179,37 +221,63 @@ def _plan(verdict: Verdict, account: Account, pending: list[Submission]) -> None
         verdict.left = 0
 
 
+def may_reject(payee: Payee, recruiter: Recruiter) -> bool:
+    """Declining, withdrawing and failing the check are no grounds, where one can return."""
+    return not (recruiter.has_returns and payee.stage in LEFT_EARLY)
+
+
 def _explain(
     verdict: Verdict, account: Account, recruiter: Recruiter, currency: str, now: float
-) -> tuple[Outcome, str]:
+) -> Finding:
     payee = verdict.payee
     if verdict.unearned:
-        if all(one.return_asked for one in verdict.unearned):
-            return Outcome.WAITING, f"{payee.why}, and was asked to return the submission"
-        again = " again" if account.paid or verdict.steps else ""
-        return Outcome.FLAGGED, (
-            f"{payee.why}, yet submitted{again}; settle with --owe, --ask-return or --reject"
-        )
+        return _explain_unearned(verdict, account, recruiter, now)
     if not verdict.left:
         if verdict.steps:
-            return Outcome.PAID, payee.why
+            return Outcome.PAID, payee.why, ()
         if payee.at_work:
-            return Outcome.WAITING, "is still at work"
+            return Outcome.WAITING, "is still at work", ()
         if account.paid:
-            return Outcome.SKIPPED, "was paid before"
+            return Outcome.SKIPPED, "was paid before", ()
         why = "did not finish" if payee.why.startswith("stopped") else payee.why
-        return Outcome.SKIPPED, f"{why}, and is owed nothing"
-    if not recruiter.pays:
-        return Outcome.WAITING, "is on the payout sheet"
+        return Outcome.SKIPPED, f"{why}, and is owed nothing", ()
+    if waiting := _waits_for(payee, account, recruiter, now):
+        return Outcome.WAITING, waiting, ()
     status = payee.submissions[-1].status if payee.submissions else None
-    if status == SubmissionStatus.WORKING:
-        return Outcome.WAITING, f"{payee.why}, and has not submitted yet"
-    if status is None and account.compensate:
-        return Outcome.WAITING, "has not submitted the task that compensates them"
-    if status is None and now < payee.seen_at + SUBMISSION_LAG_SECONDS:
-        return Outcome.WAITING, f"{payee.why}, and {recruiter.name} lists no submission yet"
     trouble = f"the submission is {status}" if status else "has no submission under this id"
-    return Outcome.FLAGGED, (
-        f"{payee.why} and is owed {money(verdict.left, currency)}, but {trouble}; "
-        "settle with --compensate, --paid or --owe"
-    )
+    reason = f"{payee.why} and is owed {money(verdict.left, currency)}, but {trouble}"
+    if status or recruiter.has_private_postings:
+        return _flag(reason, Decision.COMPENSATE, Decision.PAID, Decision.OWE)
+    return _flag(reason, Decision.PAID, Decision.OWE)
+
+
+def _waits_for(payee: Payee, account: Account, recruiter: Recruiter, now: float) -> str:
+    if not recruiter.pays:
+        return "is on the payout sheet"
+    if payee.submissions:
+        is_working = payee.submissions[-1].status == SubmissionStatus.WORKING
+        return f"{payee.why}, and has not submitted yet" if is_working else ""
+    if account.compensate:
+        return "has not submitted the task that compensates them"
+    # Those who leave early are asked not to submit, so there is nothing to wait for.
+    if payee.stage not in LEFT_EARLY and now < payee.seen_at + SUBMISSION_LAG_SECONDS:
+        return f"{payee.why}, and {recruiter.name} lists no submission yet"
+    return ""
+
+
+def _explain_unearned(
+    verdict: Verdict, account: Account, recruiter: Recruiter, now: float
+) -> Finding:
+    payee, deadline = verdict.payee, verdict.deadline
+    if all(one.return_asked for one in verdict.unearned):
+        if deadline and now > deadline - RETURN_MARGIN_SECONDS:
+            reason = f"{payee.why}, and has not returned the submission as asked"
+            return _flag(reason, Decision.RETURN, Decision.OWE)
+        if verdict.steps:
+            return Outcome.PAID, payee.why, ()
+        return Outcome.WAITING, f"{payee.why}, and was asked to return the submission", ()
+    again = " again" if payee.stage == Stage.FINISHED and (account.paid or verdict.steps) else ""
+    decisions = [Decision.OWE]
+    decisions += [Decision.ASK_RETURN] if recruiter.has_returns else []
+    decisions += [Decision.REJECT] if may_reject(payee, recruiter) else []
+    return _flag(f"{payee.why}, yet submitted{again}", *decisions)

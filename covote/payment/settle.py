@@ -8,8 +8,9 @@ from covote.core.times import moment
 from covote.payment.ledger import Entry, Event, Kind
 from covote.payment.payees import Payee
 from covote.payment.payroll import Payroll
-from covote.payment.reconcile import observe
+from covote.payment.reconcile import may_reject, observe
 from covote.recruiting.interface import Submission, SubmissionStatus
+from covote.study.budget import make_room
 
 # A service moves a bonus within minutes.
 IN_FLIGHT_SECONDS = 1800
@@ -32,8 +33,16 @@ def find_payees(payroll: Payroll, names: list[str]) -> list[Payee]:
 
 
 def owe(payroll: Payroll, payee: Payee, cents: int, note: str) -> None:
-    """Set the whole sum that they should have had in the end."""
-    payroll.record(payee, [Entry(Event.OWED, cents, reference=payee.stage, note=note)])
+    """Set the whole sum that they should have had in the end, within the budget."""
+    with payroll.study.database.write() as connection:
+        if raises_pay(payee, cents):
+            owed = {payee.worker_hash: cents}
+            make_room(connection, payroll.study.settings, owed, payroll.clock())
+        payroll.record_in(connection, payee, [_owed(payee, cents, note)])
+
+
+def raises_pay(payee: Payee, cents: int) -> bool:
+    return cents > max(payee.owed, payee.account.paid)
 
 
 def mark_paid(payroll: Payroll, payee: Payee, note: str) -> None:
@@ -49,7 +58,7 @@ def mark_paid(payroll: Payroll, payee: Payee, note: str) -> None:
         raise InputError(f"{payee.name} is owed nothing, and no payment is in doubt.")
     payroll.record(payee, entries)
     if account.paid > payee.owed:
-        owe(payroll, payee, account.paid, note)
+        payroll.record(payee, [_owed(payee, account.paid, note)])
 
 
 def mark_not_paid(payroll: Payroll, payee: Payee, note: str) -> None:
@@ -100,6 +109,11 @@ def compensate(payroll: Payroll, payee: Payee, note: str) -> str | None:
 
 
 def reject(payroll: Payroll, payee: Payee, reason: str) -> None:
+    if not may_reject(payee, payroll.recruiter):
+        raise InputError(
+            f"{payee.name} {payee.why}, which {payroll.recruiter.name} does not accept as a "
+            "ground for rejection. Use --ask-return."
+        )
     for submission in _unearned(payroll, payee):
         payroll.record(payee, [Entry(Event.REJECTING, submission=submission.id, note=reason)])
         payroll.recruiter.reject(submission, reason)
@@ -111,9 +125,24 @@ def ask_return(payroll: Payroll, payee: Payee, reason: str) -> None:
         payroll.recruiter.ask_return(submission, reason)
 
 
+def give_back(payroll: Payroll, payee: Payee, note: str) -> None:
+    for submission in _unearned(payroll, payee):
+        if not submission.return_asked:
+            raise InputError(f"{payee.name} has not been asked to return it. Use --ask-return.")
+        payroll.record(payee, [Entry(Event.RETURNING, submission=submission.id, note=note)])
+        payroll.recruiter.give_back(submission)
+
+
+def _owed(payee: Payee, cents: int, note: str) -> Entry:
+    return Entry(Event.OWED, cents, reference=payee.stage, note=note)
+
+
 def _unearned(payroll: Payroll, payee: Payee) -> list[Submission]:
-    if unearned := payroll.assess(payee).unearned:
-        return unearned
+    verdict = payroll.assess(payee)
+    if verdict.unearned and verdict.steps:
+        raise InputError(f"{payee.name} is still owed money. Pay them first, and then do this.")
+    if verdict.unearned:
+        return verdict.unearned
     raise InputError(
         f"{payee.name} has no undecided submission beyond what they are owed. "
         "To refuse work that was finished, settle with --owe 0 first."

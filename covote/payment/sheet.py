@@ -73,7 +73,7 @@ def write_sheet(payroll: Payroll, path: Path) -> None:
         earlier = read_table(path, ["payment"], COLUMNS[1:]).drop_duplicates("payment")
         added = earlier.drop(columns=COLUMNS[1:], errors="ignore")
         sheet = sheet.merge(added.astype(str), on="payment", how="left")
-    write_table(sheet, path)
+    write_table(sheet, path, private=True)
 
 
 def _marked_rows(path: Path) -> Iterator[tuple[int, str, int]]:

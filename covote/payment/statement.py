@@ -60,8 +60,8 @@ def write_statement(study: Study, path: Path) -> pd.DataFrame:
             earlier = None
         if earlier is None or not earlier <= set(table["reference"]):
             raise InputError(f"{path} is not from this ledger, and would be lost. Choose another.")
-    with output_file(path) as draft:
-        write_table(table, draft)
+    with output_file(path, private=True) as draft:
+        write_table(table, draft, private=True)
     return table
 
 

@@ -2,27 +2,48 @@
 
 import math
 import re
-import time
 from collections.abc import Callable
 from functools import partial
 from html import escape
+from typing import Any
 
 from covote.core.errors import InputError
-from covote.core.money import in_units
-from covote.prolific import replies
+from covote.core.money import in_units, money
+from covote.prolific import audience, replies
 from covote.prolific.client import InvalidError, ProlificClient
 from covote.prolific.entry_exit import QUERY, ProlificEntryExit
 from covote.prolific.replies import read
-from covote.recruiting import failures
-from covote.recruiting.failures import RefusedError, ServiceError, persistently
-from covote.recruiting.interface import Funds, Offer, Recruiter, Submission, SubmissionStatus
+from covote.recruiting.failures import (
+    RefusedError,
+    ServiceError,
+    UnconfirmedError,
+    patiently,
+    persistently,
+)
+from covote.recruiting.interface import (
+    BonusOrder,
+    Funds,
+    Offer,
+    PostingState,
+    Recruiter,
+    RemotePosting,
+    Submission,
+    SubmissionStatus,
+)
 from covote.study.folder import Study
 from covote.study.setup.lineage import earlier_postings
 
 AUTO_APPROVAL_SECONDS = 21 * 24 * 3600
 HOURLY_MINIMUM = {"USD": 8_00, "GBP": 6_00}
 MIN_REJECTION_LENGTH = 100
-SHUT = ("UNPUBLISHED", "PAUSED", "AWAITING REVIEW", "COMPLETED")
+MIN_CHECK_ATTEMPTS = 2
+STATES = {
+    "UNPUBLISHED": PostingState.DRAFT,
+    "ACTIVE": PostingState.OPEN,
+    "PAUSED": PostingState.PAUSED,
+    "AWAITING REVIEW": PostingState.ENDED,
+    "COMPLETED": PostingState.ENDED,
+}
 STATUSES = {
     "RESERVED": SubmissionStatus.WORKING,
     "ACTIVE": SubmissionStatus.WORKING,
@@ -36,6 +57,9 @@ STATUSES = {
 
 class Prolific(Recruiter):
     name = "Prolific"
+    largest_batch = 200  # as it advises for bonuses
+    has_returns = True
+    pays_in_any_state = True
 
     def __init__(self, study: Study) -> None:
         self._study, self._settings = study, study.settings.recruit
@@ -43,13 +67,8 @@ class Prolific(Recruiter):
         self._fees: dict[int, int] = {}
 
     def funds(self) -> Funds:
-        workspace = self._settings.prolific.workspace or (self._settings.stand_in and "pretend")
-        if not workspace:
-            raise InputError(
-                "Set `workspace` under [recruit.prolific] in study.toml: the id in the address "
-                "of your workspace on Prolific."
-            )
-        held = read(replies.Balance, self._client.call("GET", f"workspaces/{workspace}/balance/"))
+        reply = self._client.call("GET", f"workspaces/{self._workspace()}/balance/")
+        held = read(replies.Balance, reply)
         return Funds(math.floor(held.available_balance), held.currency_code)
 
     def fee(self, cents: int) -> int:
@@ -63,11 +82,35 @@ class Prolific(Recruiter):
     def hourly_minimum(self, currency: str) -> int:
         return HOURLY_MINIMUM.get(currency, 0)
 
+    def audience(self) -> str:
+        return audience.in_words(self._settings.prolific)
+
+    def vet(self, reward: int) -> list[str]:
+        settings = self._study.settings
+        minutes, currency = settings.minutes, settings.pay.currency
+        if reward < (least := math.ceil((hourly := self.hourly_minimum(currency)) * minutes / 60)):
+            raise InputError(
+                f"Prolific takes no reward below {money(hourly, currency)} an hour, which is "
+                f"{money(least, currency)} for {minutes} minutes. Raise `finished` under [pay]."
+            )
+        if settings.check.enabled and settings.check.attempts < MIN_CHECK_ATTEMPTS:
+            raise InputError(
+                f"Prolific requires {MIN_CHECK_ATTEMPTS} attempts at a comprehension check. "
+                "Raise `attempts` under [check]."
+            )
+        self._placing()
+        if settings.check.enabled and not settings.pay.failed_check:
+            return [
+                "Warning: those who fail the check get nothing, and Prolific expects screening "
+                "for a skill to be paid. Remove `failed_check = 0` under [pay]."
+            ]
+        return []
+
     def create(self, offer: Offer) -> str:
-        with self._study.database.read() as connection:
-            pilots = earlier_postings(connection).get(self._settings.venue, [])
-        blocked = sorted({*pilots, *self._settings.prolific.block_studies})
-        blocklist = {"filter_id": "previous_studies_blocklist", "selected_values": blocked}
+        try:
+            placing = self._placing()
+        except UnconfirmedError as error:  # nothing has been made yet
+            raise RefusedError(str(error)) from None
         draft = {
             "name": self._study.settings.title,
             "internal_name": offer.key,
@@ -78,10 +121,8 @@ class Prolific(Recruiter):
             "total_available_places": offer.places,
             "estimated_completion_time": self._study.settings.minutes,
             "completion_codes": ProlificEntryExit(self._study).completion_codes(),
-            "filters": [blocklist] if blocked else [],
+            **placing,
         }
-        if project := self._settings.prolific.project:
-            draft["project"] = project
         send = partial(self._client.send, "POST", "studies/", json=draft)
         return read(replies.RemoteStudy, persistently(send, harmless_twice=False)).id
 
@@ -89,24 +130,33 @@ class Prolific(Recruiter):
         ours = (one for one in self._client.pages("studies/") if one.get("internal_name") == key)
         return next((str(one["id"]) for one in ours), None)
 
-    def open(self, posting: str, places: int) -> None:
+    def top_up(self, posting: str, places: int) -> None:
         remote = self._settled(posting)
-        if remote.total_available_places < places:
-            total = {"total_available_places": places}
-            self._client.call("PATCH", f"studies/{posting}/", json=total)
-            remote = self._settled(posting)
+        if remote.status == "ACTIVE" or self._is_full(remote):
+            self._with_places(remote, places)
+
+    def open(self, posting: str, places: int) -> None:
+        remote = self._with_places(self._settled(posting), places)
+        if _state(remote) == PostingState.OPEN:
+            return
         if remote.status == "UNPUBLISHED":
             self._move(posting, "PUBLISH", opens=True)
-        elif remote.status in SHUT and self._taken(posting) < places:
+        elif self._taken(posting) < places:
+            if remote.status == "COMPLETED":
+                raise InputError(
+                    "The study was stopped at Prolific, which reopens it only for more places. "
+                    "Raise --places, or go on with a `covote copy`."
+                )
             self._move(posting, "START", opens=True)
 
     def stop(self, posting: str, for_good: bool) -> None:
-        status = self._settled(posting).status
-        if status not in SHUT or (for_good and status == "PAUSED"):
+        state = self.read(posting).state
+        if state == PostingState.OPEN or (for_good and state == PostingState.PAUSED):
             self._move(posting, "STOP" if for_good else "PAUSE", opens=False)
 
-    def is_open(self, posting: str) -> bool:
-        return self._settled(posting).status not in SHUT
+    def read(self, posting: str) -> RemotePosting:
+        remote = self._settled(posting)
+        return RemotePosting(_state(remote), remote.total_available_places, round(remote.reward))
 
     def submissions(self, posting: str, reward: int, with_bonuses: bool) -> list[Submission]:
         listed = self._client.pages("submissions/", study=posting, ordering="started_at")
@@ -132,22 +182,37 @@ class Prolific(Recruiter):
             sent = read(replies.Sender, ask("GET", f"submissions/{submission_id}/"))
         except InvalidError:
             return False
-        return sent.participant == worker_id and sent.study_id in postings
+        if not {sent.study_id, sent.parent_study_id} & set(postings):
+            return False
+        if sent.participant is None:  # which the API may leave out
+            return self.confirms_entry(postings, worker_id, None)
+        return sent.participant == worker_id
 
-    def approve(self, submission: Submission) -> None:
-        path = f"submissions/{submission.id}/transition/"
-        self._client.call("POST", path, json={"action": "APPROVE"})
+    def approve(self, submissions: list[Submission]) -> set[str]:
+        ids = {one.id for one in submissions}
+        self._client.call("POST", "submissions/bulk-approve/", json={"submission_ids": sorted(ids)})
 
-    def prepare_bonus(self, submission: Submission, cents: int, key: str) -> Callable[[], None]:
+        def approved() -> set[str]:
+            listed = self.submissions(submissions[0].posting, 0, with_bonuses=False)
+            return ids & {one.id for one in listed if one.status == SubmissionStatus.APPROVED}
+
+        try:
+            return patiently(approved, until=lambda found: found == ids)  # it replies, then works
+        except RefusedError as error:  # of the list, and not of the approval
+            raise UnconfirmedError(str(error)) from None
+
+    def prepare_bonuses(self, orders: list[BonusOrder]) -> Callable[[], None]:
         # This call takes dollars or pounds, and its reply has cents.
-        order = {
-            "study_id": submission.posting,
-            "csv_bonuses": f"{submission.id},{in_units(cents)}",
-        }
-        reply = self._client.call("POST", "submissions/bonus-payments/", json=order)
-        batch = read(replies.BonusBatch, reply)
-        if round(batch.amount) != cents:
-            raise RefusedError(f"Prolific read a bonus of {cents} cents as {batch.amount:g}.")
+        rows = "\n".join(f"{one.submission.id},{in_units(one.cents)}" for one in orders)
+        asked = {"study_id": orders[0].submission.posting, "csv_bonuses": rows}
+        reply = self._client.call("POST", "submissions/bonus-payments/", json=asked)
+        batch, cents = read(replies.BonusBatch, reply), sum(one.cents for one in orders)
+        # Without `amount`, the total still shows a slip of units. Fees and tax never double it.
+        fits = cents <= round(batch.total_amount) <= 2 * cents
+        if not (fits if batch.amount is None else round(batch.amount) == cents):
+            raise RefusedError(
+                f"Prolific would charge {batch.total_amount:g} cents for bonuses of {cents}."
+            )
         return partial(self._client.send, "POST", f"bulk-bonus-payments/{batch.id}/pay/")
 
     def reject(self, submission: Submission, reason: str) -> None:
@@ -166,6 +231,30 @@ class Prolific(Recruiter):
     def ask_return(self, submission: Submission, reason: str) -> None:
         path = f"submissions/{submission.id}/request-return/"
         self._client.call("POST", path, json={"request_return_reasons": [reason]})
+
+    def give_back(self, submission: Submission) -> None:
+        path = f"submissions/{submission.id}/transition/"
+        self._client.call("POST", path, json={"action": "RETURN"})
+
+    def _workspace(self) -> str:
+        if workspace := self._settings.prolific.workspace:
+            return workspace
+        if self._settings.stand_in:
+            return "pretend"
+        raise InputError(
+            "Set `workspace` under [recruit.prolific] in study.toml: the id in the address "
+            "of your workspace on Prolific."
+        )
+
+    def _placing(self) -> dict[str, Any]:
+        wanted = self._settings.prolific
+        with self._study.database.read() as connection:
+            pilots = earlier_postings(connection).get(self._settings.venue, [])
+        return {
+            "project": audience.project(self._client, self._workspace(), wanted.project),
+            "filters": audience.filters(self._client, wanted, pilots),
+            "device_compatibility": wanted.devices,
+        }
 
     def _submission(
         self, posting: str, one: replies.Listed, reward: int, with_bonuses: bool
@@ -191,14 +280,25 @@ class Prolific(Recruiter):
         listed = self.submissions(posting, 0, with_bonuses=False)
         return sum(one.uses_place or one.status == SubmissionStatus.WORKING for one in listed)
 
+    def _with_places(self, remote: replies.RemoteStudy, places: int) -> replies.RemoteStudy:
+        """More places reopen a study that has ended."""
+        if remote.total_available_places >= places:
+            return remote
+        self._client.call("PATCH", f"studies/{remote.id}/", json={"total_available_places": places})
+        return self._settled(remote.id)
+
+    def _is_full(self, remote: replies.RemoteStudy) -> bool:
+        """A study that someone stopped has the same status as one that ended by itself."""
+        return _state(remote) == PostingState.ENDED and remote.total_available_places <= sum(
+            one.uses_place for one in self.submissions(remote.id, 0, with_bonuses=False)
+        )
+
     def _settled(self, posting: str) -> replies.RemoteStudy:
         """The study, after a short wait if it is between two states or in one we do not know."""
-        for attempt in range(failures.ATTEMPTS):
-            time.sleep(attempt * failures.FIRST_PAUSE_SECONDS)
-            remote = read(replies.RemoteStudy, self._client.call("GET", f"studies/{posting}/"))
-            if remote.status in (*SHUT, "ACTIVE"):
-                break
-        return remote
+        return patiently(
+            lambda: read(replies.RemoteStudy, self._client.call("GET", f"studies/{posting}/")),
+            until=lambda remote: remote.status in STATES,
+        )
 
     def _move(self, posting: str, action: str, opens: bool) -> None:
         try:
@@ -206,3 +306,7 @@ class Prolific(Recruiter):
         except ServiceError:  # which is also what a repeat gets
             if self.is_open(posting) != opens:
                 raise
+
+
+def _state(remote: replies.RemoteStudy) -> PostingState:
+    return STATES.get(remote.status, PostingState.OPEN)

@@ -21,6 +21,19 @@ class RemoteStudy(BaseModel):
     id: RemoteId
     status: str
     total_available_places: int
+    reward: float
+
+
+class Project(BaseModel):
+    id: RemoteId
+
+
+class Choices(BaseModel):
+    choices: dict[str, str]
+
+
+class FilterSet(BaseModel):
+    filters: list[dict[str, Any]]
 
 
 class Listed(BaseModel):
@@ -34,8 +47,9 @@ class Listed(BaseModel):
 
 
 class Sender(BaseModel):
-    participant: str
+    participant: str | None = None
     study_id: str
+    parent_study_id: str | None = None  # of a study with quotas
 
 
 class Detail(BaseModel):
@@ -54,7 +68,8 @@ class Cost(BaseModel):
 
 class BonusBatch(BaseModel):
     id: RemoteId
-    amount: float
+    total_amount: float
+    amount: float | None = None
 
 
 def read(shape: type[Shape], reply: Any) -> Shape:

@@ -53,4 +53,7 @@ def stand_in_of(study: Study) -> "StandIn[Any]":
     kind = MTurkStandIn if recruit.service == "mturk" else ProlificStandIn
     service = kind(study.folder / STAND_IN_BOOKS)
     service.books.currency = study.settings.pay.currency
+    if isinstance(service, ProlificStandIn):
+        named = recruit.prolific
+        service.adopt(named.workspace, named.project, named.filter_set)
     return service

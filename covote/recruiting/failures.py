@@ -3,7 +3,13 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
+from tenacity import (
+    Retrying,
+    retry_if_exception_type,
+    retry_if_not_result,
+    stop_after_attempt,
+    wait_exponential,
+)
 
 from covote.core.errors import InputError
 
@@ -43,3 +49,13 @@ def persistently(call: Callable[[], T], *, harmless_twice: bool) -> T:
         wait=wait_exponential(FIRST_PAUSE_SECONDS),
         reraise=True,
     )(call)
+
+
+def patiently(look: Callable[[], T], until: Callable[[T], bool]) -> T:
+    """Look again for a while, and return what was seen last."""
+    return Retrying(
+        retry=retry_if_not_result(until),
+        stop=stop_after_attempt(ATTEMPTS),
+        wait=wait_exponential(FIRST_PAUSE_SECONDS),
+        retry_error_callback=lambda state: state.outcome and state.outcome.result(),
+    )(look)

@@ -17,6 +17,22 @@ class SubmissionStatus(StrEnum):
     OTHER = "in a state that Covote does not know"
 
 
+class PostingState(StrEnum):
+    DRAFT = "a draft"
+    OPEN = "open"
+    PAUSED = "paused"
+    ENDED = "stopped"  # or full, which only its submissions can tell
+
+
+@dataclass(frozen=True)
+class RemotePosting:
+    """A posting as the service has it now. Its website can change all of this."""
+
+    state: PostingState
+    places: int = 0
+    reward: int = 0
+
+
 @dataclass(frozen=True)
 class Submission:
     id: str
@@ -41,6 +57,13 @@ class Offer:
 
 
 @dataclass(frozen=True)
+class BonusOrder:
+    submission: Submission
+    cents: int
+    key: str
+
+
+@dataclass(frozen=True)
 class Funds:
     cents: int
     currency: str
@@ -49,13 +72,16 @@ class Funds:
 class Recruiter(ABC):
     """A method that reaches a service raises a `ServiceError` when it fails.
 
-    All may be called again after one, except `create` and the call from `prepare_bonus`.
+    All may be called again after one, except `create` and the call from `prepare_bonuses`.
     """
 
     name: str
     pays: bool = True  # otherwise the researcher pays, from a sheet
     has_private_postings: bool = False
     largest_posting: int | None = None
+    largest_batch: int = 1  # of approvals, or of one posting's bonuses
+    has_returns: bool = False  # whether a submission can end with neither reward nor penalty
+    pays_in_any_state: bool = False  # whether a bonus needs no approval
     # For how long the service refuses a second creation or bonus under the same key.
     remembers_keys_for: float = 0
 
@@ -70,6 +96,14 @@ class Recruiter(ABC):
     def hourly_minimum(self, currency: str) -> int:
         return 0
 
+    def audience(self) -> str:
+        """Who the settings say may take part, in words."""
+        return ""
+
+    def vet(self, reward: int) -> list[str]:
+        """Before a launch: refuse what the service's rules forbid, and warn of what they may."""
+        return []
+
     @abstractmethod
     def create(self, offer: Offer) -> str:
         """Make a posting, and return the service's id for it."""
@@ -80,15 +114,23 @@ class Recruiter(ABC):
 
     @abstractmethod
     def open(self, posting: str, places: int) -> None:
-        """Have the posting take workers, with this many places in all."""
+        """Have the posting take workers, with this many places in all. It undoes any pause."""
+
+    def top_up(self, posting: str, places: int) -> None:
+        """The same, but a posting that someone has paused or stopped is left alone."""
+        self.open(posting, places)
 
     @abstractmethod
     def stop(self, posting: str, for_good: bool) -> None:
         """Let nobody new start."""
 
-    @abstractmethod
+    def read(self, posting: str) -> RemotePosting:
+        """A state that we do not know counts as open."""
+        raise self._not_offered("postings at a service")
+
     def is_open(self, posting: str) -> bool:
         """Whether the service may still send someone."""
+        return self.read(posting).state == PostingState.OPEN
 
     @abstractmethod
     def submissions(self, posting: str, reward: int, with_bonuses: bool) -> list[Submission]:
@@ -103,11 +145,11 @@ class Recruiter(ABC):
     def keep_out(self, worker_ids: list[str]) -> None:  # noqa: B027 - most need nothing
         """Hide further postings from those who have taken part."""
 
-    def approve(self, submission: Submission) -> None:
-        """Pay the reward. One that is already approved counts as success."""
+    def approve(self, submissions: list[Submission]) -> set[str]:
+        """Pay their rewards, and return the ids of those that are approved by now."""
         raise self._not_offered("approval")
 
-    def prepare_bonus(self, submission: Submission, cents: int, key: str) -> Callable[[], None]:
+    def prepare_bonuses(self, orders: list[BonusOrder]) -> Callable[[], None]:
         """Do all that moves no money, and return the one call that does. It is never retried."""
         raise self._not_offered("bonuses")
 
@@ -116,6 +158,10 @@ class Recruiter(ABC):
 
     def ask_return(self, submission: Submission, reason: str) -> None:
         raise self._not_offered("requests to return a submission")
+
+    def give_back(self, submission: Submission) -> None:
+        """Return a submission on its owner's behalf."""
+        raise self._not_offered("returns of a submission")
 
     def notify(self, worker_ids: list[str], subject: str, text: str) -> dict[str, str]:
         """Write to workers, and return why it failed for some."""

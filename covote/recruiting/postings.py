@@ -13,7 +13,8 @@ from covote.recruiting.failures import RefusedError, ServiceError, UnconfirmedEr
 from covote.recruiting.interface import Offer, Recruiter, Submission
 from covote.study.database.schema import postings
 from covote.study.folder import Study
-from covote.study.launch import write_launch
+from covote.study.launch import PauseCause, read_launch, write_launch
+from covote.study.participants.confirmation import settle_entries
 
 # A new posting that the service's list lacks after this long was never made.
 LAG_SECONDS = 600
@@ -89,24 +90,35 @@ class Postings:
         return remote_id
 
     def submissions(self, with_bonuses: bool = False) -> list[Submission]:
-        return [
+        """A complete list also settles the entries that could not be confirmed at the door."""
+        asked_at = self.clock()
+        located = [(self.locate(posting), posting.reward) for posting in self.stored()]
+        found = [
             submission
-            for posting in self.stored()
-            if (remote_id := self.locate(posting))
-            for submission in self.recruiter.submissions(remote_id, posting.reward, with_bonuses)
+            for remote_id, reward in located
+            if remote_id
+            for submission in self.recruiter.submissions(remote_id, reward, with_bonuses)
         ]
+        if self.recruiter.pays and located and all(remote_id for remote_id, _ in located):
+            settle_entries(self.study, {one.worker_id for one in found}, asked_at)
+        return found
 
-    def stop(self, for_good: bool) -> None:
-        """Pause or close every posting, and read its state back."""
-        launch = self.study.launch()
-        if launch is None:
-            raise InputError(f"{self.study.folder} has not been launched, so nothing is open.")
-        for_good = for_good or launch.state == "closed"
-        launch.state = "closed" if for_good else "paused"
-        if for_good and launch.closed_at is None:
-            launch.closed_at = self.clock()
+    def stop(self, for_good: bool, cause: PauseCause | None = None, notice: str = "") -> None:
+        """Pause or close recruiting, here and at the service."""
         with self.study.database.write() as connection:
+            if (launch := read_launch(connection)) is None:
+                raise InputError(f"{self.study.folder} has not been launched, so nothing is open.")
+            for_good = for_good or launch.state == "closed"
+            launch.state = "closed" if for_good else "paused"
+            launch.paused_for, launch.notice = (None, "") if for_good else (cause, notice)
+            if for_good and launch.closed_at is None:
+                launch.closed_at = self.clock()
             write_launch(connection, launch)
+        self.shut(for_good)
+        self.recruiter.keep_out(sorted({one.worker_id for one in self.submissions()}))
+
+    def shut(self, for_good: bool) -> None:
+        """Stop every public posting, and read its state back."""
         troubles = []
         for posting in self.public():
             try:
@@ -123,7 +135,6 @@ class Postings:
                 f"{self.recruiter.name} may still be recruiting: {some(troubles, 3)}. "
                 "Run this command again, or stop it on their website."
             )
-        self.recruiter.keep_out(sorted({one.worker_id for one in self.submissions()}))
 
     def _update(self, posting: Posting, **values: Any) -> None:
         with self.study.database.write() as connection:

@@ -19,7 +19,7 @@ from werkzeug.serving import make_server
 from covote.core.errors import InputError, counted
 from covote.core.files import whole_file
 from covote.core.listening import listen
-from covote.core.money import money
+from covote.core.money import money, to_cents
 
 STYLES = Path(__file__).parents[1] / "webapp" / "static"
 
@@ -73,7 +73,9 @@ class StandIn(ABC, Generic[State]):
         self.fault_for: Callable[[str], Fault | None] = lambda call: None
         self._file, self._saved, self._lock = file, saved, threading.RLock()
         self.app = Flask(__name__, static_folder=STYLES)
-        self.app.get("/", endpoint="home")(lambda: self.page(worker=self.new_worker()))
+        self.app.get("/", endpoint="home")(self._home_page)
+        self.app.post("/return")(self._return_page)
+        self.app.post("/researcher")(self._researcher_page)
 
     @abstractmethod
     def accept(self, worker: str) -> str | None:
@@ -84,7 +86,20 @@ class StandIn(ABC, Generic[State]):
         """The worker comes back, with the form or query that the study gave them."""
 
     @abstractmethod
-    def give_up(self, worker: str) -> None: ...
+    def give_up(self, worker: str) -> None:
+        """The worker returns their place."""
+
+    @abstractmethod
+    def may_return(self) -> list[str]:
+        """The workers who hold a place that they can give up."""
+
+    @abstractmethod
+    def set_open(self, is_open: bool) -> None:
+        """The researcher pauses, resumes or publishes on the website."""
+
+    @abstractmethod
+    def raise_reward(self, cents: int) -> None:
+        """The researcher does that on the website."""
 
     @abstractmethod
     def new_worker(self) -> str: ...
@@ -92,7 +107,7 @@ class StandIn(ABC, Generic[State]):
     @abstractmethod
     def error_reply(self, error: ApiError) -> Response: ...
 
-    def page(self, **shown: str | None) -> str:
+    def page(self, **shown: object) -> str:
         """A page of the workers' site."""
         return render_template(
             "stand_in.html",
@@ -101,6 +116,26 @@ class StandIn(ABC, Generic[State]):
             payments=counted(len(self.books.transfers), "payment"),
             **shown,
         )
+
+    def _home_page(self) -> str:
+        with self._lock:
+            return self.page(worker=self.new_worker(), holders=self.may_return(), is_home=True)
+
+    def _return_page(self) -> tuple[str, int]:
+        if (worker := request.form.get("worker", "")) not in self.may_return():
+            return self.page(said="You hold no place."), 400
+        self.give_up(worker)
+        return self.page(said="Your place is returned."), 200
+
+    def _researcher_page(self) -> tuple[str, int]:
+        try:
+            if (action := request.form.get("action")) == "raise":
+                self.raise_reward(to_cents(request.form.get("reward", "")))
+                return self.page(said="The reward is raised."), 200
+            self.set_open(action == "open")
+        except (ApiError, InputError) as error:
+            return self.page(said=str(error)), 400
+        return self.page(said=f"The study is {'open' if action == 'open' else 'paused'}."), 200
 
     def received(self, worker: str) -> int:
         return sum(one.cents for one in self.books.transfers if one.worker == worker)
@@ -149,7 +184,7 @@ class StandIn(ABC, Generic[State]):
         with self._lock:
             yield
             if self._file and (state := self.books.model_dump_json().encode()) != self._saved:
-                with whole_file(self._file) as draft:
+                with whole_file(self._file, private=True) as draft:
                     draft.write_bytes(state)
                 self._saved = state
 

@@ -6,12 +6,17 @@ another needs the money. It then lapses to what they were promised for withdrawi
 go on only if the budget has room for them again.
 """
 
+from collections.abc import Collection, Mapping
+
 from pydantic import BaseModel
 from sqlalchemy import ColumnElement, Connection, func, select
 
+from covote.core.errors import InputError
+from covote.core.money import money
 from covote.study.database import get_fact, set_fact
 from covote.study.database.schema import UNDER_WAY, Stage, ledger, participants
 from covote.study.fees import Fees
+from covote.study.launch import read_launch
 from covote.study.participant import (
     HOLDS_SLOT,
     Participant,
@@ -24,6 +29,8 @@ from covote.study.settings import Settings
 _REAL = ~participants.c.test_run
 _RESERVES = select(participants.c.most_owed, func.count()).group_by(participants.c.most_owed)
 
+Lapses = list[tuple[Participant, int]]  # whose reserve falls, and to what
+
 
 class Budget(BaseModel):
     """Kept in the database, so that a running server obeys a change, and needs no service's key."""
@@ -32,6 +39,7 @@ class Budget(BaseModel):
     service: str | None = None
     reward: int | None = None  # what exceeds it is paid as a bonus
     quotes: dict[int, int] = {}  # the service's fee on some sums
+    strangers: dict[str, int] = {}  # reserves of people whom only the service knows, by hash
 
     def cost(self, cents: int) -> int:
         fees = Fees.quoted(self.quotes) if self.quotes else Fees.listed(self.service)
@@ -44,14 +52,11 @@ def read_budget(connection: Connection) -> Budget:
 
 def update_budget(connection: Connection, settings: Settings, **changes: object) -> None:
     """Take up the limit in these settings."""
-    changes |= {"limit": settings.pay.budget, "service": settings.recruit.service}
-    set_fact(
-        connection, "budget", read_budget(connection).model_copy(update=changes).model_dump_json()
-    )
+    _write(connection, _by_settings(connection, settings).model_copy(update=changes))
 
 
 def reserved(connection: Connection, budget: Budget, whose: ColumnElement[bool] = _REAL) -> int:
-    """The most that the study can come to pay, with fees."""
+    """The most that these participants can come to be paid, with fees."""
     reserves = connection.execute(_RESERVES.where(whose))
     return sum(budget.cost(cents) * people for cents, people in reserves)
 
@@ -67,42 +72,124 @@ def reserve(
 
     Those who have lost their slot and been quiet since `quiet_since` count as idle.
     """
+    if cents and person.stage in UNDER_WAY and (launch := read_launch(connection)):
+        cents = max(cents, launch.raised_reward)
     cents = max(cents, _granted(connection, person))
-    asks = cents > person.most_owed or (person.is_idle(now))
-    if (
-        cents
-        and asks
-        and not person.test_run
-        and not _make_room(connection, person, cents, now, quiet_since)
-    ):
-        return None
+    if cents and not person.test_run and (cents > person.most_owed or person.is_idle(now)):
+        budget = read_budget(connection)
+        rise = budget.cost(cents) - budget.cost(person.most_owed)
+        lacking, lapses = _find_room(
+            connection, budget, rise, {person.worker_hash}, now, quiet_since
+        )
+        if lacking:
+            return None
+        _lapse(connection, lapses, now)
+    if cents == person.most_owed:
+        return person
+    return update_person(connection, person, most_owed=cents)
+
+
+def require_room(
+    connection: Connection, settings: Settings, owed: Mapping[str, int], now: float
+) -> Lapses:
+    """Refuse to owe these sums, by workers' hashes, unless the budget has room. It only reads."""
+    budget = _by_settings(connection, settings)
+    people = {one.worker_hash: one for one in read_people(connection, people_where(_REAL))}
+    rise = 0
+    for key, cents in owed.items():
+        held = people[key].most_owed if key in people else budget.strangers.get(key, 0)
+        may_earn_more = key in people and people[key].stage in UNDER_WAY
+        rise += budget.cost(max(cents, held) if may_earn_more else cents) - budget.cost(held)
+    lacking, lapses = _find_room(connection, budget, rise, owed, now)
+    if lacking:
+        limit, currency = budget.limit or 0, settings.pay.currency
+        raise InputError(
+            f"That would promise {money(limit + lacking, currency)} with fees, and the budget is "
+            f"{money(limit, currency)}. Raise `budget` under [pay] in study.toml first."
+        )
+    return lapses
+
+
+def make_room(
+    connection: Connection, settings: Settings, owed: Mapping[str, int], now: float
+) -> None:
+    """For a transaction that goes on to enter these sums in the ledger."""
+    _lapse(connection, require_room(connection, settings, owed, now), now)
+    update_budget(connection, settings)
+
+
+def follow_ledger(connection: Connection, worker_hash: str, owed: int) -> None:
+    """Someone who is under way may yet earn more than this, so their reserve does not fall."""
+    found = read_people(connection, people_where(participants.c.worker_hash == worker_hash))
+    if not found:
+        budget = read_budget(connection)
+        budget.strangers[worker_hash] = owed
+        _write(connection, budget)
+    elif found[0].stage not in UNDER_WAY or found[0].most_owed < owed:
+        update_person(connection, found[0], most_owed=owed)
+
+
+def follow_rise(connection: Connection, before: int, reward: int, fee: int) -> None:
+    """The service now pays this to all who submit, whatever the budget says."""
+    may_submit = participants.c.finished_at.is_not(None) | participants.c.stage.in_(UNDER_WAY)
+    below = participants.c.most_owed.between(before, reward)
+    connection.execute(
+        participants.update().where(_REAL, may_submit, below).values(most_owed=reward)
+    )
+    budget = read_budget(connection)
+    budget.reward, budget.quotes[reward] = reward, fee
+    _write(connection, budget)
+
+
+def excess(connection: Connection, settings: Settings, now: float) -> int:
+    """By how much the promises that cannot lapse are above the budget."""
+    return _find_room(connection, _by_settings(connection, settings), 0, (), now)[0]
+
+
+def lasting_reserve(person: Participant, now: float) -> int:
+    """As much of a reserve as others cannot take, but for sums that the ledger grants."""
     return (
-        person if cents == person.most_owed else update_person(connection, person, most_owed=cents)
+        min(person.most_owed, _for_withdrawing(person)) if person.is_idle(now) else person.most_owed
     )
 
 
-def _make_room(
-    connection: Connection, person: Participant, cents: int, now: float, quiet_since: float | None
-) -> bool:
-    budget = read_budget(connection)
+def _by_settings(connection: Connection, settings: Settings) -> Budget:
+    changes = {"limit": settings.pay.budget, "service": settings.recruit.service}
+    return read_budget(connection).model_copy(update=changes)
+
+
+def _write(connection: Connection, budget: Budget) -> None:
+    set_fact(connection, "budget", budget.model_dump_json())
+
+
+def _find_room(
+    connection: Connection,
+    budget: Budget,
+    rise: int,
+    spared: Collection[str],
+    now: float,
+    quiet_since: float | None = None,
+) -> tuple[int, Lapses]:
+    """What the budget lacks for this rise, once the reserves that it needs have lapsed."""
     if budget.limit is None:
-        return True
-    rise = budget.cost(cents) - budget.cost(person.most_owed)
-    lacking = reserved(connection, budget) + rise - budget.limit
-    lapses = []
-    for other in _idle(connection, now, quiet_since) if lacking > 0 else ():
-        if (
-            lacking > 0
-            and other.id != person.id
-            and (kept := _kept(connection, other)) < other.most_owed
-        ):
-            lacking -= budget.cost(other.most_owed) - budget.cost(kept)
+        return 0, []
+    promised = reserved(connection, budget) + sum(map(budget.cost, budget.strangers.values()))
+    if (lacking := promised + rise - budget.limit) <= 0:
+        return 0, []
+    launch, lapses = read_launch(connection), []
+    has_ended = launch is not None and launch.claims_have_ended(now)
+    for other in _idle(connection, now, quiet_since):
+        kept = max(0 if has_ended else _for_withdrawing(other), _granted(connection, other))
+        if other.worker_hash not in spared and kept < other.most_owed:
             lapses.append((other, kept))
-    if lacking > 0:
-        return False
+            if (lacking := lacking - budget.cost(other.most_owed) + budget.cost(kept)) <= 0:
+                return 0, lapses
+    return lacking, lapses
+
+
+def _lapse(connection: Connection, lapses: Lapses, now: float) -> None:
     for other, kept in lapses:
         update_person(connection, other, most_owed=kept, holds_until=min(other.holds_until, now))
-    return True
 
 
 def _idle(connection: Connection, now: float, quiet_since: float | None) -> list[Participant]:
@@ -116,9 +203,8 @@ def _idle(connection: Connection, now: float, quiet_since: float | None) -> list
     return sorted(read_people(connection, query), key=lambda one: (one.holds_slot, one.answered))
 
 
-def _kept(connection: Connection, person: Participant) -> int:
-    promised = person.terms.earned(Stage.WITHDRAWN) if person.terms else 0
-    return max(promised, _granted(connection, person))
+def _for_withdrawing(person: Participant) -> int:
+    return person.terms.earned(Stage.WITHDRAWN) if person.terms else 0
 
 
 def _granted(connection: Connection, person: Participant) -> int:

@@ -13,16 +13,23 @@ from covote.study.settings import Settings
 # For so long after recruiting closes, those who have begun may finish, or withdraw with pay.
 CLAIM_HOURS = 24
 
+# Why recruiting was paused, where the researcher did not ask Covote for that.
+PauseCause = Literal["service", "rise", "places"]
+
 
 class Launch(BaseModel):
     venue: str
     simulated: bool
     currency: str
-    reward: int  # what the service pays on approval, in cents
+    reward: int  # what the service was told to pay on approval, in cents
     hourly_minimum: int
     places: int  # how many counted finishers are wanted so far
     state: Literal["open", "paused", "closed"] = "open"
     closed_at: float | None = None
+    paused_for: PauseCause | None = None
+    notice: str = ""  # that cause, in words
+    raised_reward: int = 0  # what the service pays instead, since it was raised there
+    audience: str = ""  # as it was sent to the service
 
     @property
     def by_service(self) -> bool:

@@ -5,6 +5,8 @@ from functools import cache
 import pytest
 
 from covote.recruiting import failures
+from covote.study.database import sqlite
+from covote.study.folder import open_study
 from tests.recruiting.market import STAND_INS, Market, prepare
 from tests.studies import set_options
 
@@ -44,3 +46,24 @@ def market(stand_in, folder, opened, clock):
         return Market(opened(), service, clock)
 
     return build
+
+
+@pytest.fixture
+def afresh(folder, monkeypatch):
+    """Yields the study again and again as it stands now, with its stand-in's books emptied."""
+    # No crash here is a power cut, so nothing needs to wait for the disk.
+    monkeypatch.setattr(
+        sqlite, "_configure", lambda _, file, __: file.execute("PRAGMA synchronous = 0")
+    )
+
+    def studies(times, service):
+        fresh = {name: (folder / name).read_bytes() for name in ("study.db", "study.toml")}
+        for _ in range(times):
+            for name, content in fresh.items():
+                (folder / name).write_bytes(content)
+            if service:
+                service.books = type(service.books)()
+            with open_study(folder) as study:
+                yield study
+
+    return studies

@@ -7,14 +7,21 @@ import pytest
 
 from covote.payment.ledger import Account, AccountMovedError, Entry, Event, Kind
 from covote.payment.payees import Payee
-from covote.payment.payroll import MAX_UNKNOWN_IN_A_ROW
 from covote.payment.reconcile import BONUS_LAG_SECONDS, assess
+from covote.payment.sending import MAX_UNKNOWN_IN_A_ROW
 from covote.recruiting.interface import Submission, SubmissionStatus
 from covote.standins.service import Fault
 from covote.study.database.schema import Stage
 from tests.studies import votes
 
-SERVICE = SimpleNamespace(name="The service", pays=True, remembers_keys_for=1000)
+SERVICE = SimpleNamespace(
+    name="The service",
+    pays=True,
+    remembers_keys_for=1000,
+    has_returns=False,
+    has_private_postings=False,
+    pays_in_any_state=False,
+)
 BONUS = Entry(Event.SENDING, 150, Kind.BONUS, "key", "s1")
 
 
@@ -103,10 +110,12 @@ def test_an_account_that_changed_since_it_was_read_takes_no_entry(market):
 
 
 def test_a_service_that_is_down_leaves_few_payments_unknown(market):
-    market = market("prolific")
+    market = market("mturk")
     market.launch(MAX_UNKNOWN_IN_A_ROW + 1)
     for _ in range(MAX_UNKNOWN_IN_A_ROW + 1):
         market.work()
-    market.service.fault_for = lambda call: Fault.ERROR_BEFORE if "transition" in call else None
+    market.service.fault_for = lambda call: (
+        Fault.ERROR_BEFORE if "Assignment" in call and "List" not in call else None
+    )
     outcomes = [verdict.outcome for verdict in market.pay().values()]
     assert outcomes == ["unknown"] * MAX_UNKNOWN_IN_A_ROW + ["waiting"]

@@ -73,10 +73,10 @@ def test_a_real_launch_needs_public_https(covote, folder, url):
 
 
 def test_saying_no_changes_nothing(covote, folder, ready, monkeypatch, opened):
-    service = ready(finished=0.2)
+    service = ready()
     monkeypatch.setattr(sys, "stdin", io.StringIO("n\n"))
     refused = covote("recruit", "launch", folder, code=1)
-    assert "$4.00 an hour, below the service's minimum of $8.00" in refused.err
+    assert "Audience: on desktop or tablet, fluent in English." in refused.out
     assert (service.books.studies, opened().launch()) == ({}, None)
 
 

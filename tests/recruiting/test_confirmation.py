@@ -32,8 +32,7 @@ def work(prolific, token):
 
 
 def look(prolific):
-    listed = {one.worker_id for one in prolific.campaign.postings.submissions()}
-    settle_entries(prolific.study, listed, prolific.clock())
+    prolific.campaign.postings.submissions()
 
 
 def test_made_up_ids_take_no_place(prolific):

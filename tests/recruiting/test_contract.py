@@ -100,7 +100,7 @@ class TestBothServices:
         market.launch(1)
         worker = market.work()
         verdicts = market.payroll.review()
-        market.recruiter.approve(verdicts[0].steps[0].submission)
+        market.recruiter.approve([verdicts[0].steps[0].submission])
         assert [verdict.outcome for verdict in market.payroll.pay(verdicts)] == ["paid"]
         assert market.service.received(worker) == verdicts[0].payee.owed > 600
 
@@ -113,14 +113,16 @@ class TestBothServices:
         for _ in range(3):
             assert market.pay()[worker].outcome == "waiting"
             clock.now += 40
-        assert market.pay()[worker].outcome == "paid"
+        market.pay()
         assert market.service.received(worker) == 600
+        clock.now += 100
+        assert market.pay()[worker].reason == "was paid before"
 
     @pytest.mark.parametrize("number", [0, 99, 100, 101, 200])
     def test_lists_are_read_to_their_end(self, market, name, number):
         """Field fault 7."""
         market = market(name)
-        posting = market.recruiter.create(Offer("long", 200, 1))
+        posting = market.recruiter.create(Offer("long", 200, 1_00))
         market.recruiter.open(posting, 200)
         for _ in range(number):
             market.submit_anyway(*market.arrive())

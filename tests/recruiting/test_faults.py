@@ -1,4 +1,4 @@
-"""Seeded schedules of crashes, lost replies, errors and rival payers, against each stand-in.
+"""Seeded schedules of crashes, lost replies, errors, rival payers and changes on the website.
 
 `COVOTE_FAULT_SCHEDULES=200 pytest tests/recruiting/test_faults.py` runs the full number.
 """
@@ -11,15 +11,14 @@ from contextlib import suppress
 from copy import copy
 from importlib import import_module
 
+import pandas as pd
 import pytest
 
 from covote.payment import settle
 from covote.payment.ledger import Event
 from covote.recruiting.failures import ServiceError
 from covote.recruiting.postings import LAG_SECONDS
-from covote.standins.service import Fault
-from covote.study.database import sqlite
-from covote.study.folder import open_study
+from covote.standins.service import ApiError, Fault
 from covote.study.settings import load_settings
 from tests.recruiting.market import SERVICES, Market
 
@@ -69,6 +68,30 @@ class Schedule:
         with ThreadPoolExecutor(2) as pool:
             list(pool.map(lambda review: self.attempt(lambda: payroll.pay(review)), reviews))
 
+    def maybe_raise(self):
+        if self.random.random() < 0.25:
+            with suppress(ApiError):  # MTurk changes no HIT that has been taken
+                reward = self.market.postings()[0].reward + self.random.choice([7, 4_00])
+                self.market.service.raise_reward(reward)
+                self.met["rise"] += 1
+                return True
+        return False
+
+    def meddle(self):
+        """Someone uses the website while `--watch` runs. Return whether recruiting must stop."""
+        market = self.market
+        if is_paused := self.random.random() < 0.3:
+            self.met["pause"] += 1
+            market.service.set_open(False)
+        if not (self.maybe_raise() or is_paused):
+            return False
+        for _ in range(2):
+            self.attempt(market.campaign.top_up)
+            assert not (is_paused and market.arrive())
+        assert self.calmly(market.campaign.top_up) is None
+        assert not market.arrive()
+        return True
+
     def calmly(self, command):
         rate, self.rate = self.rate, 0
         self.market.clock.now += LAG_SECONDS
@@ -81,7 +104,12 @@ def run(market, seed, met):
     if not any(schedule.attempt(lambda: market.launch(2)) for _ in range(3)):
         schedule.calmly(lambda: market.launch(2))
     assert len(market.postings()) == 1
-    workers = [market.work(), market.work()]
+    if schedule.meddle():
+        schedule.calmly(lambda: market.launch(2))
+    workers = [market.work()]
+    if schedule.meddle():
+        schedule.calmly(lambda: market.launch(2))
+    workers.append(market.work())
     market.clock.now += schedule.random.choice([0, 60, 60])
     for _ in range(2):
         if schedule.random.random() < 0.4:
@@ -89,11 +117,12 @@ def run(market, seed, met):
         else:
             schedule.attempt(market.pay)
         market.clock.now += schedule.random.choice([0, 60, 2 * 24 * 3600])
+        schedule.maybe_raise()
 
+    schedule.calmly(market.pay)  # an approval that shows late holds back its bonus
     verdicts = schedule.calmly(market.pay)
     for worker in workers:
         verdict, received = verdicts[worker], service.received(worker)
-        assert verdict.payee.owed > 600
         assert received <= verdict.payee.owed
         if verdict.outcome == "unknown":
             # A person looks at the service, and says what they see.
@@ -103,34 +132,32 @@ def run(market, seed, met):
             decide = settle.mark_paid if received == verdict.payee.owed else settle.mark_not_paid
             schedule.calmly(lambda: decide(market.payroll, verdict.payee, "looked"))  # noqa: B023
             schedule.calmly(market.pay)
-        assert service.received(worker) == verdict.payee.owed
-    kinds = Counter((one.worker, one.is_bonus) for one in service.books.transfers)
-    assert set(kinds.values()) == {1}
+        payee = schedule.calmly(lambda: market.payee(worker))  # noqa: B023
+        assert service.received(worker) == payee.owed == payee.account.paid
+        # The service adds its rise to a reward, whether or not the bonus has gone out.
+        rise = market.postings()[0].reward - 600
+        assert payee.earned > 600
+        assert max(payee.earned, 600 + rise) <= payee.owed <= payee.earned + rise
+    bonuses = Counter(one.worker for one in service.books.transfers if one.is_bonus)
+    assert set(bonuses.values()) <= {1}
 
 
 @pytest.mark.parametrize("name", SERVICES)
-def test_nobody_is_paid_twice_or_forgotten(name, stand_in, folder, clock, monkeypatch):
+def test_nobody_is_paid_twice_or_forgotten(name, stand_in, folder, clock, afresh, monkeypatch):
     """Field fault 1."""
     service, met = stand_in(name, accuracy_bonus=3), Counter()
-    (folder / "gold.csv").unlink()  # so that everyone earns the whole bonus
+    gold = pd.read_csv(folder / "gold.csv")  # everyone says "dog", and earns the whole bonus
+    gold.assign(label="dog").to_csv(folder / "gold.csv", index=False)
     adapter = import_module(f"covote.{name}.recruiter")
     client = getattr(adapter, f"{service.name}Client")(
         load_settings(folder / "study.toml").recruit
     )  # slow to make
     monkeypatch.setattr(adapter, f"{service.name}Client", lambda _: copy(client))
-    # No crash here is a power cut, so nothing needs to wait for the disk.
-    monkeypatch.setattr(
-        sqlite, "_configure", lambda file, _: file.execute("PRAGMA synchronous = 0")
-    )
-    fresh = (folder / "study.db").read_bytes()
-    for seed in range(SCHEDULES):
-        (folder / "study.db").write_bytes(fresh)
-        service.books = type(service.books)()
-        with open_study(folder) as study:
-            try:
-                run(Market(study, service, clock), seed, met)
-            except AssertionError as error:
-                error.add_note(f"The schedule's seed is {seed}.")
-                raise
-    kinds = [*Fault.__members__, "crash before", "crash after", "two payers"]
+    for seed, study in enumerate(afresh(SCHEDULES, service)):
+        try:
+            run(Market(study, service, clock), seed, met)
+        except AssertionError as error:
+            error.add_note(f"The schedule's seed is {seed}.")
+            raise
+    kinds = [*Fault.__members__, "crash before", "crash after", "two payers", "pause", "rise"]
     assert min(met[kind] for kind in kinds) >= SCHEDULES / 20, met

@@ -7,6 +7,7 @@ from covote.core.errors import InputError
 from covote.operations.exclusion import set_exclusion
 from covote.payment import settle
 from covote.payment.statement import statement, totals
+from covote.recruiting.interface import BonusOrder
 from covote.standins.service import Fault
 from covote.study.database.schema import ledger
 from covote.study.participants.participation import Participation
@@ -113,7 +114,7 @@ def test_mturk_compensates_through_a_private_task(market):
     market.service.give_up(worker)
     market.campaign.postings.stop(for_good=True)
     market.clock.now += DAY
-    assert "--compensate" in market.pay()[worker].reason
+    assert "compensate" in market.pay()[worker].decisions
     links = {settle.compensate(market.payroll, market.payee(worker), "") for _ in range(2)}
     assert len(links) == 1
     assert not market.arrive()
@@ -148,7 +149,8 @@ def test_what_happened_at_the_service_reaches_the_ledger(market, name):
     worker = market.work()
     market.clock.now += 30 * DAY
     assert market.pay()[worker].reason == "was paid before"
-    market.recruiter.prepare_bonus(market.payee(worker).submissions[0], 150, "by-hand")()
+    order = BonusOrder(market.payee(worker).submissions[0], 150, "by-hand")
+    market.recruiter.prepare_bonuses([order])()
     assert "$1.50 in bonuses" in market.pay()[worker].reason
     settle.mark_paid(market.payroll, market.payee(worker), "sent on the website")
     assert market.pay()[worker].outcome == "skipped"

@@ -231,6 +231,7 @@ def _shown_hit(hit: Hit) -> Json:
         "HITId": hit.id,
         "HITGroupId": hit.id,
         "MaxAssignments": hit.places,
+        "Reward": _dollars(hit.reward),
         "Expiration": hit.expires_at,
         "RequesterAnnotation": hit.annotation,
     }

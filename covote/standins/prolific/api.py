@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from decimal import Decimal
 from functools import partial
@@ -11,6 +12,8 @@ from typing import Any
 from flask import Response, jsonify, request
 
 from covote.standins.prolific.books import (
+    CHOICES,
+    HOURLY_MINIMUM,
     Draft,
     PostedStudy,
     StudySubmission,
@@ -22,12 +25,6 @@ from covote.standins.prolific.site import ProlificSite
 from covote.standins.service import ApiError
 
 AUTO_APPROVAL_SECONDS = 21 * 24 * 3600
-TRANSITIONS = {
-    "PUBLISH": (("UNPUBLISHED",), "ACTIVE"),
-    "PAUSE": (("ACTIVE",), "PAUSED"),
-    "START": (("PAUSED", "AWAITING REVIEW"), "ACTIVE"),
-    "STOP": (("ACTIVE", "PAUSED"), "COMPLETED"),
-}
 
 Json = dict[str, Any]
 
@@ -37,6 +34,10 @@ class ProlificStandIn(ProlificSite):
         super().__init__(file, clock)
         routes: dict[str, Callable[..., tuple[Any, int]]] = {
             "GET workspaces/<key>/balance/": self._balance,
+            "GET workspaces/<key>/projects/": self._list_projects,
+            "GET filters/": self._list_filters,
+            "GET filter-sets/<key>/": self._get_filter_set,
+            "POST submissions/bulk-approve/": self._approve_many,
             "POST study-cost-calculator/": self._cost,
             "POST studies/": self._create,
             "GET studies/": self._list_studies,
@@ -54,6 +55,13 @@ class ProlificStandIn(ProlificSite):
             method, path = call.split()
             view = partial(self._api, call, handler)
             self.app.add_url_rule(f"/api/v1/{path}", call, view, methods=[method])
+
+    def adopt(self, workspace: str | None, project: str | None, filter_set: str | None) -> None:
+        """Have what the settings of a real study name, so that a copy of it can be tried."""
+        if project:
+            self.books.projects[project] = workspace or "pretend"
+        if filter_set:
+            self.books.filter_sets.setdefault(filter_set, [])
 
     def error_reply(self, error: ApiError) -> Response:
         if error.status >= 500:
@@ -78,12 +86,28 @@ class ProlificStandIn(ProlificSite):
     def _balance(self, key: str) -> tuple[Json, int]:
         return {"available_balance": self.books.balance, "currency_code": self.books.currency}, 200
 
+    def _list_projects(self, key: str) -> tuple[Json, int]:
+        own = [project for project, workspace in self.books.projects.items() if workspace == key]
+        return {"results": [{"id": project} for project in (f"in-{key}"[:64], *own)]}, 200
+
+    def _list_filters(self) -> tuple[Json, int]:
+        rows = [{"filter_id": key, "choices": choices} for key, choices in CHOICES.items()]
+        return {"results": [{"filter_id": "age", "min": 18, "max": 100}, *rows]}, 200
+
+    def _get_filter_set(self, key: str) -> tuple[Json, int]:
+        return {"filters": [one.model_dump() for one in _find(self.books.filter_sets, key)]}, 200
+
     def _cost(self) -> tuple[Json, int]:
         rewards = request.get_json()["reward"] * request.get_json()["total_available_places"]
         return {"total_cost": rewards + fee(rewards)}, 200
 
     def _create(self) -> tuple[Json, int]:
         draft = Draft.model_validate(request.get_json())
+        minimum = HOURLY_MINIMUM.get(self.books.currency, 0)
+        if draft.reward * 60 < minimum * draft.estimated_completion_time:
+            raise ApiError("", "The reward is below the hourly minimum.")
+        if draft.filters and request.get_json().get("filter_set_id"):
+            raise ApiError("", "A filter set cannot be combined with filters.")
         study = PostedStudy(**dict(draft), id=new_id(), made_at=self.clock())
         self.books.studies[study.id] = study
         return study.model_dump(), 201
@@ -109,13 +133,8 @@ class ProlificStandIn(ProlificSite):
         return study.model_dump(), 200
 
     def _move_study(self, key: str) -> tuple[Json, int]:
-        study, action = _find(self.books.studies, key), request.get_json().get("action")
-        sources, target = TRANSITIONS.get(action, ((), ""))
-        if study.status not in sources:
-            raise ApiError("", f"Cannot {action} a study that is {study.status}.")
-        if action == "PUBLISH" and study.reward * study.total_available_places > self.books.balance:
-            raise ApiError("", "The workspace has insufficient funds.")
-        study.status = target
+        study = _find(self.books.studies, key)
+        self.move(study, request.get_json().get("action"))
         return study.model_dump(), 200
 
     def _list_submissions(self) -> tuple[Json, int]:
@@ -149,19 +168,34 @@ class ProlificStandIn(ProlificSite):
         }, 200
 
     def _shown_status(self, submission: StudySubmission) -> str:
-        return submission.status if self.shows(submission.completed_at) else "ACTIVE"
+        if not self.shows(submission.completed_at):
+            return "ACTIVE"
+        return submission.status if self.shows(submission.approved_at) else "AWAITING REVIEW"
 
     def _decide(self, key: str) -> tuple[Json, int]:
         submission, verdict = _find(self.books.submissions, key), request.get_json()
-        move = (verdict.get("action"), self._shown_status(submission))
-        if move == ("APPROVE", "AWAITING REVIEW"):
-            self._approve(submission)
-        elif move == ("REJECT", "AWAITING REVIEW"):
+        move = (verdict.get("action"), submission.status)
+        if move == ("REJECT", "AWAITING REVIEW"):
             SubmissionRejection.model_validate(verdict)
-            submission.status = "REJECTED"
-        elif move != ("APPROVE", "APPROVED"):
+            if self._code_type(submission) in ("FAILED_ATTENTION_CHECK", "NO_CONSENT"):
+                raise ApiError("", "That is no ground for rejection. Ask for a return.")
+            self._free(submission, "REJECTED")
+        elif move == ("RETURN", "AWAITING REVIEW") and submission.return_requested_at:
+            self._free(submission, "RETURNED")
+        elif move not in (("REJECT", "REJECTED"), ("RETURN", "RETURNED")):
             raise ApiError("", "Cannot {} a submission that is {}.".format(*move))
         return self._get_submission(key)
+
+    def _approve_many(self) -> tuple[str, int]:
+        named = [_find(self.books.submissions, key) for key in request.get_json()["submission_ids"]]
+        for one in named:
+            if self._shown_status(one) not in ("AWAITING REVIEW", "APPROVED"):
+                raise ApiError("", f"Cannot approve {one.id}, which is {self._shown_status(one)}.")
+        for one in named:
+            if one.status != "APPROVED":
+                with suppress(ApiError):  # the reply has gone before the funds run out
+                    self._approve(one)
+        return "The approvals are in progress.", 200
 
     def _request_return(self, key: str) -> tuple[Json, int]:
         if not request.get_json().get("request_return_reasons"):
@@ -179,12 +213,14 @@ class ProlificStandIn(ProlificSite):
             batch.append((inside[0].id, int(Decimal(units) * 100)))
         self.books.batches[key] = batch
         amount = sum(cents for _, cents in batch)
-        fees = fee(amount)
-        return {"id": key, "amount": amount, "fees": fees, "total_amount": amount + fees}, 201
+        return {"id": key, "total_amount": amount + fee(amount)}, 201  # all that is promised
 
     def _pay_bonuses(self, key: str) -> tuple[str, int]:
         """Each repeat pays again."""
-        for submission, cents in _find(self.books.batches, key):
+        batch = _find(self.books.batches, key)
+        if sum(cents + fee(cents) for _, cents in batch) > self.books.balance:
+            raise ApiError("", "The workspace has insufficient funds.")
+        for submission, cents in batch:
             worker = self.books.submissions[submission].worker
             self.transfer(worker, submission, cents, fee(cents), is_bonus=True)
         return "The bonus payments are being processed.", 202

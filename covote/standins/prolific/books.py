@@ -7,6 +7,16 @@ from pydantic import BaseModel, Field, model_validator
 
 from covote.standins.service import Books
 
+HOURLY_MINIMUM = {"USD": 8_00, "GBP": 6_00}
+BLOCKLIST = "previous_studies_blocklist"
+# The account's first project is in a workspace without funds.
+FIRST_PROJECT = "first-project"
+# A few of each filter's choices. Every worker here has the first, and a desktop.
+CHOICES = {
+    "fluent-languages": {"19": "English", "24": "French", "28": "German", "67": "Spanish"},
+    "current-country-of-residence": {"1": "United States", "0": "United Kingdom", "3": "Germany"},
+}
+
 
 class Action(BaseModel):
     action: Literal["MANUALLY_REVIEW", "AUTOMATICALLY_APPROVE", "REQUEST_RETURN"]
@@ -20,8 +30,15 @@ class Code(BaseModel):
 
 
 class AudienceFilter(BaseModel):
-    filter_id: Literal["previous_studies_blocklist"]
-    selected_values: list[str]
+    filter_id: str
+    selected_values: list[str] = []
+
+    @model_validator(mode="after")
+    def _is_offered(self) -> Self:
+        choices = CHOICES.get(self.filter_id, {})
+        if self.filter_id != BLOCKLIST and not {*self.selected_values} <= {*choices}:
+            raise ValueError(f"{self.filter_id} has no such choice")
+        return self
 
 
 class Draft(BaseModel):
@@ -35,6 +52,8 @@ class Draft(BaseModel):
     estimated_completion_time: int = Field(ge=1)
     completion_codes: list[Code] = Field(min_length=1)
     filters: list[AudienceFilter] = []
+    device_compatibility: list[Literal["desktop", "tablet", "mobile"]] = []
+    project: str = FIRST_PROJECT
 
     @model_validator(mode="after")
     def _codes_differ(self) -> Self:
@@ -60,11 +79,15 @@ class StudySubmission(BaseModel):
     worker: str
     status: str = "ACTIVE"
     code: str | None = None
+    started_at: float = 0
     completed_at: float = 0
+    approved_at: float = 0
     return_requested_at: float = 0
 
 
 class ProlificBooks(Books):
+    projects: dict[str, str] = {}  # their workspaces; any other has one project of its own
+    filter_sets: dict[str, list[AudienceFilter]] = {}
     studies: dict[str, PostedStudy] = {}
     submissions: dict[str, StudySubmission] = {}
     batches: dict[str, list[tuple[str, int]]] = {}

@@ -10,7 +10,7 @@ from covote.core.errors import InputError
 from covote.core.files import read_text
 from covote.study.settings.adaptive import Adaptive
 from covote.study.settings.filter import FilterSettings
-from covote.study.settings.pay import Pay, estimated_minutes
+from covote.study.settings.pay import FAIR_CENTS_A_MINUTE, READING_MINUTES, Pay, estimated_minutes
 from covote.study.settings.recruit import Recruit
 from covote.study.settings.section import Section, Wording
 from covote.study.settings.server import ServerSettings
@@ -35,6 +35,9 @@ class Settings(Section):
         recruit: Recruit = above.data.get("recruit", Recruit())
         if recruit.site_rewards:
             return pay.model_copy(update={"finished": 0})
+        if recruit.pays_for_screening and "failed_check" not in pay.model_fields_set:
+            fair = min(FAIR_CENTS_A_MINUTE * READING_MINUTES, pay.finished // 2)
+            return pay.model_copy(update={"failed_check": fair})
         return pay
 
     @model_validator(mode="after")

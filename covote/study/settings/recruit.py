@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, model_validator
 
-from covote.study.settings.section import Section
+from covote.study.settings.section import Section, Wording
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 # In percent, so that planning needs no account. Prolific's is the academic rate.
@@ -52,6 +52,19 @@ class ProlificSettings(Section):
     workspace: RemoteId | None = None
     project: RemoteId | None = None
     block_studies: list[RemoteId] = []
+    devices: list[Literal["desktop", "tablet", "mobile"]] = Field(
+        default=["desktop", "tablet"], min_length=1
+    )
+    languages: list[Wording] | None = None
+    countries: list[Wording] = []
+    filter_set: RemoteId | None = None
+
+    @property
+    def fluent_in(self) -> list[str]:
+        """The pages are in English. A filter set chooses the language itself."""
+        if self.languages is None:
+            return [] if self.filter_set else ["English"]
+        return self.languages
 
 
 class MTurkSettings(Section):
@@ -134,6 +147,11 @@ class Recruit(Section):
 
     @property
     def has_drafts(self) -> bool:
+        return self.service == "prolific"
+
+    @property
+    def pays_for_screening(self) -> bool:
+        """Whether the service expects some pay for those who fail the check."""
         return self.service == "prolific"
 
     @property
