@@ -13,7 +13,7 @@ let unshield;
 addEventListener("pointerup", () => (tappedAt = performance.now()), true);
 
 /** The second half of a double tap would land on a button that has only just appeared. */
-function shield() {
+export function shield() {
   const left = tappedAt + DOUBLE_TAP_MS - performance.now();
   if (left <= 0) return;
   document.body.classList.add("shielded");
@@ -71,6 +71,7 @@ export function pressed(element) {
 export async function openDialog(id) {
   const dialog = document.getElementById(id);
   dialog.showModal();
+  dialog.scrollTop = 0; // focusing its first button scrolls past the text
   shield();
   const value = await pressed(dialog);
   dialog.close();

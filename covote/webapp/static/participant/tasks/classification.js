@@ -1,8 +1,10 @@
 // The screen that shows one picture and takes a class and a confidence.
 
 import { listenToKeys } from "../keyboard.js";
+import { shield } from "../screens.js";
 import { showCount, timeFromPaint } from "../trial.js";
 
+const trial = document.getElementById("trial");
 const frame = document.getElementById("picture");
 const classes = document.getElementById("classes");
 const confidence = document.getElementById("confidence");
@@ -12,7 +14,7 @@ const forgetTyping = listenToKeys(classes.querySelector(".grid"), confidence, ()
 
 /** Text can be enlarged in ways that no media query sees, so the room for the classes is measured. */
 function fit() {
-  const [trial, grid] = [document.getElementById("trial"), choices[0].parentElement];
+  const grid = choices[0].parentElement;
   trial.classList.remove("scrolls");
   const needed = Math.min(grid.scrollHeight - 1, 2 * choices[0].offsetHeight);
   trial.classList.toggle("scrolls", grid.clientHeight < needed);
@@ -54,6 +56,7 @@ export async function ask(picture, count) {
       if (!button) return;
       choice = { label: button.value, choice_ms: elapsed() };
       select(button);
+      if (trial.classList.contains("scrolls")) shield(); // the confidence has come up over the classes
     };
     confidence.onclick = ({ target }) => {
       const button = target.closest("button:enabled");

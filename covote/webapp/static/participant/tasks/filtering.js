@@ -57,6 +57,7 @@ function lay(sheet) {
 export async function ask(picture, count) {
   showCount(count);
   lay(await picture);
+  scrollTo(0, 0); // with large text, the buttons are below the pictures
   const { elapsed, away } = await timeFromPaint();
   await new Promise((resolve) => setTimeout(resolve, FIRST_LOOK_MS));
   verdict.disabled = false;
