@@ -141,14 +141,9 @@ def server(served):
 
 
 @pytest.fixture(scope="session")
-def playwright():
-    with sync_playwright() as driver:
-        yield driver
-
-
-@pytest.fixture(scope="session")
-def browser(playwright):
-    return playwright.chromium.launch(executable_path=system_chromium())
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=system_chromium())
 
 
 @pytest.fixture
