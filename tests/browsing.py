@@ -12,6 +12,8 @@ from werkzeug.serving import make_server
 from covote.study.database.schema import participants
 from tests.studies import TRIALS, check_labels, start, votes
 
+DOUBLE_TEXT = "onload = () => (document.documentElement.style.fontSize = '200%')"
+
 
 @contextmanager
 def other_site(html):

@@ -6,7 +6,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from covote.filtering.sheets import TILE
-from tests.browsing import link, newest, press
+from tests.browsing import DOUBLE_TEXT, link, newest, press
 from tests.filtering.simulated import TINTS, TRIALS, dealt
 from tests.studies import check_labels, start, votes
 
@@ -71,3 +71,15 @@ def test_it_fits_a_phone_either_way(started, server, new_page):
         at_question(page, 1)
         for button in page.locator("#trial button:visible").all():
             expect(button).to_be_in_viewport(ratio=0.99)
+
+
+def test_large_text_leaves_the_pictures_large_enough(started, server, new_page):
+    page = new_page(360, 640)
+    page.add_init_script(DOUBLE_TEXT)
+    page.goto(link(server, "ann", start(server.participation, "ann")))
+    press(page, "ready")
+    at_question(page, 1)
+    assert min(tile.bounding_box()["width"] for tile in page.locator(".tile").all()) > 90
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    press(page, "verdict", "agree")
+    at_question(page, 2)
