@@ -162,6 +162,24 @@ def test_a_verdict_that_was_asked_for_is_no_rejection(wide):
     assert len(read(votes.rename(columns={"label": "verdict"})).votes) == len(CLEAN)
 
 
+@pytest.mark.parametrize(
+    ("column", "message"), [("question", "--where question=a"), ("task", "--item-column image")]
+)
+def test_answers_to_another_question_are_no_repeats(column, message):
+    first = pd.concat(clean().assign(item=V["item"] + copy) for copy in "wxyz")
+    other = np.where(first["item"].str[-1] < "y", "elm", "oak")
+    both = pd.concat([first.assign(asks="a"), first.assign(asks="b", label=other)])
+    with pytest.raises(InputError, match=message):
+        read(both.rename(columns={"item": "image", "asks": column}))
+    sessions = pd.concat([first.assign(session=1), first.assign(session=2)])
+    assert len(read(sessions).votes) == len(first)
+
+
+def test_confidence_may_be_a_number_with_its_meaning():
+    votes = clean().assign(confidence=["1 - a guess", "3", "5 (certain)"] * 8)
+    assert read(votes).votes.confidence[:3].tolist() == [1, 3, 5]
+
+
 def test_where_overrules_a_status():
     assert len(read(LONG["a status"], where=["Review Status=*"]).workers) == 4
 
@@ -249,6 +267,9 @@ def test_label_studio_with_two_questions_needs_a_flag():
         (table(image=V.serial, worker="al", label=V.truth, answer=V.label), "as well be the truth"),
         (table(when=DATES, a=["x", "y", "x"], b=["y", "y", "x"]), "--wide.*--row-per-worker"),
         (table(item=list("abcde"), elm=[3, 0, 2, 1, 3], oak=[0, 3, 1, 2, 0]), "Counts.*scores"),
+        (WIDE.replace({"elm": "0", "oak": "1"}).to_csv(index=False) + "Total,5,3,4\n", "=Total"),
+        (pd.concat([TALL, TALL.head(1).assign(worker="Key")]), "totals or the truth.*worker!=Key"),
+        (clean().rename(columns={"worker": "email"}), "Add --worker-column email"),
         (WIDE.assign(u1=list("pq") * 4, u2=list("qp") * 4), "two sets of columns"),
         (sparse("-1", elm="0", oak="1"), "'-1' could be a class or no answer"),
         (sparse("0", elm="1", oak="2"), "'0' could be a class"),

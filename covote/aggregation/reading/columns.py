@@ -84,8 +84,10 @@ class _Chooser:
         groups = {role: self._candidates(role) for role in ROLES}
         # Each role is judged with the likeliest columns for the others.
         self._chosen = {role: group[0] for role, group in groups.items() if group}
+        if not groups["worker"] and groups["item"]:
+            raise self._table.lacking("worker", self._possible_workers() if groups["label"] else [])
         if not groups["worker"]:
-            raise self._table.lacking("worker" if groups["item"] else "item")
+            raise self._table.lacking("item")
         if not groups["item"]:
             self._chosen["item"] = self._unnamed_item()
             groups["item"] = [self._chosen["item"]]
@@ -158,15 +160,19 @@ class _Chooser:
         item, own = self._codes(self._chosen["item"]), self._codes(column)
         # A patient's id, or the one account that uploaded everything.
         if determines(item, own) and 2 * len(self._values(self._chosen["item"])) <= len(item):
-            rivals = [
-                name
-                for name in self._spare()
-                if 2 * len(self._values(name)) <= len(item)
-                and self._repeats(item, self._codes(name)) < MAX_REPEATS
-            ]
+            rivals = self._possible_workers()
             if rivals and not any(map(self._names_items, rivals)):  # Else the item is at fault.
                 return "all of an item's votes would be by one worker", rivals
         return None
+
+    def _possible_workers(self) -> list[str]:
+        item = self._codes(self._chosen["item"])
+        return [
+            name
+            for name in self._spare()
+            if 2 * len(self._values(name)) <= len(item)
+            and self._repeats(item, self._codes(name)) < MAX_REPEATS
+        ]
 
     def _doubt_item(self, column: str) -> Doubt | None:
         values, own_name = self._values(column), rank(column, "item") == 0
@@ -212,7 +218,7 @@ class _Chooser:
         return [
             name
             for name in rivals
-            if (theirs := self._as_item(name)).repeats < own.repeats / 2
+            if (theirs := self._as_item(name)).repeats < max(own.repeats / 2, 2 * own.repeats - 1)
             and (self._names_items(name) or (theirs.is_clear and not own.is_clear))
         ]
 

@@ -1,6 +1,7 @@
 """Confidence ratings, given as ordered words or as numbers."""
 
 import math
+import re
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,10 @@ from covote.core.spelling import class_key
 
 WORDS = {
     **dict.fromkeys(["very low", "very unsure", "guess", "guessing", "not at all"], -1.0),
+    **dict.fromkeys(["not at all sure", "not at all confident"], -1.0),
+    **dict.fromkeys(["slightly sure", "slightly confident"], 0.0),
+    **dict.fromkeys(["somewhat confident", "moderately confident", "fairly confident"], 1.0),
+    **dict.fromkeys(["completely sure", "completely confident", "extremely confident"], 4.0),
     **dict.fromkeys(["low", "unsure", "not sure", "uncertain", "not confident"], 0.0),
     **dict.fromkeys(["medium", "med", "mid", "moderate", "somewhat sure", "fairly sure"], 1.0),
     **dict.fromkeys(["high", "sure", "confident"], 2.0),
@@ -41,6 +46,7 @@ def read_confidence(table: Table, column: str) -> Floats:
 
 
 def _number(text: str) -> float:
+    text = re.sub(r"^(\d+)(?: [-–=]|:| \()\s*[^\W\d].*", r"\1", text)  # As in "5 - sure".
     try:  # A rating has no thousands, so a comma in one can only be a decimal comma.
         return float(text.removesuffix("%").replace(",", "."))
     except ValueError:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from covote.aggregation.evidence import NONE, Ints
+from covote.aggregation.reading.agreement import Agreement, combined, determines
 from covote.aggregation.reading.filters import tested_columns
 from covote.aggregation.reading.headers import words
 from covote.aggregation.reading.names import Names
@@ -89,6 +90,27 @@ def refuse_events(
         f"a log does. Leave such rows out with {remedy}{table.as_abstention(*texts[:3])}. "
         f"If it is an answer, add {table.as_class(*texts[:3])}."
     )
+
+
+def refuse_mixed_questions(table: Table, item: Names, worker: Names, label: Names) -> None:
+    """Stop if repeats answer other questions: a column tells them apart, and votes agree in it.
+
+    In a second session, people answer much as in the first, and agreement is the same across both.
+    """
+    pooled = Agreement.within(item.codes, worker.codes, label.codes)
+    for column in table.cells.columns.difference(list(tested_columns(table)), sort=False):
+        kinds = Names.of(table.cells[column])
+        if not 1 < len(kinds.distinct) <= MAX_KINDS_OF_ROW or determines(kinds.codes, label.codes):
+            continue
+        apart = Agreement.within(combined(item.codes, kinds.codes), worker.codes, label.codes)
+        agrees_better = apart.is_clear and apart.kappa > 1.5 * pooled.kappa
+        if apart.repeats < pooled.repeats / 10 and agrees_better:
+            test = quoted(f"{column}={kinds.distinct[0]}")
+            raise InputError(
+                f"{table.source}: workers answer an item once for each {column} "
+                f"({some(kinds.distinct, 3)}), and differently, as if to other questions. Take "
+                + (f"one at a time, as with --where {test}." if table.flags else "one at a time.")
+            )
 
 
 def _tail(hits: int, tries: int, chance: float) -> float:

@@ -19,6 +19,7 @@ from covote.aggregation.reading.contents import (
     are_numbers,
     are_pictures,
 )
+from covote.aggregation.reading.filters import tested_columns
 from covote.aggregation.reading.headers import (
     HEADERS,
     PERSON,
@@ -31,7 +32,7 @@ from covote.aggregation.reading.headers import (
 from covote.aggregation.reading.names import Names, positions, union
 from covote.aggregation.reading.options import Layout
 from covote.aggregation.reading.packed import is_packed
-from covote.aggregation.reading.table import Table
+from covote.aggregation.reading.table import Table, quoted
 from covote.core.errors import InputError, counted, some
 from covote.core.spelling import class_key
 
@@ -44,6 +45,8 @@ _RESPONDENT = re.compile(
 )
 _QUESTION = re.compile(r"(\d+ )?(q|qid|question|item|image|img|pic|picture|photo|stim\w*) \d.*")
 _WORKER = re.compile(rf"({PERSON}|judge|expert|w|r) \w+")
+_TOTALS = "(grand )?totals?|sum|mean|average|count"
+_ANSWER_KEY = "(answer )?key|correct( answers?)?|(ground )?truth|gold standard"
 
 Columns = dict[str, Names]
 
@@ -263,6 +266,7 @@ def _by_item(table: Table, answers: Columns) -> Table:
         for role in ("condition", "image")
         if (name := table.find(role)) is not None and name != item
     }
+    _refuse_summary_row(table, item, answers, _TOTALS)
     row, column, label, labels = _cells(answers)
     votes = pd.DataFrame({role: table.cells[name] for role, name in beside.items()}).iloc[row]
     votes = votes.assign(worker=_named(column, answers), label=_named(label, labels))
@@ -283,6 +287,8 @@ def _by_worker(table: Table, answers: Columns) -> Table:
     worker = _respondents(table) or next(
         (name for name in others[:1] if _are_ids(Names.of(table.cells[name]))), None
     )
+    if worker:
+        _refuse_summary_row(table, worker, answers, _TOTALS + "|" + _ANSWER_KEY)
     people = table.cells[worker] if worker else "row " + table.cells.index.to_series().astype(str)
     pictures = [found[0] for name in answers if (found := PICTURE.search(str(name)))]
     items = pictures if len(set(pictures)) == len(answers) else list(answers)
@@ -295,6 +301,25 @@ def _by_worker(table: Table, answers: Columns) -> Table:
     )
     ignored = _ignored(table, [*answers, worker], "items")
     return replace(table.recast(votes, how, *ignored), is_grid=True)
+
+
+def _refuse_summary_row(table: Table, column: str, answers: Columns, names: str) -> None:
+    """A sheet's first or last row may be no item or person. A word that is an item has votes."""
+    if column in tested_columns(table):
+        return
+    for row in (0, len(table.cells) - 1):
+        name = str(table.cells[column].iloc[row])
+        if not re.fullmatch(names, words(name)):
+            continue
+        if re.fullmatch(_ANSWER_KEY, words(name)) or are_numbers(
+            [own.at(row) for own in answers.values()]
+        ):
+            remedy = f"Add --where {quoted(f'{column}!={name}')}"
+            remedy += f", or --where {quoted(f'{column}=*')} if"
+            raise InputError(
+                f"{table.row(row)}: {name!r} seems to hold totals or the truth, and not votes. "
+                + (f"{remedy} they are votes." if table.flags else "Remove or rename the row.")
+            )
 
 
 def _are_ids(column: Names) -> bool:

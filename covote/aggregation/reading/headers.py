@@ -36,7 +36,7 @@ HEADERS = {
 PERSON = r"(worker|annotator|rater|labell?er|coder|participant|user|reader|observer|respondent)"
 _ID = r"( (ids?|name|number|no|code|email|private|public))*"
 _ANSWER = r"(label|answer|response|resp|vote|annotation|choice|classification|judge?ment|decision)"
-_TRUE = r"(true|truth|gold|golden|gt|correct|expected|actual|target)"
+_TRUE = r"(true|truth|gold|golden|gt|correct|expected|actual|target|reference)"
 # Longer names, as words, with their place between the groups.
 _PHRASES = {
     "item": (3.5, r"(.* )?(item|image|img|picture|photo|stimulus|stim|file) (id|name|url|path)"),
@@ -50,7 +50,8 @@ _NO_ANSWERS = re.compile(
     rf"\b({_TRUE}|model|pred|predicted|prediction|prob|probability|majority|consensus|final"
     r"|agreement|conf|confidence|certainty|notes?|comments?|feedback|time|timestamp|date|duration"
     r"|rt|ms|seconds|count|total|age|gender|sex|consent|status|finished|progress|trial|block|fold"
-    r"|split|batch|index|order|accuracy|attention|difficulty)\b"
+    r"|split|batch|index|order|accuracy|attention|difficulty|mean|average|median|mode|sum|sd|std"
+    r"|agree|adjudicated)\b"
 )
 _UNNAMED = re.compile(r"column \d+|Unnamed: \d+")
 

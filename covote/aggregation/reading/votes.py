@@ -8,10 +8,14 @@ from numpy.typing import NDArray
 
 from covote.aggregation.evidence import NONE, Floats
 from covote.aggregation.limits import check_limit
-from covote.aggregation.reading.columns import vote_columns
+from covote.aggregation.reading.columns import MAX_REPEATS, vote_columns
 from covote.aggregation.reading.confidence import read_confidence
 from covote.aggregation.reading.contents import are_measurements
-from covote.aggregation.reading.events import refuse_events, refuse_other_screens
+from covote.aggregation.reading.events import (
+    refuse_events,
+    refuse_mixed_questions,
+    refuse_other_screens,
+)
 from covote.aggregation.reading.names import Names, repeated
 from covote.aggregation.reading.no_answers import refuse_doubtful_labels
 from covote.aggregation.reading.packed import read_answers
@@ -109,6 +113,8 @@ def _without_repeats(votes: VoteRows, classes: Container[str]) -> VoteRows:
     if not len(repeats := repeated(trial)):
         return votes
     refuse_events(votes.table, trial, votes.label, repeats, classes)
+    if len(repeats) > MAX_REPEATS * len(trial):
+        refuse_mixed_questions(votes.table, votes.item, votes.worker, votes.label)
     again = np.zeros(len(trial), bool)
     again[repeats] = True
     return votes.without(again, "vote", "by a worker who had already answered that item")
