@@ -100,7 +100,8 @@ def _show_money(figures: "Status", currency: str) -> None:
     if figures.hourly_pay is not None:
         typer.echo(f"  Real pay: {amount(figures.hourly_pay)} an hour")
     if launch := figures.launch:
-        typer.echo(f"  Recruiting through {launch.venue} is {launch.state}, for {launch.places:,}")
+        state = f"is {figures.recruiting}, for {launch.places:,}"
+        typer.echo(f"  Recruiting through {launch.venue} {state}")
     if figures.entry_paused:
         typer.echo("  Entry is paused on the dashboard")
 

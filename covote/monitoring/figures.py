@@ -48,6 +48,15 @@ class Status:
         return list(filter(None, [self.gold_fault, self.stimulus_fault]))
 
     @property
+    def recruiting(self) -> str:
+        """The launch's state, but "open" only while someone can come."""
+        if self.launch is None:
+            return "not launched"
+        if self.launch.state == "open" and self.prospect.needs_researcher:
+            return "on hold"
+        return "complete" if self.launch.state == "open" and self.complete else self.launch.state
+
+    @property
     def complete(self) -> bool:
         return self.filled == self.places or bool(self.outlook and self.outlook.stopped)
 

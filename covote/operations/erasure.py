@@ -14,21 +14,18 @@ from covote.study.allocation.slots import settle_holder
 from covote.study.database.schema import UNDER_WAY, Stage, participants, trials
 from covote.study.folder import JOBS, Study
 from covote.study.participant import Participant, people_where, read_people, update_person
-from covote.study.participants.people import by_pseudonym
+from covote.study.participants.people import by_pseudonym, by_worker_id
 
 
 def find_person(study: Study, clue: str) -> Participant:
     """By pseudonym, or by what a participant can quote: their id or their completion code."""
     clue = clue.strip()
-    hashes = [study.hash_worker(origin + clue) for origin in ("", "visitor:")]
-    theirs = or_(
-        participants.c.worker_hash.in_(hashes), participants.c.completion_code == clue.upper()
-    )
+    theirs = or_(participants.c.pseudonym == clue, participants.c.completion_code == clue.upper())
     with study.database.read() as connection:
         # An id comes last, since anyone can enter under another's pseudonym or code.
-        matches = read_people(connection, people_where(theirs | (participants.c.pseudonym == clue)))
-        matches = sorted(matches, key=lambda person: person.worker_hash in hashes)
-        return matches[0] if matches else by_pseudonym(connection, clue)
+        for person in read_people(connection, people_where(theirs)):
+            return person
+        return by_worker_id(connection, study, clue) or by_pseudonym(connection, clue)
 
 
 def erase(study: Study, pseudonym: str) -> None:
@@ -57,6 +54,9 @@ def erase(study: Study, pseudonym: str) -> None:
             check_attempts=0,
             closing_answers=None,
             excluded_for=None,
+            entered_as=None,
+            browser=None,
+            check_labels=None,
             handed_in_as=person.handed_in_as and "erased",
             erased_at=person.erased_at or now,
         )

@@ -25,20 +25,8 @@ from covote.webapp.rates import Rate
 
 MAX_BODY_BYTES = 512 * 1024
 REQUESTS_A_TOKEN = (200, 10)  # so many in so many seconds
+TRY_AGAIN = "Please try again in a moment."
 OWN_FORMS = content_policy(posts_to=["'self'"])
-STATUS = {
-    refusals.MalformedError: 400,
-    refusals.UnknownTokenError: 401,
-    refusals.BarredError: 403,
-    refusals.BadLinkError: 403,
-    refusals.ClosedError: 409,
-    refusals.NoRoomError: 409,
-    refusals.EndedError: 409,
-    refusals.OutOfTurnError: 409,
-    refusals.StudyFullError: 409,
-    refusals.TooFastError: 429,
-    refusals.StaleServerError: 503,
-}
 
 log = logging.getLogger(__name__)
 
@@ -83,9 +71,7 @@ def create_app(participation: Participation) -> Flask:
     def refused(error: refusals.RefusalError) -> tuple[Response, int]:
         if isinstance(error, refusals.StaleServerError):
             log.error("%s", error)
-        return jsonify(error=error.code, message=str(error)), getattr(error, "status", 0) or STATUS[
-            type(error)
-        ]
+        return jsonify(error=error.code, message=str(error)), error.status
 
     @app.errorhandler(ValidationError)
     def malformed(error: ValidationError) -> tuple[Response, int]:
@@ -97,6 +83,9 @@ def create_app(participation: Participation) -> Flask:
     def unroutable(error: HTTPException) -> ResponseReturnValue:
         if request.blueprint == "dashboard":
             return _trouble_page(error.description, error.code or 500)
+        if _wants_a_page():
+            advice = "Check the link that you were given." if error.code == 404 else ""
+            return _plain_page(error.name, advice or error.description), error.code or 500
         return jsonify(error=error.name.lower(), message=error.description), error.code or 500
 
     @app.errorhandler(OSError)
@@ -107,9 +96,20 @@ def create_app(participation: Participation) -> Flask:
             return _trouble_page(str(error), 503 if passing else 400)
         # The cause can name a file or quote an answer, so only the researcher sees it.
         log.error("A request must be tried again: %s", error)
-        return jsonify(error="unavailable", message="Please try again in a moment."), 503
+        if _wants_a_page():
+            return _plain_page("The study cannot be reached just now", TRY_AGAIN), 503
+        return jsonify(error="unavailable", message=TRY_AGAIN), 503
 
     return app
+
+
+def _wants_a_page() -> bool:
+    """A browser names HTML when it opens an address, and not when a script fetches one."""
+    return "text/html" in request.accept_mimetypes.values()
+
+
+def _plain_page(heading: str, message: str | None) -> str:
+    return render_template("trouble.html", heading=heading, message=message)
 
 
 def _trouble_page(message: str | None, status: int) -> ResponseReturnValue:

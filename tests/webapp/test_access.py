@@ -36,6 +36,7 @@ def routes(server, pseudonym):
     """Every route's endpoint, method and an address that exists."""
     app = create_app(server.participation)
     values = {"pseudonym": pseudonym, "kind": "export", "name": "votes.csv", "change": "pause"}
+    values |= {"word": "owe", "address": "nowhere"}
     for rule in app.url_map.iter_rules():
         _, path = rule.build({name: values.get(name, 0) for name in rule.arguments})
         for method in sorted(rule.methods - {"HEAD", "OPTIONS"}):
@@ -159,6 +160,7 @@ def test_no_route_breaks_on_random_requests(server, ann, monkeypatch):
         "exit": {"query": {"assignmentId": "x"}},
     }
     fields = ("clue", "reason", "confirmation", "most", "runs", "order", "page", "challenge")
+    fields += ("finishers", "proposal", "name", "sum")
     secret, seen = server.participation.study.secret, set()
     with visitor(server, **{"X-Covote-Secret": secret}) as client:
         log_in(client)

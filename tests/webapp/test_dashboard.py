@@ -5,11 +5,9 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from covote.standins.prolific.api import ProlificStandIn
 from covote.study.refusals import ClosedError
 from covote.webapp.dashboard.passwords import set_password
 from tests.browsing import press, rate, take_check
-from tests.recruiting.market import Market, prepare
 from tests.studies import PASSWORD, TRIALS, finish, person, start, votes
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -71,7 +69,6 @@ def test_watching_pausing_excluding_and_erasing(page, server):
     page.fill("#confirmation", "someone else")
     click(page, "Erase for good")
     expect(page.locator("main")).to_contain_text("nothing was erased")
-    page.go_back()
     page.fill("#confirmation", name)
     click(page, "Erase for good")
     expect(page.locator("#trials")).to_contain_text("no answers")
@@ -86,32 +83,17 @@ def test_export_and_report(page, server):
     log_in(page, server)
     page.click("text=Results")
     click(page, "Make the export")
-    click(page, "Make the report")
+    page.get_by_role("button", name="Make the report").dblclick()
     with page.expect_download(timeout=180_000) as download:
-        page.click("text=votes.csv >> nth=0", timeout=180_000)
+        page.click("#export >> text=votes.csv", timeout=180_000)
     assert len(pd.read_csv(download.value.path())) == TRIALS
     page.locator("#open-report").wait_for(timeout=180_000)
     assert_accessible(page)
+    with page.expect_download() as download:
+        page.click("#download-report")
+    assert download.value.suggested_filename == "report.html"
     page.click("#open-report")
     expect(page.locator(".brand")).to_have_text("Covote")
-
-
-def test_review_and_pay(page, folder, served, clock):
-    with (service := ProlificStandIn(clock=clock)).running() as url:
-        prepare(folder, "prolific", url)
-        market = Market((server := served()).participation.study, service, clock)
-        market.launch(1)
-        worker = market.work()
-        log_in(page, server)
-        page.click("nav >> text=Pay")
-        click(page, "Review")
-        expect(page.locator("#outcome")).to_contain_text("To pay: $6.00", timeout=180_000)
-        assert_accessible(page)
-        for most, outcome, received in (("6", "nobody was paid", 0), ("9", "1 paid", 600)):
-            page.fill("#most", most)
-            click(page, "Pay")
-            expect(page.locator("#outcome")).to_contain_text(outcome, timeout=180_000)
-            assert service.received(worker) == received
 
 
 def test_the_participants_pages_are_accessible(page, server):

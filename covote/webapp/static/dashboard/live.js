@@ -14,12 +14,21 @@ function update(part, html) {
 }
 
 async function refresh() {
-  const response = await fetch(location.href, { signal: AbortSignal.timeout(30_000) });
+  const timeout = new AbortController(); // Safari before 16 lacks AbortSignal.timeout
+  setTimeout(() => timeout.abort(), 30_000);
+  const response = await fetch(location.href, { signal: timeout.signal });
   if (response.redirected) return location.reload(); // the session has ended
   if (!response.ok) throw new Error(response.statusText);
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
   for (const part of shown.keys()) update(part, fresh.getElementById(part.id).innerHTML);
 }
+
+// The server would close the connection on a larger upload, with no page to say why.
+document.addEventListener("change", ({ target }) => {
+  if (!target.dataset.maxBytes) return;
+  const fits = !(target.files[0]?.size > target.dataset.maxBytes);
+  target.setCustomValidity(fits ? "" : "This file is too large. Delete the rows that you did not mark.");
+});
 
 const stale = document.getElementById("stale");
 while (shown.size) {
