@@ -22,7 +22,6 @@ def erase(
       covote erase my-study p-3fa9c01b7e
     """
     from covote.operations import erasure
-    from covote.study.database.upgrade import BACKUPS
     from covote.study.folder import open_study
 
     with open_study(study) as opened:
@@ -32,5 +31,4 @@ def erase(
             typer.confirm(f"Erase {person.pseudonym}, with {answers}, for good?", abort=True)
         erasure.erase(opened, person.pseudonym)
     typer.echo(f"Erased {person.pseudonym}. The ledger and a keyed hash of their id remain.")
-    own = f", also those in {study / BACKUPS}" if (study / BACKUPS).exists() else ""
-    typer.echo(f"Next: delete or remake earlier exports, results and backups{own}.")
+    typer.echo("Next: delete or remake the exports, results and backups that you made earlier.")

@@ -11,10 +11,17 @@ from covote.payment.grading import Grader
 from covote.payment.ledger import Entry, Event
 from covote.payment.payees import Payee, Records, gather_payees
 from covote.study.allocation.slots import settle_holder
+from covote.study.database.old_copies import erase_from_copies
 from covote.study.database.schema import UNDER_WAY, Stage, participants, trials
 from covote.study.folder import JOBS, Study
 from covote.study.participant import Participant, people_where, read_people, update_person
 from covote.study.participants.people import by_pseudonym, by_worker_id
+
+BLANK_RECORD: dict[str, object] = {
+    **dict.fromkeys(["worker_id", "entered_as", "browser"]),
+    **dict.fromkeys(["closing_answers", "check_labels", "excluded_for"]),
+    **dict.fromkeys(["answered", "check_attempts"], 0),
+}
 
 
 def find_person(study: Study, clue: str) -> Participant:
@@ -46,23 +53,16 @@ def erase(study: Study, pseudonym: str) -> None:
                 currency=payee.currency,
             )
         connection.execute(trials.delete().where(trials.c.participant_id == person.id))
-        update_person(
-            connection,
-            person,
-            worker_id=None,
-            answered=0,
-            check_attempts=0,
-            closing_answers=None,
-            excluded_for=None,
-            entered_as=None,
-            browser=None,
-            check_labels=None,
-            handed_in_as=person.handed_in_as and "erased",
-            erased_at=person.erased_at or now,
-        )
+        cleared = {
+            **BLANK_RECORD,
+            "handed_in_as": person.handed_in_as and "erased",
+            "erased_at": person.erased_at or now,
+        }
+        update_person(connection, person, **cleared)
     for name in ("report", "export"):
         shutil.rmtree(study.folder / JOBS / name, ignore_errors=True)
     study.database.scrub()
+    erase_from_copies(study.folder, pseudonym, cleared)
 
 
 def _payee(study: Study, connection: Connection, person: Participant, now: float) -> Payee | None:

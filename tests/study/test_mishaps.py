@@ -1,7 +1,9 @@
 """A typo in the gold, a swapped stimulus, lost places, and who may read the files."""
 
 import os
+import sqlite3
 import sys
+from contextlib import closing
 from functools import partial
 
 import pandas as pd
@@ -12,6 +14,7 @@ from covote.operations.exclusion import set_exclusion
 from covote.payment.statement import totals
 from covote.standins.prolific.api import ProlificStandIn
 from covote.study.database import get_fact
+from covote.study.database.upgrade import back_up
 from covote.study.participants.participation import Participation
 from tests.recruiting.market import Market, prepare
 from tests.studies import PLACES, TRIALS, finish, person, picture, set_options, votes
@@ -51,6 +54,18 @@ def test_an_erasure_that_needs_the_gold_is_whole_or_not_at_all(covote, folder, o
     for _ in range(2):
         covote("erase", folder, "ann", "--yes")
         assert (len(votes(study)), totals(study).owed) == (0, owed)
+
+
+def test_an_erasure_reaches_the_copies_that_upgrades_keep(covote, folder, study, participation):
+    for who in ("WORKER-ANN", "WORKER-BOB"):
+        participation.close(finish(participation, who), {"comments": f"I am {who}"})
+    kept = back_up(study.database, folder, "format-0004")
+    covote("erase", folder, "WORKER-ANN", "--yes")
+    files = [path for path in folder.rglob("*") if path.is_file() and path.name != "study.db"]
+    assert not [path.name for path in files if b"WORKER-ANN" in path.read_bytes()]
+    with closing(sqlite3.connect(kept)) as copy:
+        assert copy.execute("SELECT count(*) FROM trials").fetchone() == (TRIALS,)
+    assert b"I am WORKER-BOB" in kept.read_bytes()
 
 
 def test_a_swapped_stimulus_is_named(covote, folder, study, participation, tmp_path):
