@@ -102,6 +102,8 @@ def _show_money(figures: "Status", currency: str) -> None:
     if launch := figures.launch:
         state = f"is {figures.recruiting}, for {launch.places:,}"
         typer.echo(f"  Recruiting through {launch.venue} {state}")
+    for notice in figures.notices:
+        typer.echo(f"  {notice}")
     if figures.entry_paused:
         typer.echo("  Entry is paused on the dashboard")
 

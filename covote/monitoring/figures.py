@@ -39,6 +39,7 @@ class Status:
     gold_fault: str
     stimulus_fault: str
     pay_is_graded: bool  # if not, what is owed includes every bonus in full
+    notices: list[str]  # of changes made at the service, and of any excess over the budget
     troubles: list[str]  # with the models' scores
     outlook: Outlook | None  # of an adaptive study
 

@@ -22,6 +22,7 @@ from covote.payment.grading import Grader, Marks
 from covote.payment.ledger import read_accounts
 from covote.payment.payees import Records
 from covote.payment.statement import totals
+from covote.recruiting.following import notices
 from covote.study.allocation.counting import SURPLUS, counts, within_quota
 from covote.study.budget import read_budget
 from covote.study.database import StorageError, get_fact
@@ -104,6 +105,7 @@ class Monitor:
             gold_fault=self._gold_fault or ungraded,
             stimulus_fault=changed_stimulus,
             pay_is_graded=not ungraded,
+            notices=[] if self._test_runs else notices(self._study, now),
             troubles=self._troubles,
             outlook=outlook,
         )

@@ -130,6 +130,8 @@ def test_no_other_account_can_read_ids_codes_or_comments(covote, folder, opened,
     (folder / "study.db").chmod(0o604)  # as after unpacking
     participation = Participation(opened())
     participation.close(token := finish(participation, "WORKER-ANN"), {"comments": "I am Ann"})
+    covote("pay", folder)
+    covote("ledger", folder, "--out", tmp_path / "ledger.csv")
     covote("export", folder, "--out", tmp_path / "data")
     (tmp_path / "backup").mkdir()
     covote("backup", folder, "--out", tmp_path / "backup")
@@ -139,7 +141,7 @@ def test_no_other_account_can_read_ids_codes_or_comments(covote, folder, opened,
         for path in tmp_path.rglob("*")
         if path.is_file() and any(secret.encode() in path.read_bytes() for secret in secrets)
     ]
-    assert len(telling) >= 3
+    assert len(telling) >= 6
     assert [path.name for path in telling if path.stat().st_mode & 0o077] == []
     with opened(tmp_path / "backup").database.read() as connection:
         assert float(get_fact(connection, "backup")) > 0
