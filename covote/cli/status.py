@@ -95,7 +95,7 @@ def _show_money(figures: "Status", currency: str) -> None:
         doubt = f", of which {amount(sums.unknown)} may have been sent" if sums.unknown else ""
         typer.echo(
             f"  {amount(sums.paid)} paid, with {amount(sums.fees)} in fees; "
-            f"{'' if figures.pay_is_graded else 'up to '}{amount(sums.owed)} owed{doubt}"
+            f"{'' if figures.pay_is_graded else 'at least '}{amount(sums.owed)} owed{doubt}"
         )
     if figures.hourly_pay is not None:
         typer.echo(f"  Real pay: {amount(figures.hourly_pay)} an hour")

@@ -38,7 +38,7 @@ class Status:
     entry_paused: bool
     gold_fault: str
     stimulus_fault: str
-    pay_is_graded: bool  # if not, what is owed includes every bonus in full
+    pay_is_graded: bool  # if not, what is owed lacks the accuracy bonuses
     notices: list[str]  # of changes made at the service, and of any excess over the budget
     troubles: list[str]  # with the models' scores
     outlook: Outlook | None  # of an adaptive study

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sqlalchemy import Connection, func, select
+from sqlalchemy import func, select
 
 from covote.core.errors import InputError
 from covote.monitoring.answers import NONE, AnswerArrays
@@ -18,14 +18,14 @@ from covote.monitoring.models import ModelLine, model_lines
 from covote.monitoring.outlook import read_outlook
 from covote.monitoring.prospect import Supply, prospect_of
 from covote.monitoring.roster import Line, roster
-from covote.payment.grading import Grader, Marks
+from covote.payment.grading import Grader
 from covote.payment.ledger import read_accounts
 from covote.payment.payees import Records
 from covote.payment.statement import totals
 from covote.recruiting.following import notices
 from covote.study.allocation.counting import SURPLUS, counts, within_quota
 from covote.study.budget import read_budget
-from covote.study.database import StorageError, get_fact
+from covote.study.database import get_fact
 from covote.study.database.schema import CONFIDENCES, Stage, slots
 from covote.study.design import stored_design, stored_items
 from covote.study.files import manifest
@@ -61,7 +61,8 @@ class Monitor:
                 self._version = version
             self._follow_files()
             people = everyone(connection, self._test_runs)
-            marks, ungraded = self._marks(connection, people)
+            marks = self._grader.marks(connection, people)
+            ungraded = next((one.trouble for one in marks.values() if one.trouble), "")
             records = Records(people, read_accounts(connection), marks)
             answers = self._answers.of(connection, people).copy()
             supply, budget = Supply(), read_budget(connection).limit
@@ -109,17 +110,6 @@ class Monitor:
             troubles=self._troubles,
             outlook=outlook,
         )
-
-    def _marks(
-        self, connection: Connection, people: Sequence[Participant]
-    ) -> tuple[dict[int, Marks], str]:
-        """Or none, with the reason."""
-        try:
-            return self._grader.marks(connection, people), ""
-        except StorageError:
-            raise
-        except InputError as error:
-            return {}, str(error)
 
     def _follow_files(self) -> None:
         """The researcher may add gold and scores while the study runs."""

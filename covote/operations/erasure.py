@@ -68,12 +68,12 @@ def erase(study: Study, pseudonym: str) -> None:
 def _payee(study: Study, connection: Connection, person: Participant, now: float) -> Payee | None:
     if person.test_run or person.erased_at:
         return None
-    try:
-        marks = Grader(study).marks(connection, [person])
-    except InputError as error:
-        raise InputError(f"{error} Their bonus rests on that, so nothing was erased.") from None
+    marks = Grader(study).marks(connection, [person])
     records = Records([person], ledger.read_accounts(connection), marks)
-    return gather_payees(study, [], now, records)[0]
+    [payee] = gather_payees(study, [], now, records)
+    if trouble := payee.grading_trouble:
+        raise InputError(f"{trouble} Their bonus rests on that, so nothing was erased.")
+    return payee
 
 
 def _end_participation(connection: Connection, person: Participant, now: float) -> None:

@@ -49,7 +49,7 @@ def test_an_erasure_that_needs_the_gold_is_whole_or_not_at_all(covote, folder, o
     before, owed, mend = person(participation, token), totals(study).owed, mistype_gold(folder)
     assert "nothing was erased" in covote("erase", folder, "ann", "--yes", code=2).err
     assert person(participation, token) == before
-    assert "up to $" in covote("status", folder, code=2).out
+    assert "at least $" in covote("status", folder, code=2).out
     mend()
     for _ in range(2):
         covote("erase", folder, "ann", "--yes")
