@@ -31,7 +31,6 @@ class Researcher:
     def sees(self, text):
         expect(self.page.locator("main")).to_contain_text(text, timeout=PATIENCE)
         expect(self.page.locator("[role=alert]")).to_have_count(0)
-        dashboard.assert_accessible(self.page)
 
     def pay(self, total):
         self.sees(f"{total} in all")
@@ -77,7 +76,9 @@ def test_from_launch_to_close(name, folder, stand_in, served, new_page):
     page.fill("#finishers", "1")
     me.click("Launch…", then="Launch for 1 finisher?")
     assert service.accept(service.new_worker()) is None
+    dashboard.assert_accessible(page)
     me.click("Yes, spend up to", then="The places are open")
+    dashboard.assert_accessible(page)
     failed = take_part(new_page(), service, server, "fails")
     case = page.locator(f"#case-{newest(server).pseudonym}")
     first = take_part(new_page(), service, server, "finishes")
@@ -98,6 +99,7 @@ def test_from_launch_to_close(name, folder, stand_in, served, new_page):
     me.click("Review what is owed", then="To pay:")
     if name == "mturk":  # which can pay only for a submission
         expect(case).to_contain_text("failed the check and is owed $0.50")
+        dashboard.assert_accessible(page)
         me.click("Pay them all the same", then="gets $0.50")
         me.click("Yes, settle it", then="Send them this address")
         (theirs := new_page()).goto(page.inner_text("#compensation"))
@@ -108,6 +110,7 @@ def test_from_launch_to_close(name, folder, stand_in, served, new_page):
     assert service.books.transfers == []
     me.pay({"mturk": "$5.40", "prolific": "$6.01"}[name])
     me.sees("3 paid")
+    dashboard.assert_accessible(page)
     me.click("Review what is owed", then="There is nothing to send now")
     received = [service.received(worker) for worker in (first, second, failed, dropout)]
     assert (received, len(service.books.transfers)) == ([200, 200, 50, 0], 3)

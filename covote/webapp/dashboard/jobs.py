@@ -22,6 +22,7 @@ from covote.core.processes import INTERRUPTED, Child
 from covote.study.folder import JOBS, Study, open_study
 
 MAX_PROPOSAL_MINUTES = 30
+RECENT_SECONDS = 120
 
 Result = TypeVar("Result")
 Operation = Callable[[Study], Result]  # It must pickle, as a `partial` of a module's function does.
@@ -36,6 +37,10 @@ class Ending(BaseModel, Generic[Result]):
     @property
     def key(self) -> str:
         return repr(self.at)
+
+    @property
+    def is_recent(self) -> bool:
+        return time.time() < self.at + RECENT_SECONDS
 
     @property
     def has_lapsed(self) -> bool:
