@@ -1,27 +1,26 @@
 """`covote aggregate`: labels from votes, scores and gold."""
 
+from typing import TYPE_CHECKING
+
 import typer
 
 from covote.cli.inputs import (
-    ConditionColumn,
-    ConfidenceColumn,
-    GoldColumn,
     GoldFile,
-    ItemColumn,
-    LabelColumn,
     NoReport,
     OutFolder,
     ScoreFiles,
     TestRuns,
     VotesOrStudy,
-    Wide,
-    WorkerColumn,
     describe,
-    named_columns,
     say_written,
 )
+from covote.cli.reading import with_reading_flags
+
+if TYPE_CHECKING:
+    from covote.aggregation.reading import ReadingOptions
 
 
+@with_reading_flags
 def aggregate(
     source: VotesOrStudy,
     out: OutFolder,
@@ -29,13 +28,8 @@ def aggregate(
     gold: GoldFile = None,
     test_runs: TestRuns = False,
     no_report: NoReport = False,
-    item_column: ItemColumn = None,
-    worker_column: WorkerColumn = None,
-    label_column: LabelColumn = None,
-    confidence_column: ConfidenceColumn = None,
-    condition_column: ConditionColumn = None,
-    gold_column: GoldColumn = None,
-    wide: Wide = False,
+    *,
+    reading: "ReadingOptions",
 ) -> None:
     """Combine votes and model scores into labels with probabilities.
 
@@ -49,10 +43,7 @@ def aggregate(
     from covote.operations.aggregate import write_labels
     from covote.operations.inputs import read_inputs
 
-    columns = named_columns(
-        item_column, worker_column, label_column, confidence_column, condition_column, gold_column
-    )
-    inputs = read_inputs(source, scores, gold, test_runs=test_runs, columns=columns, wide=wide)
+    inputs = read_inputs(source, scores, gold, reading, test_runs=test_runs)
     describe(inputs)
     written = write_labels(inputs, out, report=not no_report)
     for finding in written.findings:

@@ -1,13 +1,17 @@
 """`covote plan`: accuracy against cost, before anyone is paid."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from covote.cli.inputs import GoldFile, OutFolder, ScoreFiles, TestRuns, describe
 from covote.cli.options import Seed
+from covote.cli.reading import with_reading_flags
 from covote.core.errors import InputError
+
+if TYPE_CHECKING:
+    from covote.aggregation.reading import ReadingOptions
 
 MAX_VOTES = 20
 
@@ -24,6 +28,7 @@ def _percent(value: float | None) -> float | None:
     return value
 
 
+@with_reading_flags
 def plan(
     out: OutFolder,
     source: Annotated[
@@ -58,6 +63,8 @@ def plan(
     ] = None,
     test_runs: TestRuns = False,
     seed: Seed = 0,
+    *,
+    reading: "ReadingOptions",
 ) -> None:
     """Plot accuracy against cost: people alone, balanced with the model, and adaptive.
 
@@ -74,7 +81,7 @@ def plan(
 
     if source is None and not scores:
         raise InputError("A plan needs a pilot's votes, a study folder or --scores. Give one.")
-    inputs = read_inputs(source, scores, gold, test_runs=test_runs, needs_votes=False)
+    inputs = read_inputs(source, scores, gold, reading, test_runs=test_runs, needs_votes=False)
     describe(inputs)
     assumed = Assumptions(
         study=source if source and source.is_dir() else None,

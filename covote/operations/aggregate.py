@@ -12,7 +12,7 @@ from covote.operations.written import Written
 def write_labels(inputs: Inputs, out: Path, report: bool = True) -> Written:
     names, findings = ["labels.csv", "workers.csv", *["report.html"] * report], []
     inputs.protect_from(out / name for name in names)
-    with output_folder(out) as draft:
+    with output_folder(out, names) as draft:
         panel = Panel()._fit_evidence(inputs.evidence)
         write_tables(panel, draft, bool(inputs.simulated))
         if report:

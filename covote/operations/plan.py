@@ -44,7 +44,7 @@ def write_forecast(inputs: Inputs, assumed: Assumptions, out: Path, seed: int = 
     prices, target = _prices_and_target(inputs, assumed)
     rng = np.random.default_rng(seed)
     pilot = draw_pilot(inputs.evidence, assumed.worker_accuracy, rng)
-    with output_folder(out) as draft:
+    with output_folder(out, NAMES) as draft:
         points = forecast(
             pilot, assumed.votes_per_item, rng, lambda turns: progress(turns, "Trying it out")
         )
