@@ -26,6 +26,7 @@ SECTIONS = {
         "exclude": Listing(
             "Stop counting someone's votes.", 'my-study p-0a1b2c3d4e --reason "too fast"'
         ),
+        "link": Listing("Give someone their private link again.", "my-study p-0a1b2c3d4e"),
         "erase": Listing("Delete someone's data for good.", "my-study p-0a1b2c3d4e"),
         "backup": Listing("Copy a study with its data.", "my-study --out safe"),
         "export": Listing("Write votes, gold and participants as CSV.", "my-study --out data"),
