@@ -7,8 +7,11 @@ from covote.aggregation.pair.data import Array, PairData
 from covote.aggregation.pair.latent import LatentAnswers
 from covote.aggregation.pair.observed import ObservedScores
 from covote.aggregation.pair.parameters import Layout, Parameters
+from covote.aggregation.pair.tilt import Tilt
 
-CLASS_RESOLUTION = 16  # At effort 1, a class with a belief over 1/16 is always summed.
+CLASS_RESOLUTION = 16  # At effort 1, a class with a probability over 1/16 is always summed.
+DELTA_NODES = np.array([-3.2, -2.5, -1.8, -0.8, 1.5])  # The logits of δ = 4, 8, 14, 31 and 82.
+PROFILE_DEPTH = 12.0  # Where the log density has fallen further, its error does not matter.
 
 
 class Density:
@@ -21,9 +24,9 @@ class Density:
     def __init__(
         self, data: PairData, near: Array, class_probs: Array, effort: int, rng: np.random.Generator
     ) -> None:
-        """`belief` is a rough (item, class) posterior, which says where draws are best spent."""
+        """`class_probs` is a rough (item, class) posterior, which says where to spend draws."""
         self.layout = Layout(data)
-        self._anchor, self._tilt = near, np.zeros_like(near)
+        self._tilts: list[Tilt] = []
         self._observed = ObservedScores(data) if data.observed else None
         self._latent = None
         known, unknown = data.known, data.unknown
@@ -45,13 +48,25 @@ class Density:
             self._log_share = np.log(share)
 
     def match(self, finer: "Density", x: Array) -> None:
-        """Take on a finer estimate's slope at x.
+        """Take on a finer estimate's gradient at x, and its profile along δ.
 
         The error of integration is nearly linear across the posterior, so this buys most of the
-        finer accuracy with one evaluation. The tilt levels off, lest it outweigh a flat tail.
+        finer accuracy with a few evaluations. Only δ may roam too far for a line: above 20 or so
+        the data cannot tell one value from another.
         """
-        self._anchor, self._tilt = x, np.zeros_like(x)
-        self._tilt = finer.gradient(x) - self.gradient(x)
+        fine, gradient = finer.value_and_gradient(x)
+        self._tilts.append(Tilt.with_gradient(gradient - self.gradient(x), at=x))
+        peak = self.value(x)
+        for axis in self.layout.delta_axes:
+            errors = {x[axis]: fine - peak}
+            for node in DELTA_NODES[np.abs(DELTA_NODES - x[axis]) > 0.3]:
+                point = np.where(np.arange(len(x)) == axis, node, x)
+                if (working := self.value(point)) > peak - PROFILE_DEPTH:
+                    errors[node] = finer.value(point) - working
+            if len(errors) > 2:
+                nodes, values = np.array(sorted(errors.items())).T
+                self._tilts.append(Tilt.through(axis, nodes, values))
+                peak = self.value(x)
 
     def redraw(self) -> None:
         """Use other draws of the latent scores from now on."""
@@ -69,16 +84,16 @@ class Density:
         if self._latent:
             weights = np.append(np.ones(self._known), class_probs[self._kept])
             self._latent.backward(parameters, weights, gradient)
-        tilt = self._tilt * (1 - np.tanh(x - self._anchor) ** 2)
+        tilt = sum(tilt.gradient(x) for tilt in self._tilts)
         return value, self.layout.gradient(x, gradient) + tilt
 
     def gradient(self, x: Array) -> Array:
         return self.value_and_gradient(x)[1]
 
     def _forward(self, x: Array, with_gradient: bool) -> tuple[float, Parameters, Array]:
-        """Return the log density, the parameters and the beliefs about items without gold."""
+        """Return the log density, the parameters and the class posterior of items without gold."""
         parameters, value = self.layout.unpack(x)
-        value += float(self._tilt @ np.tanh(x - self._anchor))
+        value += sum(tilt.value(x) for tilt in self._tilts)
         joint = self._log_share.copy()
         if self._observed:
             shared, by_class = self._observed.forward(parameters)

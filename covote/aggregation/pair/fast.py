@@ -15,28 +15,29 @@ from covote.aggregation.pair.posterior import Diagnostics, PairPosterior
 
 SAVED_DRAWS = 1000
 MAX_FOR_IMPORTANCE = 30  # Parameters. With more, the weights are too uneven to be worth trying.
-EFFORTS = (1, 3)
-WORST_ERROR = 0.5  # Of the integration, in posterior standard deviations.
+EFFORTS = (1, 4, 16, 64, 256)
+MAX_ERROR = 0.5  # Of the integration, in posterior standard deviations.
 CHECK_EFFORT = 8
 WANTED_DRAWS, WANTED_WHEN_QUICK = 250, 70  # Effective ones.
 
 
 def sample_fast(data: PairData, rng: np.random.Generator, quick: bool = False) -> PairPosterior:
-    """Draw from the posterior, with more effort if the integration proves too coarse.
+    """Draw from the posterior, and go on until the draws can be trusted.
 
     `quick` is for a fit that is pooled with others. It takes fewer draws, and with many parameters
-    it settles for the nearest normal distribution.
+    it takes the nearest normal distribution if that settles.
     """
     wanted = WANTED_WHEN_QUICK if quick else WANTED_DRAWS
     # The matrices are tiny: more threads would only spin, and could change the last digits.
     with threadpool_limits(1):
-        if quick and Layout(data).size > MAX_FOR_IMPORTANCE:
-            return _approximate(data, rng)
+        many = Layout(data).size > MAX_FOR_IMPORTANCE
+        if quick and many and (normal := _approximate(data, rng)):
+            return normal
         for effort in EFFORTS:
             peak = find_peak(data, rng, effort)
             points, diagnostics = _draw(peak, wanted, rng)
             error = _integration_error(data, peak, points, effort, rng) if data.latent else 0.0
-            if error <= WORST_ERROR:
+            if error <= MAX_ERROR:
                 break
 
     warnings = []
@@ -45,7 +46,7 @@ def sample_fast(data: PairData, rng: np.random.Generator, quick: bool = False) -
             f"The worst parameter has only {effective:.0f} effective draws, so its interval is "
             "rough. The data say little about it; more gold items would help."
         )
-    if error > WORST_ERROR:
+    if error > MAX_ERROR:
         warnings.append(
             f"Integrating the latent scores may have moved a mean by {error:.1f} standard "
             "deviations. Check the result with the nuts sampler."
@@ -62,18 +63,14 @@ def _posterior(
     return PairPosterior(data, flat[None], diagnostics, warnings)
 
 
-def _approximate(data: PairData, rng: np.random.Generator) -> PairPosterior:
+def _approximate(data: PairData, rng: np.random.Generator) -> PairPosterior | None:
     peak = find_peak(data, rng)
     spread = covariance(peak.density, peak.mode, peak.scales)
     normal = nearest_normal(peak.density, peak.mode, spread, rng)
-    warnings = []
     if not normal.last_step < SETTLED:
-        warnings.append(
-            f"The normal approximation still moved by {normal.last_step:.1f} standard deviations "
-            "in its last step. Check this pair with covote pair --per-class."
-        )
+        return None
     diagnostics: Diagnostics = {"method": "normal approximation", "last_step": normal.last_step}
-    return _posterior(data, normal.sample(WANTED_DRAWS, rng), diagnostics, warnings)
+    return _posterior(data, normal.sample(WANTED_DRAWS, rng), diagnostics, [])
 
 
 def _draw(peak: Peak, wanted: int, rng: np.random.Generator) -> tuple[Array, Diagnostics]:
@@ -98,7 +95,7 @@ def _integration_error(
     """How far a finer, independent integration would move any mean, in standard deviations.
 
     To first order, an error in the log density moves the means by the covariance times its
-    average slope. The check has noise of its own, so it tends to overstate.
+    average gradient. The check has noise of its own, so it tends to overstate.
     """
     finer = Density(data, peak.mode, peak.class_probs, CHECK_EFFORT * effort, rng)
     errors = []

@@ -7,7 +7,7 @@ from covote.aggregation.pair.density import Density
 from covote.aggregation.pair.diagnostics import effective_draws
 
 WARM_UP = (40, 60, 40)
-BATCH, MAX_DRAWS = 250, 2000
+BATCH, MAX_DRAWS = 250, 20_000
 ACCEPTANCE = 0.8
 MAX_STEPS = 20
 

@@ -120,7 +120,7 @@ def importance_sample(
     density: Density, mode: Array, spread: Array, wanted: int, rng: np.random.Generator
 ) -> Weighted:
     """Take the ridges to be evenly wide, and measure their widths only if that fails."""
-    bent = [block.span.start for block in density.layout.blocks if block.name.startswith("delta")]
+    bent = density.layout.delta_axes
     rest = np.setdiff1d(np.arange(len(mode)), bent)
     given = np.linalg.inv(np.linalg.inv(spread)[np.ix_(rest, rest)])
     axes = np.eye(len(mode))[:, rest] @ np.linalg.cholesky(given)

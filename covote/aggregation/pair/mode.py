@@ -1,6 +1,7 @@
 """The posterior's peak, and its curvature there."""
 
 from dataclasses import dataclass
+from math import isqrt
 
 import numpy as np
 from scipy.optimize import minimize
@@ -12,7 +13,7 @@ from covote.aggregation.pair.parameters import Layout, Parameters
 from covote.aggregation.pair.priors import MEAN_SD
 from covote.aggregation.theory import classifier_accuracy
 
-FINER = 24  # Times the draws, for the one evaluation that corrects the working density.
+FINER = 24  # Times the draws, for the few evaluations that correct the working density.
 
 
 def first_guess(data: PairData) -> Array:
@@ -81,7 +82,10 @@ class Peak:
 
 
 def find_peak(data: PairData, rng: np.random.Generator, effort: int = 1) -> Peak:
-    """Climb roughly, integrate afresh about the point reached, and climb again."""
+    """Find the mode roughly, integrate afresh about it, and find it again.
+
+    The working density is evaluated hundreds of times, so it takes only the root of the effort.
+    """
     x = first_guess(data)
     class_probs = class_posterior(data, [Layout(data).unpack(x)[0]], rng)
     density = Density(data, x, class_probs, 1, rng)
@@ -89,7 +93,7 @@ def find_peak(data: PairData, rng: np.random.Generator, effort: int = 1) -> Peak
     if data.latent:
         x = find_mode(density, x, scales, tolerance=0.15)
         class_probs = class_posterior(data, [density.layout.unpack(x)[0]], rng)
-        density = Density(data, x, class_probs, effort, rng)
+        density = Density(data, x, class_probs, isqrt(effort), rng)
         density.match(Density(data, x, class_probs, FINER * effort, rng), x)
     return Peak(density, find_mode(density, x, scales, tolerance=0.03), scales, class_probs)
 

@@ -100,6 +100,10 @@ class Layout:
         names = name.split()
         self._places |= zip(names, np.hsplit(places.astype(np.intp), len(names)), strict=True)
 
+    @property
+    def delta_axes(self) -> list[int]:
+        return [block.span.start for block in self.blocks if block.name.startswith("delta")]
+
     def unpack(self, x: Array) -> tuple[Parameters, float]:
         """Return the parameters, and the log density of the prior at x."""
         flat, density = self._fixed.copy(), 0.0
