@@ -5,8 +5,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import betaln, ndtri, stdtrit
 
-from covote.aggregation.evidence import Ints
-from covote.aggregation.pair.data import Array
+from covote.aggregation.evidence import Floats, Ints
 
 Z = float(ndtri(0.975))
 
@@ -20,16 +19,16 @@ def with_accuracy(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(accuracy=right / count, low=low, high=high)
 
 
-def log_bayes_factor(k1: ArrayLike, n1: ArrayLike, k2: ArrayLike, n2: ArrayLike) -> Array:
+def log_bayes_factor(k1: ArrayLike, n1: ArrayLike, k2: ArrayLike, n2: ArrayLike) -> Floats:
     """The log odds that two binomials have different rates and not one, under uniform priors."""
 
-    def evidence(k: ArrayLike, n: ArrayLike) -> Array:
+    def evidence(k: ArrayLike, n: ArrayLike) -> Floats:
         return np.asarray(betaln(np.add(k, 1), np.subtract(n, k) + 1))
 
     return evidence(k1, n1) + evidence(k2, n2) - evidence(np.add(k1, k2), np.add(n1, n2))
 
 
-def mean_lead(lead: Array, image: Ints) -> tuple[float, float, float]:
+def mean_lead(lead: Floats, image: Ints) -> tuple[float, float, float]:
     """Return the mean of differences by item, and its 95% interval. Images are the sample."""
     mean = float(lead.mean())
     by_image = np.bincount(np.unique(image, return_inverse=True)[1], lead - mean)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from covote.aggregation import Pair
 from covote.aggregation.outputs import write_pair
+from covote.aggregation.pair.accuracy import accuracy_sentence
 from covote.core.files import output_folder
 from covote.operations.inputs import Inputs
 from covote.operations.written import Written
@@ -33,6 +34,7 @@ def write_pair_fit(model: Pair, inputs: Inputs, out: Path, report: bool = True) 
     )
     findings = [
         *model.notes_,
+        accuracy_sentence(model.members_),
         f"rho is {rho['mean']:.2f} (95% interval {rho.low:.2f} to {rho.high:.2f}).",
         f"Drawn by {model.diagnostics_['method']}: {', '.join(figures)}.",
     ]

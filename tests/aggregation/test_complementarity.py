@@ -11,14 +11,18 @@ from scipy import stats
 
 from covote.aggregation.complementarity import workers
 from covote.aggregation.complementarity.design import Comparison
+from covote.aggregation.complementarity.figures.zone import marks
+from covote.aggregation.complementarity.fits import Fit
 from covote.aggregation.complementarity.models import by_level
 from covote.aggregation.complementarity.plan import FitSchedule
-from covote.aggregation.complementarity.proportions import (
+from covote.aggregation.complementarity.results import KINDS, Results
+from covote.aggregation.complementarity.verdict import doubts, verdicts
+from covote.aggregation.pair.variant import Variant, listed_variants
+from covote.aggregation.proportions import (
     log_bayes_factor,
     mean_lead,
     with_accuracy,
 )
-from covote.aggregation.pair.variant import Variant, listed_variants
 from covote.aggregation.reading import Table, gather
 from tests.aggregation.pairs import saved, study
 
@@ -113,6 +117,44 @@ def test_a_hybrid_whose_members_err_apart_wins(covote, tmp_path, page):
     assert "no better than one" in page.locator(".lead + ul").inner_text()
     assert page.locator("img").evaluate_all("all => all.filter(i => i.naturalWidth).length") == 7
     assert page.locator("th b, h3 b, td i").count() == 0
+
+
+def made_up_results(design, rng):
+    """Results whose fits are right at random rates, and of which the last has a warning."""
+    plan, fits = FitSchedule(design, [Variant()], by_class=False), {}
+    rates = dict(zip(KINDS, rng.uniform(0.5, 0.9, 3), strict=True))
+    for job in plan.jobs:
+        wrong = rng.random(len(job.held_out)) > rates[job.data_set.kind]
+        label = (design.evidence.gold[job.held_out] + wrong) % 4
+        fits[job.key] = Fit(label.tolist(), [0.3], {}, {}, ["Rough."] * (job is plan.jobs[-1]))
+    return Results(plan, fits)
+
+
+def test_every_mark_and_headline_follows_from_the_intervals_in_the_table():
+    design, seen = designed(*study(80, conditions=["8", "10"])), set()
+
+    def expected(rows):
+        return "Yes" if (rows.low > 0).all() else "No" if (rows.high < 0).any() else "Undecided"
+
+    for seed in range(12):
+        results = made_up_results(design, np.random.default_rng(seed))
+        table = results.comparisons.set_index(["model", "condition"]).sort_index()
+        assert verdicts(results)[0].headline.startswith(expected(table.loc["", ""]))
+        found = marks(results, "")
+        assert len(found) == 4
+        for mark in found:
+            assert mark.answer == expected(table.loc[mark.model, mark.condition])
+            seen.add(mark.answer)
+    assert seen == {"Yes", "No", "Undecided"}
+
+
+def test_a_warning_names_its_pairs():
+    design = designed(*study(60, conditions=["8"]))
+    assert doubts(made_up_results(design, np.random.default_rng(0))) == [
+        "For human 1 with human 2 in condition 8; human 1 with net in condition 8, and 4 other "
+        "pairs: With only 45 gold items, the fit leans on its priors.",
+        "For net with other in condition 8: Rough.",
+    ]
 
 
 def test_a_weak_person_loses_to_two_models(covote, tmp_path):

@@ -5,10 +5,13 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
+from scipy.special import logit
 
 from covote.aggregation import Pair
+from covote.aggregation.pair.density import Density
 from covote.aggregation.pair.fast import sample_fast
 from covote.aggregation.pair.latent import LatentAnswers
+from covote.aggregation.pair.mode import find_peak
 from covote.aggregation.pair.nuts import build_model, convergence, sample_nuts
 from covote.aggregation.pair.parameters import Layout
 from covote.aggregation.pair.posterior import PairPosterior
@@ -61,6 +64,31 @@ def test_a_small_rated_study_needs_no_markov_chain():
     pair = Pair(["human", "net"], seed=2).fit(votes, scores, gold[:150])
     assert pair.diagnostics_["method"] == "importance sampling"
     assert pair.parameters_.low["delta"] < 8 < pair.parameters_.high["delta"]
+
+
+def test_a_fit_goes_on_until_its_integration_can_be_trusted(monkeypatch):
+    monkeypatch.setattr("covote.aggregation.pair.fast.MAX_ERROR", 0.2)
+    data, _ = simulated_pair("rated rated", 40, classes=8, hidden=10)
+    posterior = sample_fast(data, np.random.default_rng(0), quick=True)
+    assert posterior.diagnostics["integration_error"] <= 0.2
+    assert not posterior.warnings
+
+
+def test_two_peoples_density_is_right_all_along_delta():
+    data, _ = simulated_pair("rated rated", 200, classes=8, hidden=50)
+    rng = np.random.default_rng(0)
+    peak = find_peak(data, rng)
+    exact = Density(data, peak.mode, peak.class_probs, 200, rng)
+    points = np.tile(peak.mode, (4, 1))
+    points[:, peak.density.layout.delta_axes[0]] = logit(np.array([7, 12, 30, 90]) / 100)
+    assert np.ptp([peak.density.value(x) - exact.value(x) for x in points]) < 0.6
+
+
+def test_each_members_accuracy_is_counted_on_the_gold():
+    votes, scores, gold = study(people=1)
+    members = Pair(["human", "net"], confidence=False).fit(votes, scores, gold[:100]).members_
+    assert members.answers.tolist() == [100, 100]
+    assert members.accuracy["human"] == (votes.label[:100] == gold.label[:100]).mean()
 
 
 def test_fast_agrees_with_nuts(monkeypatch):

@@ -39,6 +39,9 @@ class DataSet:
     def names(self) -> list[str]:
         return [name if isinstance(name, str) else f"{HUMAN} {name + 1}" for name in self.who]
 
+    def __str__(self) -> str:
+        return " with ".join(self.names) + f" in condition {self.condition}" * bool(self.condition)
+
 
 class Comparison:
     """Which items, people and models are compared. It uses items with both a vote and gold."""

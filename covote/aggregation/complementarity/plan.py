@@ -24,6 +24,7 @@ class FitJob:
     fold: int | None  # None for a fit on all the gold.
     held_out: Ints  # Items.
     key: str  # Jobs that see the same data share a key, and so one fit.
+    doubts: list[str]  # Warnings about its data.
 
 
 class FitSchedule:
@@ -86,10 +87,9 @@ class FitSchedule:
                 self.pending.setdefault(job.key, partial(self._data, job))
         if refused:
             first, why = next(iter(refused.items()))
-            where = f" in condition {first.condition}" if first.condition else ""
             self.doubts.append(
                 f"{title} leaves out {len(refused):,} of {counted(len(data_sets), 'data set')}, "
-                f"such as {' with '.join(first.names)}{where}. {why}"
+                f"such as {first}. {why}"
             )
         return refused
 
@@ -100,14 +100,13 @@ class FitSchedule:
         size, classes = len(design.conditions[data_set.condition]), design.evidence.classes
         check_size(size, size // FOLDS, len(classes), variant.per_class)
         items, whole, notes = design.answers(data_set, variant)
-        jobs, doubts = [], []
+        jobs = []
         for fold in folds:
             data = whole if fold is None else design.held_out(items, whole, fold)
             doubts = check(data, classes)
             key = fingerprint(data, design.seed)
-            jobs.append(FitJob(variant, data_set, fold, items[data.unknown], key))
+            jobs.append(FitJob(variant, data_set, fold, items[data.unknown], key, doubts))
         self.notes += notes
-        self.doubts += [doubt for doubt in doubts if doubt not in self.doubts]
         return jobs
 
     def _data(self, job: FitJob) -> PairData:

@@ -77,6 +77,7 @@ def write_report(folder: Path, results: Results, simulated: Sequence[str]) -> No
             level: (
                 gallery.add(zone.zone(results, level), "zone", level),
                 zone.correlations(results, level),
+                zone.marks(results, level),
             )
             for level in design.levels
         },

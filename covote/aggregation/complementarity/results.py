@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from covote.aggregation.complementarity.design import HYBRID, MODELS, PEOPLE
+from covote.aggregation.complementarity.design import HYBRID, MODELS, PEOPLE, DataSet
 from covote.aggregation.complementarity.fits import Fit
 from covote.aggregation.complementarity.plan import FitJob, FitSchedule
-from covote.aggregation.complementarity.proportions import mean_lead, with_accuracy
 from covote.aggregation.complementarity.singles import accuracy_table, confusion_table
 from covote.aggregation.pair.data import Array
 from covote.aggregation.pair.posterior import summarise
+from covote.aggregation.proportions import mean_lead, with_accuracy
 
 KINDS = (HYBRID, PEOPLE, MODELS)
 PLACE = ["variant", "condition", "level", "pair", "first", "second", "fold"]
@@ -53,6 +53,14 @@ class Results:
         self.classes = self._classes()
         self.fits = self._fit_table()
         self.parameters = self._parameters()
+
+    def warned(self) -> dict[str, list[DataSet]]:
+        """Return the data sets that got each warning, before their fits or from them."""
+        warned: dict[str, list[DataSet]] = {}
+        for job in self.plan.jobs:
+            for warning in (*job.doubts, *self._fits[job.key].warnings):
+                warned.setdefault(warning, []).append(job.data_set)
+        return {warning: list(dict.fromkeys(pairs)) for warning, pairs in warned.items()}
 
     def rho(self, scope: Scope, kind: str, condition: str | None = None) -> Array:
         """Return the posterior draws of all such folds and data sets together."""
@@ -143,7 +151,7 @@ class Results:
             dict(zip(PLACE, _place(job), strict=True))
             | {"held_out": len(job.held_out), "correct": int(self._right(job).sum())}
             | self._fits[job.key].diagnostics
-            | {"warnings": " ".join(self._fits[job.key].warnings)}
+            | {"warnings": " ".join([*job.doubts, *self._fits[job.key].warnings])}
             for job in self.plan.jobs
         )
 

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from covote.aggregation.complementarity.design import Comparison
-from covote.aggregation.complementarity.proportions import log_bayes_factor, with_accuracy
 from covote.aggregation.evidence import Ints
 from covote.aggregation.pair.members import HUMAN, model_named
+from covote.aggregation.proportions import log_bayes_factor, with_accuracy
 
 CONFUSION_COLUMNS = (
     "condition level model truth label human_count human_share model_count model_share "

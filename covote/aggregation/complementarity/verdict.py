@@ -1,15 +1,18 @@
 """Says in plain words whether a person with a model beats two people and two models."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
-from covote.aggregation.complementarity.design import MODELS, PEOPLE
+from covote.aggregation.complementarity.design import MODELS, PEOPLE, DataSet
 from covote.aggregation.complementarity.results import Results
 from covote.aggregation.pair.variant import Variant
 from covote.core.errors import counted
 
 RIVALS = {PEOPLE: "two people", MODELS: "two models"}
 ABSENT = {PEOPLE: "too few items have a second vote", MODELS: "no two models could be paired"}
+MAX_WARNINGS = 8
 
 
 @dataclass(frozen=True)
@@ -40,16 +43,26 @@ def verdicts(results: Results) -> list[Conclusion]:
     ]
 
 
+def answer(rows: Iterable[Any]) -> str:
+    """Judge the hybrid by its comparisons with the like pairs."""
+    outcomes = list(map(outcome, rows))
+    return "No" if "worse" in outcomes else "Yes" if outcomes == ["better"] * 2 else "Undecided"
+
+
 def doubts(results: Results) -> list[str]:
-    """Return the reasons to doubt the results, as sentences."""
-    warned = results.fits["warnings"][results.fits["warnings"] != ""]
-    if warned.empty:
-        return results.plan.doubts
-    summary = (
-        f"{len(warned):,} of {counted(len(results.fits), 'fit')} ended with a warning, which "
-        f"fits.csv lists. The first: {warned.iloc[0]}"
-    )
-    return [*results.plan.doubts, summary]
+    """Return the reasons to doubt the results, as sentences that name the pairs."""
+    warned = [
+        f"{_listed(pairs)}: {warning}"
+        for warning, pairs in islice(results.warned().items(), MAX_WARNINGS)
+    ]
+    if more := len(results.warned()) - len(warned):
+        warned.append(f"Not shown: {counted(more, 'other warning')}, which fits.csv lists.")
+    return [*results.plan.doubts, *warned]
+
+
+def _listed(pairs: list[DataSet]) -> str:
+    more = f", and {counted(len(pairs) - 2, 'other pair')}" if len(pairs) > 2 else ""
+    return f"For {'; '.join(map(str, pairs[:2]))}{more}"
 
 
 def _verdict(level: str, rows: dict[str, Any], variant: Variant) -> Conclusion:
@@ -62,13 +75,8 @@ def _verdict(level: str, rows: dict[str, Any], variant: Variant) -> Conclusion:
     ):
         if names := [name for name in found if found[name] == result]:
             clauses.append(f"{phrase} {joint.join(names)}")
-    if "worse" in found.values():
-        answer = "No"
-    elif list(found.values()) == ["better", "better"]:
-        answer = "Yes"
-    else:
-        answer = "Undecided"
-    if answer == "Undecided" and len(rows) == 1:
+    decided = answer(rows.values())
+    if decided == "Undecided" and len(rows) == 1:
         (absent,) = RIVALS.keys() - rows.keys()
         clauses.append(f"could not be compared with {RIVALS[absent]}")
     joint = ", but " if "better" in found.values() else ", and "
@@ -84,7 +92,7 @@ def _verdict(level: str, rows: dict[str, Any], variant: Variant) -> Conclusion:
             "Without confidence ratings, nothing settles a disagreement between two people, so "
             "they do no better than one."
         )
-    return Conclusion(level, f"{answer}: a person with a model {claim}.", details)
+    return Conclusion(level, f"{decided}: a person with a model {claim}.", details)
 
 
 def _detail(row: Any, rival: str) -> str:

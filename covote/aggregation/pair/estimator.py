@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from covote.aggregation.evidence import NONE, Evidence, turns
+from covote.aggregation.pair.accuracy import member_accuracy
 from covote.aggregation.pair.checks import check, check_names, check_size, class_shares
 from covote.aggregation.pair.class_posterior import PREDICTIVE_DRAWS, class_posterior
 from covote.aggregation.pair.data import Array, PairData
@@ -45,6 +46,8 @@ class Pair:
         items_: `label`, its `probability` and the number of `votes` used, by item.
         draws_: The posterior draws by parameter, as (chain, draw) or (chain, draw, class).
         parameters_: `mean`, `sd` and the 95% interval from `low` to `high`, by parameter.
+        members_: Each member's `accuracy` alone on the gold items that both answered, with its
+            95% interval from `low` to `high`, and the counts `correct` and `answers`.
         variant_: The variant fitted, which is one without confidence if there were no ratings.
         diagnostics_: The method used, and how far its draws can be trusted.
         warnings_: Reasons to doubt the fit, as sentences. Empty if there are none.
@@ -60,6 +63,7 @@ class Pair:
     items_: pd.DataFrame
     draws_: dict[str, Array]
     parameters_: pd.DataFrame
+    members_: pd.DataFrame
     variant_: Variant
     diagnostics_: Diagnostics
     warnings_: list[str]
@@ -165,6 +169,7 @@ class Pair:
         )
         self.draws_, self.parameters_ = posterior.variables(), posterior.summary(classes)
         self.diagnostics_, self.warnings_ = posterior.diagnostics, doubts + posterior.warnings
+        self.members_ = member_accuracy(data)
         self.notes_ = listed.notes
         if len(partial := index[np.flatnonzero(~answered.all(axis=0))]):
             self.notes_.append(

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from covote.aggregation.evidence import ADAPTIVE_WARNING, Evidence
+from covote.aggregation.pair.accuracy import accuracy_sentence
 from covote.aggregation.pair.estimator import Pair
 from covote.aggregation.pair.members import HUMAN
 from covote.aggregation.report.page import write_page
@@ -51,6 +52,7 @@ def write_report(path: Path, evidence: Evidence, pair: Pair, simulated: Sequence
         title="Two people"
         if people == 2
         else " with ".join(pair.members).replace(HUMAN, "A person", people),
+        accuracy=accuracy_sentence(pair.members_),
         rho=pair.parameters_.loc["rho"],
         parameters=parameters,
         posteriors=plots.data_url(_posteriors(pair)),

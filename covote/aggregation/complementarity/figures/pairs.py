@@ -9,23 +9,25 @@ from covote.aggregation.pair.data import Array
 from covote.aggregation.pair.members import HUMAN
 from covote.core import plots
 
+ALONE = {"ls": ":", "lw": 1.2, "marker": "s", "markerfacecolor": "white", "markersize": 5.5}
+
 
 def accuracy(results: Results, variant: int, level: str) -> bytes:
     models, conditions = results.design.levels[level], list(results.design.conditions)
     pairs, alone = results.pairs[results.pairs["variant"] == variant], results.accuracy
+    step = 0.05 if len(conditions) > 1 else 0.16
     with plots.figure(layout.WIDTH, layout.height(len(models), 3.3)) as figure:
         grid = layout.panels(figure, [model.network for model in models])
         for axes, model in zip(grid, models, strict=True):
             for at, (kind, (name, colour)) in enumerate(layout.PAIRS.items()):
                 rows = pairs[(pairs["model"] == model.name) & (pairs["pair"] == kind)]
-                layout.accuracy_line(axes, rows, conditions, name, 0.05 * at, color=colour)
+                layout.accuracy_line(axes, rows, conditions, name, step * at, color=colour)
             for shift, classifier, name, colour in (
-                (-0.05, HUMAN, "One person", plots.PEOPLE),
-                (-0.1, model.name, "One model", plots.MODELS),
+                (-step, HUMAN, "One person", plots.PEOPLE),
+                (-2 * step, model.name, "One model", plots.MODELS),
             ):
                 rows = alone[alone["classifier"] == classifier]
-                look = {"ls": ":", "lw": 1.2, "markerfacecolor": "white", "color": colour}
-                layout.accuracy_line(axes, rows, conditions, name, shift, **look)
+                layout.accuracy_line(axes, rows, conditions, name, shift, color=colour, **ALONE)
             layout.condition_axis(axes, conditions)
         grid[0].set_ylabel("Held-out accuracy")
         layout.legend(figure)

@@ -1,5 +1,6 @@
 """The zone of complementarity, with the pairs that were measured: the paper's Figure 4."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,16 +12,39 @@ from matplotlib.ticker import PercentFormatter
 
 from covote.aggregation.complementarity.design import HYBRID, MODELS, PEOPLE
 from covote.aggregation.complementarity.results import Results, Scope
+from covote.aggregation.complementarity.verdict import answer
 from covote.aggregation.pair.members import HUMAN
 from covote.aggregation.theory import complementarity_zone
 from covote.core import plots
 
 PAPER = {HYBRID: 0.33, PEOPLE: 0.62, MODELS: 0.71}
-MARKS: dict[str, dict[str, Any]] = {
-    "The hybrid was best": {"marker": "o", "color": plots.TOGETHER},
-    "A like pair was as good or better": {"marker": "x", "color": plots.WARNING},
-    "A like pair is missing": {"marker": "o", "color": plots.QUIET, "markerfacecolor": "white"},
+MARKS: dict[str, tuple[str, dict[str, Any]]] = {
+    "Yes": ("The hybrid beat both like pairs", {"marker": "o", "color": plots.TOGETHER}),
+    "No": ("A like pair beat the hybrid", {"marker": "x", "color": plots.WARNING}),
+    "Undecided": ("Undecided", {"marker": "o", "color": plots.QUIET, "markerfacecolor": "white"}),
 }
+
+
+@dataclass(frozen=True)
+class Mark:
+    model: str
+    condition: str
+    answer: str  # A key of MARKS.
+
+
+def marks(results: Results, level: str) -> list[Mark]:
+    """Judge each model in each condition by the rows that the report's table shows."""
+    main, table, pairs = results.plan.variants[0].number, results.comparisons, results.pairs
+    table = table[table["variant"] == main]
+    hybrids = pairs[pairs["variant"].eq(main) & pairs["level"].eq(level) & pairs["pair"].eq(HYBRID)]
+    return [
+        Mark(
+            model,
+            condition,
+            answer(table[table["model"].eq(model) & table["condition"].eq(condition)].itertuples()),
+        )
+        for model, condition in zip(hybrids["model"], hybrids["condition"], strict=True)
+    ]
 
 
 def correlations(results: Results, level: str) -> dict[str, float]:
@@ -66,17 +90,22 @@ def _bounds(classes: int, rho: dict[str, float]) -> pd.DataFrame:
 
 
 def _mark_pairs(axes: Axes, results: Results, level: str) -> dict[str, Line2D]:
-    """A mark for each model in each condition."""
+    """Draw the marks, numbered as the caption lists them. Return one of each kind."""
     alone = results.accuracy.set_index(["classifier", "condition"])["accuracy"].to_dict()
-    table = results.pairs
-    table = table[(table["variant"] == results.plan.variants[0].number) & (table["level"] == level)]
-    won, lost, unknown = MARKS
     drawn = {}
-    for (model, condition), rows in table.groupby(["model", "condition"]):
-        accuracy = dict(zip(rows["pair"], rows["accuracy"], strict=True))
-        if (hybrid := accuracy.pop(HYBRID, None)) is not None:
-            beaten = hybrid <= max(accuracy.values(), default=-1)
-            name = lost if beaten else won if len(accuracy) == 2 else unknown
-            place = alone[HUMAN, condition], alone[model, condition]
-            drawn[name] = axes.plot(*place, ls="", markersize=5, **MARKS[name])[0]
-    return {name: drawn[name] for name in MARKS if name in drawn}
+    for number, mark in enumerate(marks(results, level), 1):
+        name, look = MARKS[mark.answer]
+        place = alone[HUMAN, mark.condition], alone[mark.model, mark.condition]
+        drawn[name] = axes.plot(*place, ls="", markersize=5, **look)[0]
+        # Models share their people's accuracy, so neighbours take turns at each side.
+        side = 1 if (number - 1) // len(results.design.conditions) % 2 else -1
+        axes.annotate(
+            str(number),
+            place,
+            (8 * side, 0),
+            textcoords="offset points",
+            size=7.5,
+            ha="center",
+            va="center",
+        )
+    return {name: drawn[name] for name, _ in MARKS.values() if name in drawn}
