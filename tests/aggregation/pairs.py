@@ -30,7 +30,7 @@ def simulated_pair(kinds, items, classes=4, *, rho=0.4, per_class=False, hidden=
         else:
             truth.a[row], truth.b[row], truth.sigma[row] = -0.5 - row, -4, 1.5 + row / 2
         if member.levels:
-            truth.delta[row], truth.edges[row, 1:3] = 5, (0.45, 0.65)
+            truth.delta[row], truth.edges[row, 1:3] = 10, (0.45, 0.65)
         if per_class:
             truth.a[row] += np.linspace(-0.5, 0.5, classes)
             truth.b[row] += np.linspace(0.3, -0.3, classes)

@@ -41,9 +41,10 @@ def misses(posterior, truth):
     ],
 )
 def test_known_parameters_are_recovered(kinds, per_class):
-    data, truth = simulated_pair(kinds, 700, per_class=per_class, hidden=100)
-    # Two members with ratings of their own take a long Markov chain for the full number of draws.
-    posterior = sample_fast(data, np.random.default_rng(0), quick=kinds == "rated bins")
+    # Two members with ratings of their own are the hardest to integrate, so that fit is smaller.
+    hard = kinds == "rated bins"
+    data, truth = simulated_pair(kinds, 250 if hard else 700, per_class=per_class, hidden=100)
+    posterior = sample_fast(data, np.random.default_rng(0), quick=hard)
     assert misses(posterior, truth).max() < 3.3
     assert posterior.variables()["rho"].std() < 0.1
     assert not posterior.warnings

@@ -25,7 +25,8 @@ class Tilt:
         """Return a tilt that rises along one axis as the values do, from node to node."""
         centres = (nodes[1:] + nodes[:-1]) / 2
         rises = np.diff(np.tanh(nodes[:, None] - centres), axis=0)
-        return cls(np.full(len(centres), axis), centres, np.linalg.solve(rises, np.diff(values)))
+        heights = np.linalg.solve(rises, np.diff(values)).astype(float)
+        return cls(np.full(len(centres), axis), centres, heights)
 
     def value(self, x: Array) -> float:
         return float(np.tanh(x[self.axes] - self.centres) @ self.heights)

@@ -67,7 +67,9 @@ def accuracy_line(
         return
     rows = rows.set_index("condition").reindex(list(conditions))
     x = np.arange(len(conditions)) + shift
-    axes.plot(x, rows["accuracy"], gid=name, zorder=3, **{"marker": "o", "markersize": 4} | style)
+    style.setdefault("marker", "o")
+    style.setdefault("markersize", 4)
+    axes.plot(x, rows["accuracy"], gid=name, zorder=3, **style)
     axes.vlines(x, rows["low"], rows["high"], color=style["color"], linewidth=1)
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
