@@ -13,8 +13,9 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from PIL import Image, ImageOps
 
+from covote.imaging.finding import files_under
 from covote.imaging.likeness import Fingerprints, fingerprint
-from covote.imaging.loading import files_under, load_picture, load_square
+from covote.imaging.loading import load_picture, load_square
 
 CHANGES: dict[str, Callable[[Image.Image], Image.Image]] = {
     "600 pixels": lambda picture: ImageOps.contain(picture, (600, 600)),

@@ -45,7 +45,7 @@ def speed(options: argparse.Namespace, process: Process) -> None:
         flip=True,
         seed=0,
     )
-    everything = collect(class_folders(options.photos), Fingerprints.of(), 0, process)
+    everything = collect(class_folders(options.photos), Fingerprints.of(), 0, process, crop=True)
     count = options.batches * options.batch_size
     if count > len(everything.training):
         sys.exit(f"A round takes {count} training pictures. Lower --batches.")
@@ -87,7 +87,7 @@ def speed(options: argparse.Namespace, process: Process) -> None:
             bare(ready)
 
     def score() -> None:
-        reading = Reading(batch_size=options.batch_size)
+        reading = Reading(pictures.preparation, batch_size=options.batch_size)
         score_pictures(network, sample.paths, pictures.classes, reading)
 
     print(f"{options.model}, {process.device}, {torch.get_num_threads()} thread(s)")

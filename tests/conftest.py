@@ -32,6 +32,11 @@ class Run:
     err: str
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    os.environ["COVOTE_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
 @pytest.fixture
 def covote(capsys, monkeypatch):
     """Run the command in this process, and check its exit code."""
@@ -52,7 +57,9 @@ def covote(capsys, monkeypatch):
 def _template(tmp_path_factory):
     root = tmp_path_factory.mktemp("template")
     images, practice = photos(root / "photos"), photos(root / "practice", seed=1)
-    recipe = Recipe(images, practice=practice, noise=[20, 60], trials=TRIALS, votes_per_item=2)
+    recipe = Recipe(
+        images, practice=practice, noise=[20, 60], trials=TRIALS, votes_per_item=2, pay="6.00"
+    )
     create_study(root / "study", recipe)
     return root / "study"
 

@@ -9,10 +9,11 @@ import typer
 from covote.cli.filter_simulate import simulate
 from covote.cli.inputs import OutFolder, TestRuns
 from covote.cli.networks import BackboneName, Device
-from covote.cli.options import Seed, StudyFolder, Yes
+from covote.cli.options import AllowBlank, Crop, Seed, StudyFolder, Yes
 from covote.core.errors import counted
 from covote.core.money import money
 from covote.core.shell import quoted
+from covote.ml.defaults import BACKBONE
 
 if TYPE_CHECKING:
     from covote.operations.filtering import PendingRound
@@ -40,8 +41,8 @@ def init(
     unlabelled: Annotated[Path, typer.Option(metavar="DIR", help="Pictures that need labels.")],
     method: Annotated[
         Method, typer.Option(help="Train on what is agreed to, or weigh every answer.")
-    ] = Method.PAPER,
-    model: BackboneName = "resnet18",
+    ] = Method.EVIDENCE,
+    model: BackboneName = BACKBONE,
     no_check: Annotated[
         bool, typer.Option("--no-check", help="Leave out the comprehension check.")
     ] = False,
@@ -51,6 +52,8 @@ def init(
             min=1, metavar="N", help="Questions a participant. [default: 50, or the pool's size]"
         ),
     ] = None,
+    crop: Crop = False,
+    allow_blank: AllowBlank = False,
     seed: Seed = 0,
 ) -> None:
     """Make a filtering study from a few labelled pictures and a pool.
@@ -64,7 +67,9 @@ def init(
     require_torch()
     from covote.filtering.create import FilteringRecipe, create_study
 
-    recipe = FilteringRecipe(images, unlabelled, method.value, model, not no_check, trials, seed)
+    recipe = FilteringRecipe(
+        images, unlabelled, method.value, model, not no_check, trials, seed, crop, allow_blank
+    )
     gathered = create_study(study, recipe)
     known = int((gathered.labels >= 0).sum())
     typer.echo(

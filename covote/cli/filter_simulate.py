@@ -11,6 +11,7 @@ from covote.cli.options import Seed
 from covote.core.errors import InputError
 from covote.core.files import output_folder
 from covote.core.money import to_cents
+from covote.ml.defaults import BACKBONE
 
 ACCEPT_RIGHT, ACCEPT_WRONG = 0.8, 0.3
 
@@ -63,7 +64,7 @@ def simulate(
     ] = 0.25,
     answer_cost: Annotated[str, typer.Option(metavar="SUM", help="In dollars.")] = "0.01",
     expert_cost: Annotated[str, typer.Option(metavar="SUM", help="Of an expert label.")] = "1",
-    model: BackboneName = "resnet18",
+    model: BackboneName = BACKBONE,
     device: Device = "auto",
     seed: Seed = 0,
 ) -> None:

@@ -1,6 +1,5 @@
 """`covote finetune`: a network that has learnt to see through phase noise."""
 
-import math
 from pathlib import Path
 from typing import Annotated
 
@@ -11,9 +10,9 @@ from covote.cli.networks import (
     Device,
     Model,
 )
-from covote.cli.options import Seed, noise_levels
-from covote.core.errors import InputError
+from covote.cli.options import Crop, Seed, noise_levels
 from covote.core.shell import quoted
+from covote.ml.defaults import CLASSIFIER
 
 
 def finetune(
@@ -21,7 +20,7 @@ def finetune(
         Path, typer.Option(metavar="DIR", help="Pictures, in a folder for each class.")
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder, or a run to resume.")],
-    model: Model = "resnet18",
+    model: Model = CLASSIFIER,
     epochs: Annotated[
         int, typer.Option(min=1, max=10_000, metavar="N", help="Passes over the pictures.")
     ] = 10,
@@ -35,6 +34,7 @@ def finetune(
             metavar="LEVELS", help="One is drawn for each batch: 80,95 or 0:130:5 or off."
         ),
     ] = "0:130:5",
+    crop: Crop = False,
     new_head: Annotated[
         bool, typer.Option("--new-head", help="Even if the network knows every class by name.")
     ] = False,
@@ -63,12 +63,6 @@ def finetune(
       torchrun --nproc-per-node 4 -m covote finetune --images photos --out tuned
     """
     levels = noise_levels(noise)
-    if not 0 < partial < 1:
-        raise InputError(f"--partial is a share of an epoch, between 0 and 1, and not {partial}.")
-    if learning_rate is not None and not 0 < learning_rate < math.inf:
-        raise InputError(
-            f"--learning-rate must be above 0, such as 0.0001, and not {learning_rate}."
-        )
     from covote.operations.networks import require_torch
 
     require_torch()
@@ -86,6 +80,7 @@ def finetune(
         new_head=new_head,
         flip=not no_flip,
         seed=seed,
+        crop=crop,
     )
     try:
         written = fine_tune(images, out, settings, exclude or [], device, full_precision)

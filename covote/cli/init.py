@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from covote.cli.options import Seed, StudyFolder, noise_levels
+from covote.cli.options import AllowBlank, Crop, Seed, StudyFolder, noise_levels
 from covote.core.errors import counted
 from covote.core.shell import quoted
 
@@ -42,9 +42,11 @@ def init(
     noise: Annotated[
         str | None,
         typer.Option(
-            metavar="LEVELS", help="Phase noise in degrees, as in 80,95. It makes pictures grey."
+            metavar="LEVELS", help="Phase noise in degrees, as in 80,95, on grey central squares."
         ),
     ] = None,
+    crop: Crop = False,
+    allow_blank: AllowBlank = False,
     per_class: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Use this many pictures of each class.")
     ] = None,
@@ -63,8 +65,8 @@ def init(
       covote init my-study --unlabelled photos --classes cat,dog --gold known.csv
     """
     from covote.core.money import money
-    from covote.study.settings import load_settings
-    from covote.study.setup.create import Recipe, create_study
+    from covote.operations.init import make_study
+    from covote.study.setup.create import Recipe
 
     recipe = Recipe(
         images=images,
@@ -79,13 +81,15 @@ def init(
         trials=trials,
         votes_per_item=votes_per_item,
         seed=seed,
+        crop=crop,
+        allow_blank=allow_blank,
     )
-    plan = create_study(study, recipe)
-    settings = load_settings(study / "study.toml")
-    each, total = (money(n * settings.pay.most, settings.pay.currency) for n in (1, plan.finishers))
-    typer.echo(f"Wrote the study {study}.\n{describe(plan)}")
+    made = make_study(study, recipe)
+    plan = made.plan
+    each, total = (money(cents, made.currency) for cents in (made.pay_each, made.pay_in_all))
+    typer.echo("\n".join([f"Wrote the study {study}.", *made.notes, describe(plan)]))
     typer.echo(
-        f"Each takes about {counted(settings.minutes, 'minute')} and earns {each}, so {total} "
+        f"Each takes about {counted(made.minutes, 'minute')} and earns {each}, so {total} "
         f"before fees. {study / 'study.toml'} sets that."
     )
     typer.echo(

@@ -4,18 +4,13 @@ from typing import Annotated
 
 import typer
 
-Model = Annotated[
-    str,
-    typer.Option(
-        metavar="NAME_OR_DIR",
-        help="alexnet, densenet161, googlenet, resnet152, vgg19, any timm name, or a checkpoint.",
-    ),
-]
+MODELS = "alexnet, densenet161, googlenet, resnet152, vgg19, any timm name, or a checkpoint."
+Model = Annotated[str, typer.Option(metavar="NAME_OR_DIR", help=MODELS)]
 BackboneName = Annotated[
     str,
     typer.Option(
         metavar="NAME_OR_DIR",
-        help="resnet18, resnet50, vit_base_patch16_224, any timm name, or a checkpoint.",
+        help="dinov2-small, resnet18, resnet50, any timm name, or a checkpoint.",
     ),
 ]
 Device = Annotated[str, typer.Option(metavar="KIND", help="auto, cuda, mps or cpu.")]

@@ -22,6 +22,12 @@ Seed = Annotated[
     int, typer.Option(min=0, max=2**63 - 1, metavar="N", help="Repeats the random choices.")
 ]
 Yes = Annotated[bool, typer.Option("--yes", help="Do not ask first.")]
+Crop = Annotated[
+    bool, typer.Option("--crop", help="Keep only the largest central square, as the paper does.")
+]
+AllowBlank = Annotated[
+    bool, typer.Option("--allow-blank", help="Keep pictures that look nearly blank.")
+]
 Dropout = Annotated[
     float, typer.Option(metavar="F", callback=_share, help="The chance that one leaves part-way.")
 ]

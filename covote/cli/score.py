@@ -5,17 +5,24 @@ from typing import Annotated
 
 import typer
 
-from covote.cli.networks import BatchSize, Device, Model
+from covote.cli.networks import MODELS, BatchSize, Device
 from covote.cli.options import Seed
 from covote.core.errors import counted, some
 from covote.core.shell import quoted
+from covote.ml.defaults import BACKBONE, CLASSIFIER
 
 
 def score(
     source: Annotated[
         Path, typer.Argument(metavar="STUDY_OR_DIR", help="A study, or any folder of pictures.")
     ],
-    model: Model = "resnet18",
+    model: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME_OR_DIR",
+            help=f"{MODELS} [default: {CLASSIFIER}; with --quick-head, {BACKBONE}]",
+        ),
+    ] = None,
     quick_head: Annotated[
         bool,
         typer.Option("--quick-head", help="Learn from the study's gold, and score it out of fold."),
@@ -28,6 +35,14 @@ def score(
         Path | None,
         typer.Option(metavar="FILE", help="A new CSV file. [default: scores/<model>.csv]"),
     ] = None,
+    crop: Annotated[
+        bool | None,
+        typer.Option(
+            "--crop/--whole",
+            help="For a folder: central squares, or whole pictures. "
+            "[default: whole, or as a checkpoint was trained]",
+        ),
+    ] = None,
     batch_size: BatchSize = 16,
     device: Device = "auto",
     seed: Seed = 0,
@@ -38,7 +53,7 @@ def score(
     Examples:
       covote score my-study --model resnet18
       covote score my-study --model tuned/epoch-1
-      covote score my-study --model resnet50 --quick-head
+      covote score my-study --quick-head
       covote score photos --model tuned --out tuned.csv
     """
     from covote.operations.score import write_scores
@@ -46,7 +61,7 @@ def score(
     listed = (
         None if classes is None else [name.strip() for name in classes.split(",") if name.strip()]
     )
-    scored = write_scores(source, model, quick_head, listed, out, batch_size, device, seed)
+    scored = write_scores(source, model, quick_head, listed, out, batch_size, device, seed, crop)
     if scored.leaked:
         typer.echo(
             f"Warning: {scored.network} was trained on {counted(len(scored.leaked), 'picture')} "

@@ -4,19 +4,18 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from PIL import Image, ImageOps
+from PIL import ImageOps
 
 from covote.core.tables import write_table
 from covote.filtering.methods.dataset import UNKNOWN, Rows
 from covote.filtering.methods.examples import Examples
-from covote.filtering.sheets import TILE, write_sheet
-from covote.imaging.loading import load_square
+from covote.filtering.sheets import write_sheet
+from covote.imaging.loading import load_picture
 from covote.study.files import manifest
 from covote.study.settings.filter import FilterSettings
 from covote.study.tasks.filtering import AGREE, DISAGREE
 
 QUESTIONS = 16
-MARGIN = TILE // 12
 
 
 def write_check(folder: Path, files: list[Path], labels: Rows, rng: np.random.Generator) -> Rows:
@@ -29,7 +28,7 @@ def write_check(folder: Path, files: list[Path], labels: Rows, rng: np.random.Ge
         shown[own[: min(settings.examples, (len(own) + 1) // 2)]] = label
     examples = Examples(shown, np.zeros(len(labels)), settings, rng)
     (folder / "stimuli" / "practice").mkdir()
-    tiles = {int(row): load_square(files[row], TILE) for row in np.flatnonzero(shown != UNKNOWN)}
+    tiles = {int(row): load_picture(files[row]) for row in np.flatnonzero(shown != UNKNOWN)}
     listed = []
     for number in range(QUESTIONS):
         proposal, *rivals = rng.permutation(classes).tolist()
@@ -38,8 +37,7 @@ def write_check(folder: Path, files: list[Path], labels: Rows, rng: np.random.Ge
             for group in (examples.group_a(proposal), examples.group_b(rivals))
         ]
         source = groups[number % 2]
-        twin = ImageOps.crop(Image.fromarray(source[rng.integers(len(source))]), MARGIN)
-        query = np.asarray(ImageOps.mirror(twin).resize((TILE, TILE)))
+        query = ImageOps.mirror(source[rng.integers(len(source))])
         file = f"practice/{number + 1}.jpg"
         write_sheet(folder / "stimuli" / file, query, None, groups, settings.examples)
         listed.append({"file": file, "label": (AGREE, DISAGREE)[number % 2]})

@@ -3,35 +3,30 @@
 import json
 import logging
 import secrets
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
-from PIL import Image
 
 from covote.core.errors import InputError, counted, some
 from covote.core.files import new_folder
-from covote.core.money import in_units
-from covote.core.progress import progress
-from covote.core.tables import write_table
 from covote.filtering.check import write_check
 from covote.filtering.methods.dataset import UNKNOWN
-from covote.filtering.pictures import Gathered, gather
+from covote.filtering.pictures import Gathered, find_sources, gather
 from covote.filtering.record import IN_CHECK
-from covote.filtering.sheets import TILE
-from covote.imaging.loading import load_square
+from covote.filtering.sheets import MIN_TILE
 from covote.ml.backbone import Backbone
+from covote.ml.defaults import BACKBONE
 from covote.study.allocation.balance import BalancePlan
-from covote.study.files import manifest
 from covote.study.settings.filter import FilterSettings
+from covote.study.settings.pay import fair_pay
 from covote.study.setup.create import start_database, write_starters
-from covote.study.setup.stimuli import write_fingerprints
+from covote.study.setup.inspection import Inspector, vet
+from covote.study.setup.stimuli import staging, write_left_out, write_listings, write_stimuli
 
 STARTERS = Path(__file__).with_name("starters")
 TRIALS = 50
-SECONDS_A_TRIAL, CENTS_A_MINUTE = 12, 25
+SECONDS_A_TRIAL = 12
 
 log = logging.getLogger(__name__)
 
@@ -42,16 +37,19 @@ class FilteringRecipe:
 
     images: Path
     unlabelled: Path
-    method: str = "paper"
-    model: str = "resnet18"
+    method: str = "evidence"
+    model: str = BACKBONE
     check: bool = True
     trials: int | None = None
     seed: int = 0
+    crop: bool = False
+    allow_blank: bool = False
 
 
 def create_study(folder: Path, recipe: FilteringRecipe) -> Gathered:
     with new_folder(folder) as draft:
-        gathered = gather(recipe.images, recipe.unlabelled)
+        backbone = Backbone(recipe.model, "cpu")
+        gathered = _write_pictures(draft, recipe)
         pool = int((gathered.labels == UNKNOWN).sum())
         trials = recipe.trials or min(TRIALS, pool)
         if trials > pool:
@@ -59,7 +57,6 @@ def create_study(folder: Path, recipe: FilteringRecipe) -> Gathered:
                 f"Nobody is asked about a picture twice, and the pool has {pool:,}. "
                 f"Give --trials {pool} or fewer."
             )
-        backbone = Backbone(recipe.model, "cpu")
         if not backbone.has_maps:
             log.warning("%s gives no explanations, so the study shows none.", backbone.name)
         _warn_of_scarcity(gathered)
@@ -75,9 +72,8 @@ def create_study(folder: Path, recipe: FilteringRecipe) -> Gathered:
             ),
             explains=backbone.has_maps,
             seconds=SECONDS_A_TRIAL,
-            pay=in_units(CENTS_A_MINUTE * round(2 + trials * SECONDS_A_TRIAL / 60)),
+            pay=fair_pay(trials, SECONDS_A_TRIAL),
         )
-        _write_pictures(draft, gathered, recipe)
         start_database(draft, {"worker_key": secrets.token_hex(32)}, set())
     return gathered
 
@@ -96,26 +92,18 @@ def _warn_of_scarcity(gathered: Gathered) -> None:
         )
 
 
-def _write_pictures(folder: Path, gathered: Gathered, recipe: FilteringRecipe) -> None:
-    sources = [image.source for image in gathered.images]
-    table = pd.DataFrame({"item": [source.name for source in sources]})
-    table = table.assign(image=table["item"], condition="")
-    table["file"] = [f"pictures/{number}.jpg" for number in range(1, len(sources) + 1)]
-    files = [folder / "stimuli" / file for file in table["file"]]
-    files[0].parent.mkdir(parents=True)
-
-    def write(source: Path, target: Path) -> None:
-        Image.fromarray(load_square(source, TILE)).save(target, quality=95)
-
-    with ThreadPoolExecutor() as threads:
-        written = threads.map(write, [source.path for source in sources], files)
-        list(progress(written, "Making stimuli", len(files)))
-    rng = np.random.default_rng(recipe.seed)
-    in_check = np.zeros(len(files), int)
+def _write_pictures(folder: Path, recipe: FilteringRecipe) -> Gathered:
+    found, classes = find_sources(recipe.images, recipe.unlabelled)
+    reader = replace(Inspector.suited_to(found, recipe.crop), square_side=MIN_TILE)
+    with staging(reader, folder) as inspector:
+        gathered = gather(found, classes, inspector, recipe.images, recipe.unlabelled)
+        vet(gathered.images, recipe.allow_blank)
+        table = write_stimuli(folder, gathered.images, inspector, [], recipe.seed)
+    in_check = np.zeros(len(table), int)
     if recipe.check:
+        files = [folder / "stimuli" / file for file in table["file"]]
+        rng = np.random.default_rng(recipe.seed)
         in_check[write_check(folder, files, gathered.labels, rng)] = 1
-    table[IN_CHECK] = in_check
-    write_table(table, folder / manifest.ITEMS)
-    gold = pd.DataFrame([(one.name, one.label) for one in sources if one.label])
-    write_table(gold.set_axis(["item", "label"], axis=1), folder / manifest.GOLD)
-    write_fingerprints(folder, gathered.images)
+    write_listings(folder, table.assign(**{IN_CHECK: in_check}), gathered.images, reader)
+    write_left_out(folder, gathered.left_out, gathered.images)
+    return gathered

@@ -1,25 +1,24 @@
 """Draws a planned round's questions, and opens it."""
 
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from covote.core.progress import progress
 from covote.filtering.methods.dataset import UNKNOWN
 from covote.filtering.planning import Question, TrialList
 from covote.filtering.record import Record
-from covote.filtering.sheets import TILE, write_sheet
+from covote.filtering.sheets import Mask, write_sheet
 from covote.filtering.training import Trained
-from covote.imaging.loading import load_square
+from covote.imaging.loading import load_picture
+from covote.imaging.threads import ahead
 from covote.ml import explanations
-from covote.ml.batches import ahead
 from covote.study.files.rounds import add_round, round_folder, round_name, write_listing
 from covote.study.settings.filter import FilterSettings
 from covote.study.tasks.filtering import AGREE, DISAGREE
 
-KEPT_TILES = 500
+KEPT_TILES = 100
 
 
 def open_round(record: Record, trained: Trained, trial_lists: list[TrialList]) -> None:
@@ -30,15 +29,15 @@ def open_round(record: Record, trained: Trained, trial_lists: list[TrialList]) -
         for slot, trial_list in enumerate(trial_lists, 1)
         for question in trial_list
     ]
-    tile = lru_cache(KEPT_TILES)(lambda picture: load_square(record.files[picture], TILE))
+    tile = lru_cache(KEPT_TILES)(lambda picture: load_picture(record.files[picture]))
 
     with round_folder(study, number, record.test_run) as draft:
 
         def draw(at: int) -> dict[str, object]:
             (slot, question), serial = asked[at], f"{at + 1:05}"
-            query = load_square(record.files[question.picture], TILE)
+            query = load_picture(record.files[question.picture])
             groups = [list(map(tile, group)) for group in question.groups]
-            mask = explain(question, trained, settings)
+            mask = explain(question, query.size, trained, settings)
             write_sheet(draft / f"{serial}.jpg", query, mask, groups, settings.examples)
             truth = record.labels[question.picture]
             right = AGREE if truth == question.proposal else DISAGREE
@@ -59,11 +58,12 @@ def open_round(record: Record, trained: Trained, trial_lists: list[TrialList]) -
 
 
 def explain(
-    question: Question, trained: Trained, settings: FilterSettings
-) -> NDArray[np.bool_] | None:
+    question: Question, size: tuple[int, int], trained: Trained, settings: FilterSettings
+) -> Callable[[tuple[int, int]], Mask] | None:
+    """For a query of this width and height: a function that draws the mask at any other."""
     if settings.explanation == "none" or trained.embeddings.maps is None:
         return None
-    maps, weights = trained.embeddings.maps[question.picture], trained.head.weights
+    maps, weights = trained.embeddings.maps(question.picture), trained.head.weights
     if settings.explanation == "grad-cam":
         heat = explanations.grad_cam(maps, weights, question.proposal)
     else:
@@ -71,4 +71,5 @@ def explain(
         heat = explanations.deliberative(
             maps, weights, class_posterior, question.proposal, question.rivals
         )
-    return explanations.strongest(heat, settings.explained_area, TILE)
+    covered = trained.embeddings.preprocessing.covered(size)
+    return partial(explanations.strongest, heat, settings.explained_area, covered=covered)

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +11,10 @@ import pandas as pd
 from covote.core.errors import InputError, counted, some
 from covote.filtering.methods.dataset import Rows
 from covote.imaging.likeness import resembles_any
-from covote.study.settings.task import check_classes
 from covote.study.setup import sources
-from covote.study.setup.selection import Inspected, choose_images
+from covote.study.setup.inspection import Inspected, Inspector
+from covote.study.setup.selection import LeftOut, choose_images
+from covote.study.setup.sources import SourcePicture
 
 MAX_PICTURES = 20_000
 
@@ -23,6 +25,7 @@ log = logging.getLogger(__name__)
 class Gathered:
     classes: list[str]
     images: list[Inspected]
+    left_out: list[LeftOut]
 
     @property
     def labels(self) -> Rows:
@@ -30,14 +33,11 @@ class Gathered:
         return np.asarray(pd.Index(self.classes).get_indexer(given))
 
 
-def gather(labelled: Path, pool: Path | None) -> Gathered:
-    """A picture in both sets keeps its label, and leaves the pool."""
+def find_sources(labelled: Path, pool: Path | None) -> tuple[list[SourcePicture], list[str]]:
+    """The files, and the classes."""
     folders = sources.class_folders(labelled)
     classes = sources.in_display_order(list(folders))
-    try:
-        check_classes(classes)
-    except InputError as error:
-        raise InputError(f"{labelled}: {error}") from None
+    sources.check_new_classes(classes, labelled)
     found = sources.labelled_sources(labelled, folders, classes)
     if pool:
         found += sources.unlabelled_sources(pool, None, classes)
@@ -45,27 +45,48 @@ def gather(labelled: Path, pool: Path | None) -> Gathered:
         raise InputError(
             f"There are {len(found):,} files, and the limit is {MAX_PICTURES:,}. Take a part."
         )
-    images, _ = choose_images(found, None, np.random.default_rng(0))
+    return found, classes
+
+
+def gather(
+    found: list[SourcePicture],
+    classes: list[str],
+    inspector: Inspector,
+    labelled: Path,
+    pool: Path | None,
+) -> Gathered:
+    """A picture in both sets keeps its label, and leaves the pool."""
+    chosen = choose_images(found, None, inspector, np.random.default_rng(0))
+    images = chosen.images
     known = [image for image in images if image.source.label]
     if empty := sorted(set(classes) - {image.source.label for image in known}):
         raise InputError(
             f"{labelled} has no usable picture of {some(empty)}. Add some, or remove the class."
         )
-    rest = _unlike(known, [image for image in images if not image.source.label])
+    rest, copies = _unlike(known, [image for image in images if not image.source.label])
     if pool and not rest:
         raise InputError(
             f"{pool} has no readable picture that is not in {labelled} too. Add other pictures."
         )
     named = sources.with_distinct_names([image.source for image in known + rest])
-    return Gathered(
-        classes, [replace(old, source=new) for old, new in zip(known + rest, named, strict=True)]
-    )
+    images = [replace(old, source=new) for old, new in zip(known + rest, named, strict=True)]
+    loose = [LeftOut(source, sources.NO_CLASS_FOLDER) for source in sources.loose_files(labelled)]
+    return Gathered(classes, images, [*chosen.left_out, *copies, *loose])
 
 
-def _unlike(known: list[Inspected], pool: list[Inspected]) -> list[Inspected]:
-    """The pool, less the resized and recompressed copies of labelled pictures."""
-    copied = resembles_any(*(np.array([one.thumbnail for one in part]) for part in (pool, known)))
-    if copies := [image.source.path for image, twin in zip(pool, copied, strict=True) if twin]:
+def _unlike(known: list[Inspected], pool: list[Inspected]) -> tuple[list[Inspected], list[LeftOut]]:
+    """Split off the pool's resized and recompressed copies of labelled pictures."""
+    labelled = np.array([one.thumbnail for one in known])
+    copied = resembles_any(np.array([one.thumbnail for one in pool]), labelled)
+    copies = [
+        LeftOut(
+            one.source,
+            "a near copy",
+            known[resembles_any(labelled, one.thumbnail).argmax()].source.path,
+        )
+        for one in compress(pool, copied)
+    ]
+    if copies:
         what = counted(len(copies), "copy of a labelled picture", "copies of labelled pictures")
-        log.warning("Skipped %s: %s", what, some(copies))
-    return [image for image, twin in zip(pool, copied, strict=True) if not twin]
+        log.warning("Skipped %s: %s", what, some(copy.source.path for copy in copies))
+    return list(compress(pool, ~copied)), copies

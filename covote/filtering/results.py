@@ -18,6 +18,8 @@ from covote.imaging.likeness import Fingerprints
 from covote.ml.backbone import Backbone
 from covote.ml.heads import Head
 from covote.study.evidence import SIMULATED
+from covote.study.files.manifest import read_preparation
+from covote.study.files.origins import read_origins
 from covote.study.settings.filter import FilterSettings
 from covote.study.tasks.filtering import AGREE
 
@@ -39,10 +41,14 @@ def write_results(record: Record, backbone: Backbone, folder: Path) -> pd.DataFr
             rows.append(_describe(number, dataset, so_far, labels))
         seen = Fingerprints(trained.embeddings.fingerprints.rows[trained.targets.any(axis=1)])
         name = f"{SIMULATED}-" * record.simulated + f"{backbone.name}-filtered"
-        backbone.save(folder / CLASSIFIER, name, trained.head, design.classes, seen, design.seed)
+        prepared = read_preparation(record.study.folder)
+        backbone.save(
+            folder / CLASSIFIER, name, trained.head, design.classes, seen, design.seed, prepared
+        )
     labels = labels.assign(item=record.names, label=np.array(design.classes)[labels["label"]])
     columns = ["item", "label", "source", "probability", "answers"]
-    write_table(labels[columns].round(DECIMALS).assign(**mark), folder / "labels.csv")
+    listed = labels[columns].round(DECIMALS).assign(**mark)
+    write_table(read_origins(record.study.folder).complete(listed), folder / "labels.csv")
     rounds = pd.DataFrame(rows)
     write_table(rounds.round(DECIMALS).assign(**mark), folder / "rounds.csv")
     _write_report(record, backbone.name, rounds, labels, folder / "report.html")

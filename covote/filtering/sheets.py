@@ -4,9 +4,12 @@ It has two rows of square tiles, which `static/participant/tasks/filtering.js` c
 
     the query, outlined | group A
     the query, plain    | group B
+
+Each tile holds a whole picture, and is as large as the sheet's largest picture.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -14,35 +17,44 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 from scipy.ndimage import maximum_filter
 
-from covote.imaging.loading import Pixels
+from covote.imaging.loading import contained, padded
 
-TILE = 384  # a multiple of JPEG's blocks, so that no tile bleeds into the next
-# A bright line inside a dark one shows on any ground: (width, colour).
+MIN_TILE = 384
+BLOCK = 16  # JPEG's; a tile is a multiple of it, so that none bleeds into the next
+GROUND = (226, 230, 234)
+# A bright line inside a dark one shows on any ground: (width in the smallest tile, colour).
 OUTLINE = ((4, (20, 20, 20)), (3, (255, 214, 0)))
+
+Mask = NDArray[np.bool_]
 
 
 def write_sheet(
     path: Path,
-    query: Pixels,
-    mask: NDArray[np.bool_] | None,
-    groups: Sequence[Sequence[Pixels]],
+    query: Image.Image,
+    mask_at: Callable[[tuple[int, int]], Mask] | None,
+    groups: Sequence[Sequence[Image.Image]],
     examples: int,
 ) -> None:
-    sheet = Image.new("RGB", ((1 + examples) * TILE, 2 * TILE), "#e2e6ea")
-    firsts = query if mask is None else outlined(query, mask), query
+    """`mask_at` gives the part of the query to outline, at a width and height."""
+    longest = max(max(picture.size) for group in ([query], *groups) for picture in group)
+    side = max(MIN_TILE, BLOCK * math.ceil(longest / BLOCK))
+    tile, sheet = (side, side), Image.new("RGB", ((1 + examples) * side, 2 * side), GROUND)
+    query = contained(query, tile)
+    firsts = outlined(query, mask_at(query.size)) if mask_at else query, query
     for row, (first, group) in enumerate(zip(firsts, groups, strict=True)):
-        for column, tile in enumerate([first, *group]):
-            sheet.paste(Image.fromarray(tile), (column * TILE, row * TILE))
+        for column, picture in enumerate([first, *group]):
+            sheet.paste(padded(contained(picture, tile), tile, GROUND), (column * side, row * side))
         for column in range(1 + len(group), 1 + examples):
-            centre = (column + 0.5) * TILE, (row + 0.5) * TILE
-            font = ImageFont.load_default(TILE // 9)
+            centre = (column + 0.5) * side, (row + 0.5) * side
+            font = ImageFont.load_default(side // 9)
             ImageDraw.Draw(sheet).text(centre, "No more", "#55616e", font, anchor="mm")
     sheet.save(path, "JPEG", quality=85)
 
 
-def outlined(picture: Pixels, mask: NDArray[np.bool_]) -> Pixels:
+def outlined(picture: Image.Image, mask: Mask) -> Image.Image:
     """The line lies outside the mask, and hides none of it."""
-    drawn = picture.copy()
+    drawn = np.array(picture)
     for width, colour in OUTLINE:
-        drawn[maximum_filter(mask, 2 * width + 1) & ~mask] = colour
-    return drawn
+        reach = round(width * max(picture.size) / MIN_TILE)
+        drawn[maximum_filter(mask, 2 * reach + 1) & ~mask] = colour
+    return Image.fromarray(drawn)

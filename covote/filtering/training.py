@@ -31,7 +31,8 @@ class Trained:
 def train(record: Record, backbone: Backbone, epochs: int) -> Iterator[Trained]:
     """With any `epochs`, the backbone is fine-tuned in place, and its maps last for the block."""
     study, settings = record.study, record.study.settings
-    embeddings = backbone.look_once(record.files, study.folder / FEATURES)
+    explains = settings.filter.explanation != "none"
+    embeddings = backbone.look(record.files, study.folder / FEATURES, explains)
     dataset = Dataset(embeddings.features, record.labels, len(settings.design.classes))
     posterior = None
     if settings.filter.method == "evidence":
@@ -43,5 +44,5 @@ def train(record: Record, backbone: Backbone, epochs: int) -> Iterator[Trained]:
     with TemporaryDirectory(dir=study.folder / FEATURES, ignore_cleanup_errors=True) as scratch:
         if epochs:
             head = backbone.fine_tune(head, record.files, targets, epochs, settings.design.seed)
-            embeddings = backbone.look(record.files, Path(scratch, "maps.npy"))
+            embeddings = backbone.look(record.files, Path(scratch), explains)
         yield Trained(dataset, targets, head, embeddings, posterior)

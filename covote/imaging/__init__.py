@@ -1,1 +1,1 @@
-"""Finding, loading and cropping pictures, and phase noise."""
+"""Finding, decoding and preparing pictures, and phase noise."""

@@ -13,8 +13,8 @@ from covote.imaging.loading import Pixels
 THUMBNAIL_SIDE = 16
 # Resizing and recompressing leave a correlation above this; other photographs stay far below.
 SAME_PICTURE = 0.99
-_DIGEST_BYTES = 32
-FINGERPRINT_BYTES = _DIGEST_BYTES + THUMBNAIL_SIDE**2
+DIGEST_BYTES = 32
+FINGERPRINT_BYTES = DIGEST_BYTES + THUMBNAIL_SIDE**2
 _BLOCK = 2048
 
 
@@ -75,7 +75,7 @@ class Fingerprints:
 
     def among(self, others: "Fingerprints") -> NDArray[np.bool_]:
         """For each picture, whether `others` holds it or a resized or recompressed copy."""
-        alike = resembles_any(self.rows[:, _DIGEST_BYTES:], others.rows[:, _DIGEST_BYTES:])
+        alike = resembles_any(self.rows[:, DIGEST_BYTES:], others.rows[:, DIGEST_BYTES:])
         return alike | np.isin(self.digests(), others.digests())
 
 

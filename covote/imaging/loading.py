@@ -1,75 +1,79 @@
-"""Picture files, as people have them, turned into upright RGB squares."""
+"""Picture files, as people have them, turned into upright sRGB pixels of the size needed."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps
 
-from covote.core.errors import InputError
+from covote.imaging.colour import in_srgb
+from covote.imaging.decoding import Decoded, decode
+from covote.imaging.depth import as_bytes
+from covote.imaging.preparation import Preparation, ValueRanges
 
-SIDE = 224
+SIDE = 224  # of the paper's stimuli
+MAX_SIDE = 1024  # of whole ones
+LANCZOS = Image.Resampling.LANCZOS
 Pixels = NDArray[np.uint8]
 
-# Pillow would hand other formats, such as EPS, to outside programs.
-FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "PPM")
-SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx", "@eadir", "icon\r"}
+
+def load_picture(path: Path, at_least: int = 0, ranges: ValueRanges | None = None) -> Image.Image:
+    """The whole picture as RGB on white. A large JPEG may come smaller, down to `at_least` a side."""
+    return _as_rgb(decode(path, short_side=at_least), ranges or {})
 
 
-class UnreadablePictureError(InputError):
-    """A file that is not a picture, or a damaged one."""
-
-
-def visible_entries(folder: Path) -> list[Path]:
-    """The folder's files and folders in name order, less what operating systems leave there."""
-    if not folder.is_dir():
-        problem = "is a file" if folder.exists() else "does not exist"
-        raise InputError(f"{folder} {problem}. Name a folder of pictures.")
-    return sorted(
-        entry
-        for entry in folder.iterdir()
-        if not entry.name.startswith(".") and entry.name.lower() not in SYSTEM_FILES
-    )
-
-
-def files_under(folder: Path) -> list[Path]:
-    """Every visible file in the folder and below it."""
-    return list(_walk(folder, ()))
-
-
-def _walk(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
-    if (real := folder.resolve()) in above:
-        return  # a link back to a folder that is being read
-    for entry in visible_entries(folder):
-        yield from _walk(entry, (*above, real)) if entry.is_dir() else [entry]
-
-
-def load_picture(path: Path, at_least: int | None = None) -> Image.Image:
-    """Decode to upright RGB on white. A large JPEG may come smaller, down to `at_least` a side."""
-    try:
-        with Image.open(path, formats=FORMATS) as stored:
-            if at_least:
-                stored.draft(None, (at_least, at_least))
-            return _as_rgb(ImageOps.exif_transpose(stored))
-    except UnidentifiedImageError:
-        reason = f"not a picture in a known format ({', '.join(FORMATS)})"
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
-        reason = getattr(error, "strerror", None) or str(error)
-    raise UnreadablePictureError(f"{path}: {reason}")
-
-
-def _as_rgb(picture: Image.Image) -> Image.Image:
-    if picture.mode.startswith("I"):
-        # Pillow clips 16-bit grey at 255 where it should scale.
-        picture = Image.fromarray((np.asarray(picture).clip(0, 65535) >> 8).astype(np.uint8))
-    if picture.has_transparency_data:
-        white = Image.new("RGBA", picture.size, "white")
-        picture = Image.alpha_composite(white, picture.convert("RGBA"))
-    return picture.convert("RGB")
-
-
-def load_square(path: Path, side: int = SIDE) -> Pixels:
+def load_square(path: Path, side: int = SIDE, ranges: ValueRanges | None = None) -> Pixels:
     """The largest central square, resized, as (side, side, 3)."""
-    picture = load_picture(path, at_least=2 * side)
-    return np.asarray(ImageOps.fit(picture, (side, side), Image.Resampling.LANCZOS))
+    return central_square(load_picture(path, 2 * side, ranges), side)
+
+
+def load_stimulus(path: Path, preparation: Preparation, square_side: int = SIDE) -> Image.Image:
+    """What participants see. A whole picture keeps its own size, up to `MAX_SIDE`."""
+    if preparation.crop:
+        return Image.fromarray(load_square(path, square_side, preparation.value_ranges))
+    picture = _as_rgb(decode(path, long_side=MAX_SIDE), preparation.value_ranges)
+    return picture if max(picture.size) <= MAX_SIDE else contained(picture, (MAX_SIDE, MAX_SIDE))
+
+
+def central_square(picture: Image.Image, side: int = SIDE) -> Pixels:
+    return np.asarray(ImageOps.fit(picture, (side, side), LANCZOS))
+
+
+def contained(
+    picture: Image.Image, frame: tuple[int, int], resampling: Image.Resampling = LANCZOS
+) -> Image.Image:
+    """As large as fits the frame's width and height, in its own proportions."""
+    return picture.resize(contained_size(picture.size, frame), resampling)
+
+
+def contained_size(size: tuple[int, int], frame: tuple[int, int]) -> tuple[int, int]:
+    scale = min(frame[0] / size[0], frame[1] / size[1])
+    return max(1, round(scale * size[0])), max(1, round(scale * size[1]))
+
+
+def padded(picture: Image.Image, frame: tuple[int, int], colour: tuple[int, ...]) -> Image.Image:
+    """In the middle of the frame."""
+    framed = Image.new("RGB", frame, colour)
+    framed.paste(picture, centred(picture.size, frame))
+    return framed
+
+
+def centred(size: tuple[int, int], frame: tuple[int, int]) -> tuple[int, int, int, int]:
+    """The left, top, right and bottom of a picture of this size in the middle of the frame."""
+    left, top = (frame[0] - size[0]) // 2, (frame[1] - size[1]) // 2
+    return left, top, left + size[0], top + size[1]
+
+
+def _as_rgb(decoded: Decoded, ranges: ValueRanges) -> Image.Image:
+    values = as_bytes(decoded.values, ranges)
+    height, width, channels = values.shape
+    mode = {1: "L", 3: "RGB", 4: "CMYK"}[channels]
+    picture = in_srgb(Image.frombytes(mode, (width, height), values.tobytes()), decoded.profile)
+    if decoded.opacity is not None:
+        picture.putalpha(Image.fromarray(decoded.opacity))
+        white = Image.new("RGBA", picture.size, "white")
+        picture = Image.alpha_composite(white, picture).convert("RGB")
+    picture.getexif()[ExifTags.Base.Orientation] = decoded.orientation
+    ImageOps.exif_transpose(picture, in_place=True)
+    picture.info.clear()  # or a saved copy would carry it
+    return picture

@@ -1,9 +1,7 @@
-"""Picture files to batches on a device, decoded by threads a few batches ahead."""
+"""Pictures to batches on a device."""
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from os import cpu_count
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -13,26 +11,33 @@ from covote.imaging.loading import Pixels
 from covote.imaging.noise import add_phase_noise, luminance
 
 BATCH = 16
-_MAX_THREADS = 8
 T = TypeVar("T")
-Loaded = TypeVar("Loaded")
 
 
 def in_batches(things: Sequence[T], size: int) -> Iterator[Sequence[T]]:
     return (things[first : first + size] for first in range(0, len(things), size))
 
 
-def ahead(load: Callable[[T], Loaded], jobs: Iterable[T]) -> Iterator[Loaded]:
-    """Like `map`, in order, but in threads and with only a few results waiting at a time."""
-    threads = min(cpu_count() or 1, _MAX_THREADS)
-    waiting: deque[Future[Loaded]] = deque()
-    with ThreadPoolExecutor(threads) as pool:
-        for job in jobs:
-            waiting.append(pool.submit(load, job))
-            if len(waiting) > threads:
-                yield waiting.popleft().result()
-        while waiting:
-            yield waiting.popleft().result()
+def by_shape(pictures: Sequence[Pixels]) -> list[list[int]]:
+    """The places of the pictures that can share a batch."""
+    groups = defaultdict(list)
+    for place, pixels in enumerate(pictures):
+        groups[pixels.shape].append(place)
+    return list(groups.values())
+
+
+def as_batches(
+    pictures: Sequence[Pixels], device: torch.device
+) -> tuple[list[int], list[torch.Tensor]]:
+    """The order in which the pictures come, and a batch for each shape."""
+    groups = by_shape(pictures)
+    batches = [as_batch([pictures[place] for place in group], device) for group in groups]
+    return [place for group in groups for place in group], batches
+
+
+def half_mirrored(pictures: Sequence[Pixels]) -> list[Pixels]:
+    """Their order is random, so this half is too."""
+    return [pixels if place % 2 else pixels[:, ::-1] for place, pixels in enumerate(pictures)]
 
 
 def as_batch(pictures: Sequence[Pixels], device: torch.device) -> torch.Tensor:

@@ -4,14 +4,15 @@ from pathlib import Path
 from typing import Literal, TypeVar
 
 import torch
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, PositiveInt, ValidationError
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 
 from covote.core.errors import InputError, some
 from covote.core.files import whole_folder
 from covote.imaging.likeness import Fingerprints
-from covote.ml.architectures import full_name
+from covote.imaging.preparation import Preparation
+from covote.ml.architectures import full_name, published_side
 from covote.ml.network import Network
 
 WEIGHTS, DESCRIPTION, RUN = "model.safetensors", "description.json", "run.json"
@@ -29,6 +30,9 @@ class Description(BaseModel):
     noise: list[int]
     seed: int
     training_pictures: int
+    # A checkpoint without these took central squares, of the network's published size.
+    preparation: Preparation = Preparation(crop=True)
+    side: PositiveInt | None = None
 
 
 class _SavedRun(BaseModel):
@@ -49,6 +53,8 @@ def save_checkpoint(network: Network, folder: Path, noise: list[int], seed: int)
         noise=noise,
         seed=seed,
         training_pictures=len(network.seen),
+        preparation=network.preparation,
+        side=network.preprocessing.side,
     )
     with whole_folder(folder) as draft:
         seen = torch.from_numpy(network.seen.rows)
@@ -92,7 +98,9 @@ def _load_checkpoint(folder: Path) -> Network:
     tensors = read_tensors(folder / WEIGHTS)
     network = Network(description.base_model, pretrained=False)
     network.name, network.classes = description.name, description.classes
-    network.preprocessing = network.preprocessing.model_copy(update={"grey": description.grey})
+    expects = {"grey": description.grey, "side": description.side or published_side(network.body)}
+    network.preprocessing = network.preprocessing.model_copy(update=expects)
+    network.preparation = description.preparation
     try:
         network.seen += Fingerprints(tensors.pop(_SEEN).numpy())
         if description.head == "own":

@@ -31,11 +31,17 @@ def deliberative(
     return grad_cam(maps, weights, proposal) * _evidence(maps, weights[list(rivals)]) * difficulty
 
 
-def strongest(heat: Floats, area: float, side: int) -> NDArray[np.bool_]:
-    """A (side, side) mask of this share of the picture, where the maps in `heat` are highest."""
+def strongest(
+    heat: Floats, area: float, size: tuple[int, int], covered: Sequence[float] = (0, 0, 1, 1)
+) -> NDArray[np.bool_]:
+    """A mask of this share of a picture, where the maps in `heat` are highest.
+
+    `size` is its width and height, and `covered` its place in the maps, as `Preprocessing` gives it.
+    """
     together = heat.sum(axis=0)
-    scaled = (together / together.max()).astype(np.float32)
-    enlarged = np.asarray(Image.fromarray(scaled).resize((side, side), Image.Resampling.BICUBIC))
+    scaled = Image.fromarray((together / together.max()).astype(np.float32))
+    left, top, right, bottom = np.multiply(covered, 2 * scaled.size)
+    enlarged = np.asarray(scaled.resize(size, Image.Resampling.BICUBIC, (left, top, right, bottom)))
     return np.asarray(enlarged > np.quantile(enlarged, 1 - area))
 
 

@@ -9,6 +9,7 @@ from covote.core.spelling import folded
 from covote.imaging.categories import IMAGENET_INDICES
 from covote.imaging.likeness import Fingerprints
 from covote.imaging.noise import luminance
+from covote.imaging.preparation import Preparation
 from covote.ml import architectures
 from covote.ml.devices import memory_format
 from covote.ml.imagenet import imagenet_outputs
@@ -16,6 +17,8 @@ from covote.ml.imagenet import imagenet_outputs
 
 class Network(nn.Module):
     """Takes pictures shaped (picture, 3 or 1, height, width), with values in [0, 1].
+
+    They are squares of any size, or else as `Preprocessing.framed` gives them.
 
     Gives ImageNet's 1,000 logits; or features, after `drop_head`; or a logit for each of
     `classes`, after `set_head`.
@@ -32,6 +35,7 @@ class Network(nn.Module):
         self.gives_imagenet = architectures.gives_imagenet(self.base_model, self.body)
         self.classes: list[str] = []  # those that Covote trained it on
         self.seen = Fingerprints.of()  # the pictures that Covote trained it on
+        self.preparation = Preparation()  # and how those were made from their files
         for key in ("mean", "sd"):
             values = torch.tensor(getattr(self.preprocessing, key)).view(3, 1, 1)
             self.register_buffer(key, values, persistent=False)
@@ -47,11 +51,15 @@ class Network(nn.Module):
             if weights.ndim == 4:
                 weights.data = weights.data.contiguous(memory_format=memory_format(device))
 
-    def forward(self, pictures: torch.Tensor) -> torch.Tensor:
+    def forward(self, *batches: torch.Tensor) -> torch.Tensor:
+        """Pictures of different shapes come in a batch for each."""
+        return torch.cat([self._outputs(pictures) for pictures in batches])
+
+    def _outputs(self, pictures: torch.Tensor) -> torch.Tensor:
         wanted = self.preprocessing
         if wanted.grey and pictures.shape[1] == 3:
             pictures = luminance(*pictures.unbind(dim=1))[:, None]
-        if pictures.shape[2:] != (wanted.side, wanted.side):
+        if pictures.shape[2] == pictures.shape[3] != wanted.side:
             mode = "bicubic" if wanted.bicubic else "bilinear"
             pictures = interpolate(pictures, wanted.side, mode=mode, antialias=True).clamp(0, 1)
         ready = (pictures - self.mean).div_(self.sd)

@@ -9,9 +9,11 @@ import torch
 
 from covote.core.errors import InputError, some
 from covote.imaging.likeness import Fingerprints
+from covote.ml.cache import EmbeddingCache
+from covote.ml.embedding import Embedder, features_of
 from covote.ml.heads import fit_head
 from covote.ml.network import Network
-from covote.ml.scoring import PictureScores, Reading, frozen_features, probabilities, stream
+from covote.ml.scoring import PictureScores, Reading, probabilities
 
 FOLDS = 10
 
@@ -32,23 +34,24 @@ def out_of_fold_scores(
     """
     fold_of = _deal_folds(images, labels, classes, seed)
     near = [row for row, image in enumerate(images) if image in fold_of]
-    found = frozen_features(network, [pictures[row] for row in near], reading)
-    features = found.values
+    embedder = Embedder(network, reading, EmbeddingCache.of_user())
+    values, near_marks = features_of(embedder.embed([pictures[row] for row in near]), len(near))
+    features = torch.from_numpy(values)
     folds = torch.tensor([fold_of[images[row]] for row in near])
     targets = torch.tensor([[labels[row] == name for name in classes] for row in near])
     gold = targets.any(dim=1)
 
     scores, marks = np.empty((len(pictures), len(classes))), Fingerprints.blank(len(pictures))
-    marks.rows[near] = found.fingerprints.rows
+    marks.rows[near] = near_marks.rows
     for fold in set(fold_of.values()):
         held = folds == fold
         head = fit_head(features[gold & ~held], targets[gold & ~held]).requires_grad_(False)
         scores[np.array(near)[held.numpy()]] = probabilities(head(features[held]))
     if len(rest := np.setdiff1d(np.arange(len(pictures)), near)):
-        network.set_head(fit_head(features[gold], targets[gold]), classes)
-        others = [pictures[row] for row in rest]
-        for rows, logits, fingerprints in stream(network, others, reading, "Scoring the rest"):
-            scores[rest[rows]], marks.rows[rest[rows]] = probabilities(logits), fingerprints.rows
+        head = fit_head(features[gold], targets[gold]).requires_grad_(False)
+        for place, one in embedder.embed([pictures[row] for row in rest]):
+            scores[rest[place]] = probabilities(head(torch.tensor(one.features)[None]))[0]
+            marks.rows[rest[place]] = np.frombuffer(one.fingerprint, np.uint8)
     return PictureScores(scores, marks)
 
 

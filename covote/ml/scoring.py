@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import ceil
 from pathlib import Path
 
@@ -13,9 +13,12 @@ from PIL import Image
 
 from covote.core.errors import InputError, some
 from covote.core.progress import progress
+from covote.imaging.decoding import UnreadablePictureError
 from covote.imaging.likeness import Fingerprints, fingerprint
-from covote.imaging.loading import Pixels, UnreadablePictureError, load_picture, load_square
-from covote.ml.batches import BATCH, ahead, as_batch, in_batches
+from covote.imaging.loading import Pixels, central_square, load_picture
+from covote.imaging.preparation import Preparation
+from covote.imaging.threads import ahead
+from covote.ml.batches import BATCH, as_batch, by_shape, in_batches
 from covote.ml.imagenet import imagenet_outputs, read_as
 from covote.ml.network import Network, class_logits
 
@@ -26,7 +29,7 @@ log = logging.getLogger(__name__)
 class Reading:
     """How files become a network's input."""
 
-    whole: bool = False  # all that people saw, instead of the central square
+    preparation: Preparation = field(default_factory=Preparation)
     skip_unreadable: bool = False
     batch_size: int = BATCH
 
@@ -77,43 +80,59 @@ def probabilities(logits: torch.Tensor) -> NDArray[np.float64]:
 
 
 def stream(
-    network: Network, pictures: Sequence[Path], reading: Reading, doing: str = "Running the network"
+    network: Network,
+    pictures: Sequence[Path],
+    reading: Reading,
+    doing: str | None = "Running the network",
 ) -> Iterator[tuple[list[int], torch.Tensor, Fingerprints]]:
     """Yield the rows of a batch, their outputs, and their fingerprints.
 
     Always in 32 bits: a 16-bit logit of 10 is only good to 0.03.
     """
 
-    def load(rows: Sequence[int]) -> tuple[dict[int, Pixels], Fingerprints]:
-        loaded = {}
+    def load(rows: Sequence[int]) -> list[tuple[int, Pixels, bytes]]:
+        loaded = []
         for row in rows:
             try:
-                loaded[row] = _load(pictures[row], network, reading.whole)
+                loaded.append((row, *_load(pictures[row], network, reading.preparation)))
             except UnreadablePictureError as error:
                 if not reading.skip_unreadable:
                     raise InputError(f"{error}. Restore the picture.") from error
                 log.warning("Skipped %s", error)
-        return loaded, Fingerprints.of(map(fingerprint, loaded.values()))
+        return loaded
 
     network.eval()
     batches = ahead(load, in_batches(range(len(pictures)), reading.batch_size))
     total = ceil(len(pictures) / reading.batch_size)
-    for loaded, fingerprints in progress(batches, doing, total):
-        if not loaded:
-            continue
-        with torch.no_grad():
-            outputs = network(as_batch(list(loaded.values()), network.device))
-        if not outputs.isfinite().all():
-            raise InputError(f"{network.name} gives outputs that are not numbers. Train it again.")
-        yield list(loaded), outputs, fingerprints
+    for loaded in progress(batches, doing, total) if doing else batches:
+        for group in by_shape([pixels for _, pixels, _ in loaded]):
+            rows, inputs, fingerprints = zip(*(loaded[place] for place in group), strict=True)
+            with torch.no_grad():
+                outputs = network(as_batch(inputs, network.device))
+            if not outputs.isfinite().all():
+                raise InputError(
+                    f"{network.name} gives outputs that are not numbers. Train it again."
+                )
+            yield list(rows), outputs, Fingerprints.of(fingerprints)
 
 
-def _load(path: Path, network: Network, whole: bool) -> Pixels:
-    side = network.preprocessing.side
-    if not whole:
-        return load_square(path, side)
-    kind = Image.Resampling.BICUBIC if network.preprocessing.bicubic else Image.Resampling.BILINEAR
-    return np.asarray(load_picture(path, at_least=2 * side).resize((side, side), kind))
+def load_input(path: Path, network: Network, preparation: Preparation) -> Pixels:
+    return _input(_decoded(path, network, preparation), network, preparation)
+
+
+def _load(path: Path, network: Network, preparation: Preparation) -> tuple[Pixels, bytes]:
+    picture = _decoded(path, network, preparation)
+    pixels = _input(picture, network, preparation)
+    return pixels, fingerprint(pixels if preparation.crop else central_square(picture))
+
+
+def _decoded(path: Path, network: Network, preparation: Preparation) -> Image.Image:
+    return load_picture(path, 2 * network.preprocessing.side, preparation.value_ranges)
+
+
+def _input(picture: Image.Image, network: Network, preparation: Preparation) -> Pixels:
+    wanted = network.preprocessing
+    return central_square(picture, wanted.side) if preparation.crop else wanted.framed(picture)
 
 
 def _explain_imagenet(network: Network, classes: list[str]) -> None:

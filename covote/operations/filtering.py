@@ -13,8 +13,10 @@ from covote.filtering.record import Record
 from covote.filtering.results import CLASSIFIER, SOURCES, write_results
 from covote.filtering.training import Trained, train
 from covote.ml.backbone import Backbone
+from covote.ml.defaults import BACKBONE
 from covote.operations.written import Written
 from covote.study.fees import Fees
+from covote.study.files.origins import read_origins
 from covote.study.files.rounds import ROUNDS, RoundStatus, round_name
 from covote.study.folder import Study
 
@@ -57,7 +59,7 @@ def proposing_round(
         if settings.explanation != "none" and not backbone.has_maps:
             raise InputError(
                 f'{backbone.name} gives no explanations. In study.toml, set explanation = "none", '
-                'or choose a model such as "resnet18".'
+                f'or choose a model such as "{BACKBONE}".'
             )
         # `evidence` proposes from several heads, so only its final classifier is fine-tuned.
         epochs = settings.fine_tune_epochs if settings.method == "paper" else 0
@@ -90,4 +92,5 @@ def write_filtered(study: Study, out: Path, test_run: bool, device: str = "auto"
     findings.append(
         f"Labels: {', '.join(f'{int(last[source]):,} {source}' for source in SOURCES)}."
     )
+    findings += read_origins(study.folder).notes()
     return Written([*RESULTS, f"{CLASSIFIER}/"], findings)

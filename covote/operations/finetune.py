@@ -1,6 +1,7 @@
 """Fine-tunes a network on a folder of pictures, less those of some studies. It needs torch."""
 
 import logging
+import math
 from pathlib import Path
 
 from covote.core.errors import InputError
@@ -21,6 +22,14 @@ def fine_tune(
     full_precision: bool,
 ) -> list[str]:
     """Return the levels that were written. Of several processes, only the leading one does."""
+    if not 0 < settings.partial < 1:
+        raise InputError(
+            f"--partial is a share of an epoch, between 0 and 1, and not {settings.partial}."
+        )
+    if (rate := settings.learning_rate) is not None and not 0 < rate < math.inf:
+        raise InputError(f"--learning-rate must be above 0, such as 0.0001, and not {rate}.")
+    if settings.noise:
+        settings = settings.model_copy(update={"crop": True})
     if out.resolve().is_relative_to(images.resolve()):
         raise InputError(f"{out} is inside {images}, and would pass for a class. Move --out.")
     with join_processes(device, not full_precision) as process, memory_advice():

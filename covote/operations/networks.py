@@ -6,6 +6,7 @@ from pathlib import Path
 from covote.core.errors import InputError
 from covote.imaging.likeness import FINGERPRINT_BYTES, Fingerprints, fingerprint
 from covote.imaging.loading import load_square
+from covote.imaging.threads import ahead
 from covote.study.files.manifest import (
     FINGERPRINTS,
     ITEMS,
@@ -13,6 +14,7 @@ from covote.study.files.manifest import (
     read_fingerprints,
     read_items,
 )
+from covote.study.setup.sources import SourcePicture, unlabelled_sources, with_distinct_names
 
 MAX_PICTURES = 2_000_000  # ImageNet has 1.3 million
 
@@ -20,6 +22,17 @@ MAX_PICTURES = 2_000_000  # ImageNet has 1.3 million
 def require_torch() -> None:
     if not all(map(find_spec, ("safetensors", "timm", "torch", "torchvision"))):
         raise InputError('This needs torch. In Covote\'s folder, run: pip install ".[ml]"')
+
+
+def is_study(folder: Path) -> bool:
+    return any((folder / name).exists() for name in ("study.db", "study.toml"))
+
+
+def folder_pictures(folder: Path) -> list[SourcePicture]:
+    """Named as `covote init` would name them."""
+    sources = with_distinct_names(unlabelled_sources(folder, None, []))
+    refuse_too_many(len(sources), folder)
+    return sources
 
 
 def refuse_too_many(files: int, folder: Path) -> None:
@@ -31,7 +44,6 @@ def refuse_too_many(files: int, folder: Path) -> None:
 
 def source_fingerprints(study: Path) -> dict[str, bytes]:
     """The fingerprint of each of a study's images, before any noise."""
-
     if not (study / FINGERPRINTS).is_file():
         raise InputError(
             f"{study} has no {FINGERPRINTS}, so its pictures cannot be recognised. Name a study "
@@ -46,9 +58,6 @@ def source_fingerprints(study: Path) -> dict[str, bytes]:
 
 def study_fingerprints(study: Path) -> Fingerprints:
     """Of a study's source pictures, and of the stimuli made from them."""
-
-    from covote.ml.batches import ahead
-
     sources = source_fingerprints(study).values()
     files = existing_files(read_items(study)["file"], study / ITEMS)
     return Fingerprints.of([*sources, *ahead(lambda file: fingerprint(load_square(file)), files)])

@@ -11,12 +11,17 @@ from covote.core.files import output_file
 from covote.core.spelling import class_key
 from covote.core.tables import write_table
 from covote.imaging.categories import IMAGENET_INDICES
+from covote.imaging.depth import value_ranges
+from covote.imaging.finding import file_digest
 from covote.imaging.likeness import Fingerprints
-from covote.operations.networks import refuse_too_many, require_torch, source_fingerprints
+from covote.imaging.preparation import Preparation
+from covote.imaging.threads import ahead
+from covote.ml import defaults
+from covote.operations.networks import folder_pictures, is_study, require_torch, source_fingerprints
 from covote.study.design import stored_items, sync_design
 from covote.study.files.manifest import study_gold
+from covote.study.files.origins import DIGEST, FILE, source_path
 from covote.study.folder import open_study
-from covote.study.setup.sources import unlabelled_sources, with_distinct_names
 from covote.study.tasks import task_of
 
 
@@ -40,22 +45,25 @@ class _Items:
 
 def write_scores(
     source: Path,
-    model: str,
+    model: str | None = None,
     quick_head: bool = False,
     classes: list[str] | None = None,
     out: Path | None = None,
     batch_size: int = 16,
     device: str = "auto",
     seed: int = 0,
+    crop: bool | None = None,
 ) -> Scored:
     """The arguments are the options of `covote score`."""
-    is_study = any((source / name).exists() for name in ("study.db", "study.toml"))
+    of_study = is_study(source)
     if out and (out.exists() or out.suffix.lower() != ".csv"):
         raise InputError(f"--out {out} must be a file that ends in .csv and does not exist yet.")
-    if is_study and classes is not None:
+    if of_study and classes is not None:
         raise InputError(f"{source} is a study, and has its own classes. Leave out --classes.")
-    items = _study_items(source) if is_study else _folder_items(source, classes)
-    if quick_head and not is_study:
+    if of_study and crop:
+        raise InputError(f"{source} is a study, so the network sees what people saw. Drop --crop.")
+    items = _study_items(source) if of_study else _folder_items(source, classes)
+    if quick_head and not of_study:
         raise InputError(f"--quick-head learns from a study's gold, and {source} is not a study.")
     require_torch()
 
@@ -65,11 +73,12 @@ def write_scores(
     from covote.ml.scoring import Reading, score_pictures
 
     chosen = choose_device(device)
-    network = load_network(model)
+    network = load_network(model or (defaults.BACKBONE if quick_head else defaults.CLASSIFIER))
     columns = items.classes or network.classes or list(IMAGENET_INDICES)
-    reading = Reading(whole=is_study, skip_unreadable=not is_study, batch_size=batch_size)
+    preparation = Preparation() if of_study else _like(network.preparation, items.pictures, crop)
+    reading = Reading(preparation, skip_unreadable=not of_study, batch_size=batch_size)
     name, seen = network.name, set[str]()
-    if is_study and len(network.seen):
+    if of_study and len(network.seen):
         sources = source_fingerprints(source)
         seen = set(compress(sources, Fingerprints.of(sources.values()).among(network.seen)))
     with memory_advice():
@@ -90,15 +99,28 @@ def write_scores(
     table.insert(0, "item", items.names, allow_duplicates=True)
     if (table := table.dropna()).empty:
         raise InputError(f"{source} has no readable picture. Name a study or a folder of pictures.")
-    target = out or (source if is_study else Path()) / "scores" / f"{name}.csv"
+    if not of_study:
+        files = [items.pictures[row] for row in table.index]
+        for heading, values in {
+            FILE: map(source_path, files),
+            DIGEST: ahead(file_digest, files),
+        }.items():
+            if heading not in map(class_key, columns):
+                table[heading] = list(values)
+    target = out or (source if of_study else Path()) / "scores" / f"{name}.csv"
     replaced = target.exists()
     with output_file(target, study_input=True) as draft:
         write_table(table, draft)
-    return Scored(target, replaced, len(table), is_study, network.name, sorted(seen))
+    return Scored(target, replaced, len(table), of_study, network.name, sorted(seen))
+
+
+def _like(trained: Preparation, pictures: list[Path], crop: bool | None) -> Preparation:
+    """A folder's pictures are prepared as those were that the network was trained on."""
+    ranges = value_ranges(pictures) | trained.value_ranges
+    return Preparation(crop=trained.crop if crop is None else crop, value_ranges=ranges)
 
 
 def _study_items(folder: Path) -> _Items:
-
     with open_study(folder) as study:
         task_of(study).require_class_votes()
         sync_design(study)
@@ -110,12 +132,9 @@ def _study_items(folder: Path) -> _Items:
 
 
 def _folder_items(folder: Path, listed: list[str] | None) -> _Items:
-    """Items are named as `covote init` would name them."""
-
     classes = listed or []
     if listed is not None and len({*map(class_key, classes)}) < max(2, len(classes)):
         raise InputError(f"--classes {','.join(listed)} must name two or more classes, each once.")
-    sources = with_distinct_names(unlabelled_sources(folder, None, []))
-    refuse_too_many(len(sources), folder)
+    sources = folder_pictures(folder)
     names = [source.name for source in sources]
     return _Items(names, [source.path for source in sources], names, classes)

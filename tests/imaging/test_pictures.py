@@ -6,7 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from covote.imaging.loading import UnreadablePictureError, files_under, load_square
+from covote.imaging.decoding import UnreadablePictureError
+from covote.imaging.finding import files_under
+from covote.imaging.loading import load_square
 from covote.imaging.noise import add_phase_noise
 from tests.studies import picture
 

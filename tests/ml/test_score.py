@@ -12,8 +12,8 @@ import torch
 from PIL import Image
 
 from covote.imaging.categories import IMAGENET_INDICES
+from covote.imaging.threads import ahead
 from covote.ml import out_of_fold
-from covote.ml.batches import ahead
 from covote.ml.checkpoints import load_network
 from covote.ml.heads import fit_head
 from covote.ml.scoring import Reading, probabilities

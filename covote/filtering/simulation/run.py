@@ -9,11 +9,12 @@ import pandas as pd
 from covote.core.errors import InputError, counted, some
 from covote.core.progress import progress
 from covote.filtering.methods.dataset import UNKNOWN
-from covote.filtering.pictures import gather
+from covote.filtering.pictures import find_sources, gather
 from covote.filtering.simulation.contest import Contest
 from covote.filtering.simulation.workers import SimulatedWorkers
 from covote.ml.backbone import Backbone
 from covote.study.settings.filter import FilterSettings
+from covote.study.setup.inspection import Inspector
 
 
 @dataclass(frozen=True)
@@ -29,11 +30,14 @@ class Simulation:
     answer_cost: int
     expert_cost: int
     seed: int
+    crop: bool = False
 
     def run(self, device: str) -> tuple[pd.DataFrame, str]:
         """A row for each split, method and round, and a sentence on the pictures."""
-        gathered = gather(self.images, self.foreign)
-        truth, classes = gathered.labels, gathered.classes
+        found, classes = find_sources(self.images, self.foreign)
+        inspector = Inspector.suited_to(found, self.crop)
+        gathered = gather(found, classes, inspector, self.images, self.foreign)
+        truth = gathered.labels
         sizes = np.bincount(truth[truth != UNKNOWN])
         if few := [f"{classes[at]} has {sizes[at]}" for at in np.flatnonzero(sizes < self._least)]:
             raise InputError(
@@ -42,7 +46,8 @@ class Simulation:
                 "remove the class, or lower --per-class."
             )
         backbone = Backbone(self.settings.model, device)
-        features = backbone.look([image.source.path for image in gathered.images]).features
+        files = [image.source.path for image in gathered.images]
+        features = backbone.look(files, preparation=inspector.preparation).features
         rows = []
         for split in progress(range(1, self.splits + 1), "Trying the methods"):
             rng = np.random.default_rng([self.seed, split])

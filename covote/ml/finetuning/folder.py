@@ -8,7 +8,7 @@ import torch
 
 from covote.core.errors import InputError
 from covote.core.files import whole_file
-from covote.imaging.loading import visible_entries
+from covote.imaging.finding import visible_entries
 from covote.ml.checkpoints import RUN, epoch_level, read_json, read_tensors, write_tensors
 from covote.ml.finetuning.history import History
 from covote.ml.finetuning.settings import TrainingSettings

@@ -14,9 +14,13 @@ from numpy.typing import NDArray
 from covote.core.errors import InputError, counted, some
 from covote.core.progress import progress
 from covote.core.spelling import folded
+from covote.imaging.decoding import UnreadablePictureError
+from covote.imaging.depth import value_ranges
 from covote.imaging.likeness import Fingerprints, fingerprint
-from covote.imaging.loading import UnreadablePictureError, load_square
-from covote.ml.batches import BATCH, ahead, in_batches
+from covote.imaging.loading import load_square
+from covote.imaging.preparation import Preparation, ValueRanges
+from covote.imaging.threads import ahead
+from covote.ml.batches import BATCH, in_batches
 from covote.ml.devices import Process
 
 VALIDATION_SHARE = 0.1
@@ -44,6 +48,7 @@ class Collection:
     classes: list[str]
     training: Labelled
     validation: Labelled
+    preparation: Preparation
 
     def digest(self) -> str:
         """Changes with any picture or label, but not with the folder's place."""
@@ -54,7 +59,7 @@ class Collection:
 
 
 def collect(
-    folders: dict[str, list[Path]], excluded: Fingerprints, seed: int, process: Process
+    folders: dict[str, list[Path]], excluded: Fingerprints, seed: int, process: Process, crop: bool
 ) -> Collection:
     """Read every picture once, so that no fault waits until training is under way."""
     classes = list(folders)
@@ -64,7 +69,8 @@ def collect(
             f"case. There is only {some(classes, 20)}."
         )
     _refuse_empty([name for name in classes if not folders[name]], "no files")
-    found = _read(folders, process)
+    ranges = value_ranges(list(chain.from_iterable(folders.values())))
+    found = _read(folders, ranges, process)
     _refuse_empty(_lacking(classes, found), "no readable picture")
     if len(excluded):
         shown = found.fingerprints.among(excluded)
@@ -78,13 +84,13 @@ def collect(
         raise InputError(
             "No class has two different pictures, so none is left for validation. Add pictures."
         )
-    return Collection(classes, training, validation)
+    return Collection(classes, training, validation, Preparation(crop=crop, value_ranges=ranges))
 
 
-def _read(folders: dict[str, list[Path]], process: Process) -> Labelled:
+def _read(folders: dict[str, list[Path]], ranges: ValueRanges, process: Process) -> Labelled:
     def inspect(path: Path) -> bytes | str:
         try:
-            return fingerprint(load_square(path))
+            return fingerprint(load_square(path, ranges=ranges))
         except UnreadablePictureError as error:
             return str(error)
 

@@ -45,7 +45,7 @@ def finetune(
         log.warning(
             "Warning: %s has already seen %s to exclude.", network.name, counted(seen, "picture")
         )
-    pictures = collect(folders, excluded, settings.seed, process)
+    pictures = collect(folders, excluded, settings.seed, process, settings.crop)
     record = RunRecord(**settings.model_dump(), processes=process.count, pictures=pictures.digest())
     folder.refuse_other_work(record)
     network.place_on(process.device)

@@ -24,6 +24,7 @@ class TrainingSettings(BaseModel, frozen=True):
     new_head: bool
     flip: bool
     seed: int
+    crop: bool = True  # as in every run that did not record it; noise needs it too
 
     def validation_noise(self) -> list[int | None]:
         """The paper's levels if training has them; else up to five of training's, evenly spread."""

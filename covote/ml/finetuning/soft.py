@@ -10,10 +10,13 @@ from torch import nn
 from torch.nn.functional import cross_entropy
 
 from covote.core.progress import progress
-from covote.imaging.loading import Pixels, load_square
-from covote.ml.batches import BATCH, ahead, as_batch, in_batches
+from covote.imaging.loading import Pixels
+from covote.imaging.preparation import Preparation
+from covote.imaging.threads import ahead
+from covote.ml.batches import BATCH, as_batches, half_mirrored, in_batches
 from covote.ml.finetuning.trainer import MAX_GRADIENT, start_training, suited_rate
 from covote.ml.network import Network
+from covote.ml.scoring import load_input
 
 
 def train_on_soft_labels(
@@ -33,18 +36,19 @@ def train_on_soft_labels(
     ]
 
     def load(rows: list[int]) -> tuple[list[int], list[Pixels]]:
-        return rows, [load_square(pictures[row], network.preprocessing.side) for row in rows]
+        return rows, half_mirrored(
+            [load_input(pictures[row], network, Preparation()) for row in rows]
+        )
 
     torch.manual_seed(seed)
     whole = nn.Sequential(network, head)
     optimiser = torch.optim.AdamW(whole.parameters(), suited_rate(network))
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, len(batches))
     start_training(whole)
-    for rows, squares in progress(ahead(load, batches), "Fine-tuning", len(batches)):
-        batch = as_batch(squares, network.device)
-        batch[::2] = batch[::2].flip(-1)
-        wanted = torch.from_numpy(targets[rows]).float().to(network.device)
-        torch.autograd.backward(cross_entropy(whole(batch), wanted))
+    for rows, inputs in progress(ahead(load, batches), "Fine-tuning", len(batches)):
+        order, shaped = as_batches(inputs, network.device)
+        wanted = torch.from_numpy(targets[rows][order]).float().to(network.device)
+        torch.autograd.backward(cross_entropy(head(network(*shaped)), wanted))
         nn.utils.clip_grad_norm_(whole.parameters(), MAX_GRADIENT)
         optimiser.step()
         optimiser.zero_grad()

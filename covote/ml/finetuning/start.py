@@ -24,6 +24,7 @@ def prepare(network: Network, pictures: Collection, settings: TrainingSettings) 
     """Keep the network's head if it has every class, and otherwise fit a new one."""
     classes = pictures.classes
     network.preprocessing = network.preprocessing.model_copy(update={"grey": bool(settings.noise)})
+    network.preparation = pictures.preparation
     if settings.new_head:
         log.warning("Training a new head for %s.", some(classes))
     elif unknown := [name for name in classes if not _knows(network, name)]:
@@ -51,6 +52,7 @@ def _fit_new_head(network: Network, pictures: Collection, settings: TrainingSett
         rows = rng.permutation(np.flatnonzero(training.labels == label))
         chosen[rows[: max(2, PICTURES_FOR_HEAD // len(classes))]] = True
     sample = training.only(chosen)
-    features = frozen_features(network, sample.paths, Reading(batch_size=settings.batch_size))
+    reading = Reading(pictures.preparation, batch_size=settings.batch_size)
+    features = frozen_features(network, sample.paths, reading)
     targets = one_hot(torch.from_numpy(sample.labels), len(classes))
     network.set_head(fit_head(features.values, targets), classes)

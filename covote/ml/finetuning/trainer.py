@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from statistics import median
 
 import torch
@@ -9,11 +10,13 @@ from torch import nn
 from torch.nn.functional import cross_entropy
 
 from covote.imaging.loading import SIDE, Pixels, load_square
-from covote.ml.batches import ahead, as_batch, in_batches, with_noise
+from covote.imaging.threads import ahead
+from covote.ml.batches import as_batches, half_mirrored, in_batches, with_noise
 from covote.ml.devices import Process
 from covote.ml.finetuning.pictures import Collection
 from covote.ml.finetuning.settings import Schedule, TrainingSettings
 from covote.ml.network import Network, class_logits
+from covote.ml.scoring import load_input
 
 MAX_GRADIENT = 1.0
 RATE_PER_WEIGHT = 0.0015
@@ -51,8 +54,6 @@ class Trainer:
         self.schedule = Schedule(settings, len(pictures.training), process.count)
         self.step = 0
         self.peak_rate = settings.learning_rate or suited_rate(network)
-        # Noise is added at the stimuli's size, and the network resizes afterwards.
-        self._side = SIDE if settings.noise else network.preprocessing.side
         self._members = network.outputs_for(pictures.classes)
         device = process.device
         self._optimiser = torch.optim.AdamW(network.parameters(), fused=device.type != "mps")
@@ -66,18 +67,23 @@ class Trainer:
         training = self.pictures.training
 
         def load(rows: list[int]) -> tuple[list[Pixels], torch.Tensor]:
-            squares = [load_square(training.paths[row], self._side) for row in rows]
-            return squares, torch.from_numpy(training.labels[rows])
+            pictures = [self._load(training.paths[row]) for row in rows]
+            flipped = half_mirrored(pictures) if self.settings.flip else pictures
+            return flipped, torch.from_numpy(training.labels[rows])
 
-        for squares, labels in ahead(load, self._batches_after(self.step)):
+        for pictures, labels in ahead(load, self._batches_after(self.step)):
             self.step += 1
             # Seeded by the step, so that a resumed run draws what an unbroken one would.
             torch.manual_seed(self.schedule.torch_seed(self.step, self.process.rank))
-            batch = as_batch(squares, self.process.device)
-            if self.settings.flip:
-                batch[::2] = batch[::2].flip(-1)  # the order is random, so this half is too
-            batch = with_noise(batch, self.schedule.omega(self.step))
-            yield self.learn(batch, labels.to(self.process.device, non_blocking=True))
+            order, batches = as_batches(pictures, self.process.device)
+            batches = [with_noise(batch, self.schedule.omega(self.step)) for batch in batches]
+            yield self.learn(batches, labels[order].to(self.process.device, non_blocking=True))
+
+    def _load(self, path: Path) -> Pixels:
+        preparation = self.pictures.preparation
+        if self.settings.noise:  # it is added at the stimuli's size, and the network resizes after
+            return load_square(path, SIDE, preparation.value_ranges)
+        return load_input(path, self.network, preparation)
 
     def _batches_after(self, step: int) -> Iterator[list[int]]:
         first, done = divmod(step, self.schedule.steps_per_epoch)
@@ -85,12 +91,12 @@ class Trainer:
             yield from self.schedule.batches(epoch, self.process.rank)[done:]
             done = 0
 
-    def learn(self, batch: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
+    def learn(self, batches: list[torch.Tensor], labels: torch.Tensor) -> torch.Tensor:
         start_training(self._joined)
         rate = self.peak_rate * self.schedule.share_of_peak_rate(self.step)
         self._optimiser.param_groups[0]["lr"] = rate
         with self.process.autocast():
-            outputs = self._joined(batch)
+            outputs = self._joined(*batches)
         loss = cross_entropy(class_logits(outputs, self._members), labels)
         torch.autograd.backward(self._scaler.scale(loss))
         self._scaler.unscale_(self._optimiser)
@@ -110,19 +116,19 @@ class Trainer:
         device = self.process.device
 
         def load(rows: Sequence[int]) -> tuple[Sequence[int], list[Pixels]]:
-            return rows, [load_square(validation.paths[row], self._side) for row in rows]
+            return rows, [self._load(validation.paths[row]) for row in rows]
 
         self.network.eval()
         right = torch.zeros(len(levels), device=device)
         batches = list(in_batches(range(len(validation)), self.schedule.batch_size))
-        for rows, squares in ahead(load, self.process.share(batches)):
+        for rows, pictures in ahead(load, self.process.share(batches)):
             torch.manual_seed(self.schedule.torch_seed(0, rows[0]))
-            batch = as_batch(squares, device)
-            labels = torch.from_numpy(validation.labels[list(rows)]).to(device)
+            order, clean = as_batches(pictures, device)
+            labels = torch.from_numpy(validation.labels[list(rows)][order]).to(device)
             for column, omega in enumerate(levels):
-                noisy = with_noise(batch, omega)
+                noisy = [with_noise(batch, omega) for batch in clean]
                 with self.process.autocast():
-                    logits = class_logits(self.network(noisy), self._members)
+                    logits = class_logits(self.network(*noisy), self._members)
                 hits = (logits.argmax(dim=1) == labels).sum()
                 right[column] += torch.where(logits.isfinite().all(), hits, torch.nan)
         return [count / len(validation) for count in self.process.total(right).tolist()]

@@ -4,14 +4,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
+from pydantic import ValidationError
 
 from covote.core.errors import InputError, some, suggestion
-from covote.core.spelling import folded
+from covote.core.spelling import class_key
 from covote.core.tables import read_table
+from covote.imaging.preparation import Preparation
 
 ITEMS = Path("stimuli", "items.csv")
 PRACTICE = Path("stimuli", "practice.csv")
 FINGERPRINTS = Path("stimuli", "fingerprints.csv")
+PREPARATION = Path("stimuli", "preparation.json")
+LEFT_OUT = Path("stimuli", "left-out.csv")
 GOLD = Path("gold.csv")
 
 
@@ -46,6 +50,17 @@ def read_fingerprints(folder: Path) -> pd.DataFrame:
     return read_table(folder / FINGERPRINTS, ["image", "digest", "thumbnail"])
 
 
+def read_preparation(folder: Path) -> Preparation:
+    """A study that recorded none has central squares."""
+    path = folder / PREPARATION
+    if not path.exists():
+        return Preparation(crop=True)
+    try:
+        return Preparation.model_validate_json(path.read_bytes())
+    except ValidationError:
+        raise InputError(f"{path} is damaged. Restore it.") from None
+
+
 def read_gold(path: Path, classes: list[str]) -> pd.DataFrame:
     """Columns item and label, a row for each item whose label is filled in."""
     table = read_table(path, ["item", "label"])[["item", "label"]]
@@ -74,7 +89,9 @@ def study_gold(folder: Path, classes: list[str], items: list[str]) -> dict[str, 
 
 def as_classes(labels: "pd.Series[str]", classes: list[str], path: Path) -> "pd.Series[str]":
     """Spell each label as its class is spelled. Blanks stay blank."""
-    spelled = labels.map(folded).map({"": ""} | {folded(name): name for name in classes})
+    exact, alike = {"", *classes}, {class_key(name): name for name in classes}
+    spellings = {one: one if one in exact else alike.get(class_key(one)) for one in set(labels)}
+    spelled = labels.map(spellings)
     for row, label in labels[spelled.isna()].items():
         hint = suggestion(label, classes) or f" The classes are {some(classes, 20)}."
         raise InputError(f"{path}, row {row}: {label!r} is not a class of this study.{hint}")

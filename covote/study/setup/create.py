@@ -5,7 +5,7 @@ import logging
 import secrets
 import shutil
 from collections import Counter
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -22,16 +22,26 @@ from covote.study.database.sqlite import SQLite
 from covote.study.database.upgrade import migrate
 from covote.study.design import plan_for, sync_design
 from covote.study.files import manifest
+from covote.study.files.origins import IN_CHECK
 from covote.study.folder import TEXTS, Study
+from covote.study.settings.pay import fair_pay
 from covote.study.settings.server import copy_without_database
-from covote.study.settings.task import check_classes
 from covote.study.setup import selection, sources
+from covote.study.setup.inspection import Inspected, Inspector, vet
 from covote.study.setup.lineage import LINEAGE, lineage_of_copy
+from covote.study.setup.selection import LeftOut, Selection
 from covote.study.setup.sources import SourcePicture
-from covote.study.setup.stimuli import write_fingerprints, write_practice, write_stimuli
+from covote.study.setup.stimuli import (
+    staging,
+    write_left_out,
+    write_listings,
+    write_practice,
+    write_stimuli,
+)
 from covote.study.tasks import task_of
 
 STARTERS = Path(__file__).with_name("starters")
+SECONDS_A_TRIAL = 7
 
 log = logging.getLogger(__name__)
 
@@ -52,14 +62,16 @@ class Recipe:
     trials: int | None = None
     votes_per_item: int = 6
     seed: int = 0
-    pay: str = "6.00"
+    pay: str | None = None  # by default, a fair sum for the study's length
+    crop: bool = False
+    allow_blank: bool = False
 
     def __post_init__(self) -> None:
         if not (self.images or self.unlabelled or self.stimuli):
             raise InputError("Say where the pictures are: --images, --unlabelled or --stimuli.")
-        if self.stimuli and (self.images or self.unlabelled or self.noise):
+        if self.stimuli and (self.images or self.unlabelled or self.noise or self.crop):
             raise InputError(
-                "--stimuli are served untouched. Drop --images, --unlabelled, --noise."
+                "--stimuli keep their pixels. Drop --images, --unlabelled, --noise, --crop."
             )
         if self.unlabelled and not (self.classes or self.images):
             raise InputError("--unlabelled needs the possible answers, such as --classes cat,dog.")
@@ -72,24 +84,48 @@ class Recipe:
 
 
 def create_study(folder: Path, recipe: Recipe) -> BalancePlan:
-    rng = np.random.default_rng(recipe.seed)
     candidates, classes = _gather(recipe)
     with new_folder(folder) as draft:
-        images, spare = selection.choose_images(candidates, recipe.per_class, rng)
-        _refuse_short_classes(recipe, images, candidates)
-        images, practice = _split_off_practice(recipe, classes, images, spare, rng)
+        plan = _write_pictures(draft, recipe, candidates, classes)
+        write_starters(
+            draft,
+            STARTERS,
+            recipe=recipe,
+            plan=plan,
+            classes=json.dumps(classes, ensure_ascii=False),
+            pay=recipe.pay or fair_pay(plan.trials, SECONDS_A_TRIAL),
+            seconds=SECONDS_A_TRIAL,
+        )
+        start_database(draft, {"worker_key": secrets.token_hex(32)}, set())
+    return plan
+
+
+def _write_pictures(
+    folder: Path, recipe: Recipe, candidates: list[SourcePicture], classes: list[str]
+) -> BalancePlan:
+    rng, own_practice = np.random.default_rng(recipe.seed), []
+    if recipe.practice:
+        folders = sources.class_folders(recipe.practice)
+        own_practice = sources.labelled_sources(recipe.practice, folders, classes)
+    reader = Inspector.suited_to(candidates + own_practice, recipe.crop or bool(recipe.noise))
+    as_read = not (recipe.noise or recipe.stimuli)
+    with staging(reader, folder) if as_read else nullcontext(reader) as inspector:
+        chosen = selection.choose_images(candidates, recipe.per_class, inspector, rng)
+        vet(chosen.images, recipe.allow_blank)
+        _refuse_short_classes(recipe, chosen.images, candidates)
+        images, practice = _split_off_practice(recipe, chosen, own_practice, reader, rng)
         levels = len(images[0].source.ready_made or recipe.noise) or 1
         trials = default_trials(len(images), levels) if recipe.trials is None else recipe.trials
         plan = BalancePlan(len(images), levels, trials, recipe.votes_per_item)
-        write_stimuli(draft, [image.source for image in images], recipe.noise, recipe.seed)
-        write_fingerprints(draft, images)
-        if practice:
-            write_practice(draft, practice, grey=bool(recipe.noise))
-        listed = json.dumps(classes, ensure_ascii=False)
-        write_starters(
-            draft, STARTERS, recipe=recipe, plan=plan, classes=listed, pay=recipe.pay, seconds=7
-        )
-        start_database(draft, {"worker_key": secrets.token_hex(32)}, set())
+        table = write_stimuli(folder, images, inspector, recipe.noise, recipe.seed)
+    write_listings(folder, table, images, reader)
+    if practice:
+        write_practice(folder, practice, reader, grey=bool(recipe.noise))
+    in_check = [] if recipe.practice else [LeftOut(source, IN_CHECK) for source in practice]
+    spare = [LeftOut(source, "beyond --per-class") for source in chosen.spare]
+    loose = sources.loose_files(recipe.images) if recipe.images else []
+    unclassed = [LeftOut(source, sources.NO_CLASS_FOLDER) for source in loose]
+    write_left_out(folder, [*in_check, *chosen.left_out, *spare, *unclassed], images)
     return plan
 
 
@@ -134,11 +170,8 @@ def _gather(recipe: Recipe) -> tuple[list[SourcePicture], list[str]]:
         found, classes = sources.ready_made_sources(recipe.stimuli, classes)
     folders = sources.class_folders(recipe.images) if recipe.images else {}
     classes = classes or sources.in_display_order(list(folders))
-    try:
-        check_classes(classes)
-    except InputError as error:
-        origin = "--classes" if recipe.classes else recipe.images or recipe.stimuli
-        raise InputError(f"{origin}: {error}") from None
+    origin = "--classes" if recipe.classes else recipe.images or recipe.stimuli
+    sources.check_new_classes(classes, origin)
     if recipe.images:
         if empty := [name for name, files in folders.items() if not files]:
             raise InputError(f"{recipe.images} has no pictures for {some(empty)}. Add some.")
@@ -149,7 +182,7 @@ def _gather(recipe: Recipe) -> tuple[list[SourcePicture], list[str]]:
 
 
 def _refuse_short_classes(
-    recipe: Recipe, images: list[selection.Inspected], candidates: list[SourcePicture]
+    recipe: Recipe, images: list[Inspected], candidates: list[SourcePicture]
 ) -> None:
     origin = recipe.images or recipe.unlabelled or recipe.stimuli
     if not images:
@@ -169,17 +202,17 @@ def _refuse_short_classes(
 
 def _split_off_practice(
     recipe: Recipe,
-    classes: list[str],
-    images: list[selection.Inspected],
-    spare: list[SourcePicture],
+    chosen: Selection,
+    own_practice: list[SourcePicture],
+    inspector: Inspector,
     rng: np.random.Generator,
-) -> tuple[list[selection.Inspected], list[SourcePicture]]:
+) -> tuple[list[Inspected], list[SourcePicture]]:
+    images = chosen.images
     if not recipe.check:
         return images, []
-    if recipe.practice:
-        folders = sources.class_folders(recipe.practice)
-        spare = sources.labelled_sources(recipe.practice, folders, classes)
-    practice = selection.practice_from(spare, images, rng)
+    spare = own_practice if recipe.practice else chosen.spare
+    practice = selection.practice_from(spare, images, inspector, rng)
+    vet(practice, recipe.allow_blank)
     if len(practice) < selection.CHECK.pictures:
         if recipe.practice:
             raise InputError(
@@ -193,7 +226,7 @@ def _split_off_practice(
             "--practice takes the check's pictures from another folder.",
             len(practice),
         )
-    return images, practice
+    return images, [picture.source for picture in practice]
 
 
 def start_database(folder: Path, facts: dict[str, str], barred_workers: set[str]) -> None:

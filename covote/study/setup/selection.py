@@ -1,19 +1,21 @@
 """Chooses the pictures for the trials and the check, and names those that cannot serve."""
 
 import logging
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice, zip_longest
+from pathlib import Path
 
 import numpy as np
 
 from covote.core.errors import InputError, counted
 from covote.core.progress import progress
-from covote.imaging.likeness import pixel_digest, resembles_any, thumbnail
-from covote.imaging.loading import Pixels, UnreadablePictureError, load_square
+from covote.imaging.decoding import UnreadablePictureError
+from covote.imaging.likeness import resembles_any
+from covote.imaging.threads import ahead
 from covote.study.settings.task import Check
+from covote.study.setup.inspection import Inspected, Inspector
 from covote.study.setup.sources import SourcePicture
 
 CHECK = Check()
@@ -25,38 +27,47 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Inspected:
+class LeftOut:
     source: SourcePicture
-    digest: str
-    thumbnail: Pixels
+    reason: str
+    same_as: Path | None = None
 
 
-def inspect(source: SourcePicture) -> Inspected | None:
+@dataclass
+class Selection:
+    """Every candidate ends up among the `images`, the `spare` or the `left_out`."""
+
+    images: list[Inspected] = field(default_factory=list)  # readable and distinct
+    spare: list[SourcePicture] = field(default_factory=list)  # labelled, and never read
+    left_out: list[LeftOut] = field(default_factory=list)
+
+
+def choose_images(
+    sources: list[SourcePicture],
+    per_class: int | None,
+    inspector: Inspector,
+    rng: np.random.Generator,
+) -> Selection:
+    waiting, left_out = _by_label(sources, rng), list[LeftOut]()
+    chosen: dict[str, Inspected] = {}
+    disputed: dict[str, Inspected] = {}
+    while batch := _next_batch(waiting, list(chosen.values()), per_class):
+        read = ahead(lambda source: _inspect(source, inspector), batch)
+        for found in progress(read, "Reading pictures", len(batch)):
+            left_out += [found] if isinstance(found, LeftOut) else _admit(found, chosen, disputed)
+    images = sorted(chosen.values(), key=lambda image: image.source.path)
+    return Selection(images, [source for rest in waiting.values() for source in rest], left_out)
+
+
+def _inspect(source: SourcePicture, inspector: Inspector) -> Inspected | LeftOut:
     """An unreadable picture is named and skipped, unless a list asked for it."""
     try:
-        squares = [load_square(path) for path in source.ready_made.values() or [source.path]]
+        return inspector.inspect(source)
     except UnreadablePictureError as error:
         if source.ready_made:
             raise
         log.warning("Skipped unreadable %s", error)
-        return None
-    return Inspected(source, pixel_digest(squares[0]), thumbnail(squares[0]))
-
-
-def choose_images(
-    sources: list[SourcePicture], per_class: int | None, rng: np.random.Generator
-) -> tuple[list[Inspected], list[SourcePicture]]:
-    """The readable, distinct images, and the labelled ones left over by `per_class`."""
-    waiting = _by_label(sources, rng)
-    chosen: dict[str, Inspected] = {}
-    disputed: dict[str, Inspected] = {}
-    while batch := _next_batch(waiting, list(chosen.values()), per_class):
-        with ThreadPoolExecutor() as pool:
-            for found in progress(pool.map(inspect, batch), "Reading pictures", len(batch)):
-                if found:
-                    _admit(found, chosen, disputed)
-    images = sorted(chosen.values(), key=lambda image: image.source.path)
-    return images, [source for rest in waiting.values() for source in rest]
+        return LeftOut(source, f"unreadable: {error.reason}")
 
 
 def _by_label(
@@ -72,41 +83,49 @@ def _next_batch(
     waiting: dict[str, list[SourcePicture]], chosen: list[Inspected], per_class: int | None
 ) -> list[SourcePicture]:
     """Only as many as are still needed, so that a few can be drawn quickly from very many."""
-    batch = []
+    batch, taken = [], Counter(image.source.label for image in chosen)
     for label, rest in waiting.items():
-        needed = len(rest)
-        if per_class and label:
-            needed = per_class - sum(image.source.label == label for image in chosen)
+        needed = per_class - taken[label] if per_class and label else len(rest)
         batch += rest[:needed]
         del rest[:needed]
     return sorted(batch, key=lambda source: (not source.label, source.path))
 
 
-def _admit(new: Inspected, chosen: dict[str, Inspected], disputed: dict[str, Inspected]) -> None:
+def _admit(
+    new: Inspected, chosen: dict[str, Inspected], disputed: dict[str, Inspected]
+) -> list[LeftOut]:
+    """Return those that have to go."""
     twin = chosen.get(new.digest) or disputed.get(new.digest)
     if twin is None:
         chosen[new.digest] = new
-    elif new.source.label in ("", twin.source.label):
+        return []
+    if new.source.label in ("", twin.source.label):
         log.warning("Skipped duplicate %s: the same as %s", new.source.path, twin.source.path)
-    else:
-        disputed[new.digest] = chosen.pop(new.digest, twin)
-        paths = twin.source.path, new.source.path
-        log.warning("Skipped duplicates %s and %s: one picture under two classes", *paths)
+        return [LeftOut(new.source, "a duplicate", twin.source.path)]
+    both = [twin, new] if chosen.pop(new.digest, None) else [new]
+    disputed[new.digest], reason = twin, "one picture under two classes"
+    log.warning("Skipped duplicates %s and %s: %s", twin.source.path, new.source.path, reason)
+    return [LeftOut(one.source, reason) for one in both]
 
 
 def practice_from(
-    candidates: list[SourcePicture], images: list[Inspected], rng: np.random.Generator
-) -> list[SourcePicture]:
+    candidates: list[SourcePicture],
+    images: list[Inspected],
+    inspector: Inspector,
+    rng: np.random.Generator,
+) -> list[Inspected]:
     """Pictures for the check, over as many classes as may be, and none a copy of a trial's."""
     in_trials = np.array([image.thumbnail for image in images])
     digests = {image.digest for image in images}
-    pool: list[SourcePicture] = []
-    for found in filter(None, map(inspect, _round_the_classes(candidates, rng))):
+    pool: list[Inspected] = []
+    for source in _round_the_classes(candidates, rng):
+        if isinstance(found := _inspect(source, inspector), LeftOut):
+            continue
         if found.digest in digests or resembles_any(found.thumbnail, in_trials)[0]:
             log.warning("Kept %s out of the check: it is in the study already", found.source.path)
             continue
         digests.add(found.digest)
-        pool.append(found.source)
+        pool.append(found)
         if len(pool) == PRACTICE_POOL:
             break
     return pool
@@ -114,7 +133,7 @@ def practice_from(
 
 def set_aside(
     images: list[Inspected], rng: np.random.Generator
-) -> tuple[list[Inspected], list[SourcePicture]]:
+) -> tuple[list[Inspected], list[Inspected]]:
     """Take labelled images out of the trials, for the check."""
     labelled = {image.source.name: image for image in images if image.source.label}
     wanted = CHECK.pictures * (CHECK.attempts if len(labelled) >= PLENTY_LABELLED else 1)
@@ -124,15 +143,14 @@ def set_aside(
         return bool(resembles_any(thumbnails, labelled[source.name].thumbnail).sum() <= 1)
 
     candidates = _round_the_classes([image.source for image in labelled.values()], rng)
-    aside = list(islice(filter(stands_alone, candidates), wanted))
+    aside = [source.name for source in islice(filter(stands_alone, candidates), wanted)]
     if len(aside) < CHECK.pictures or len(aside) == len(images):
         raise InputError(
             f"The comprehension check needs {CHECK.pictures} labelled pictures that are not used "
             f"in the trials, and of {counted(len(images), 'picture')} too few can be spared. Add "
             "labelled pictures, give others with --practice, or drop the check with --no-check."
         )
-    names = {source.name for source in aside}
-    return [image for image in images if image.source.name not in names], aside
+    return [one for one in images if one.source.name not in aside], [labelled[n] for n in aside]
 
 
 def _round_the_classes(

@@ -7,11 +7,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from covote.core.errors import InputError, counted, some, suggestion
-from covote.core.spelling import folded
+from covote.core.spelling import class_key, folded
 from covote.core.tables import read_table
 from covote.imaging.categories import IMAGENET_INDICES
-from covote.imaging.loading import files_under, visible_entries
+from covote.imaging.finding import files_under, visible_entries
 from covote.study.files import manifest
+from covote.study.files.origins import printable
+from covote.study.settings.task import check_classes
+
+NO_CLASS_FOLDER = "in no class folder"
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +45,26 @@ def class_folders(folder: Path) -> dict[str, list[Path]]:
     return found
 
 
+def loose_files(folder: Path) -> list[SourcePicture]:
+    """Those that lie beside the class folders."""
+    return [SourcePicture(one.stem, one) for one in visible_entries(folder) if not one.is_dir()]
+
+
+def check_new_classes(classes: list[str], origin: object) -> None:
+    """Stricter than for a stored study, which must open whatever its classes are."""
+    try:
+        check_classes(classes)
+    except InputError as error:
+        raise InputError(f"{origin}: {error}") from None
+    first: dict[str, str] = {}
+    for name in classes:
+        if (twin := first.setdefault(class_key(name), name)) != name:
+            raise InputError(
+                f"{origin}: the classes {twin!r} and {name!r} would be read as one in a table. "
+                "Rename or drop one."
+            )
+
+
 def in_display_order(classes: list[str]) -> list[str]:
     """The paper's order for its own categories; otherwise alphabetical, with 2 before 10."""
     paper = list(IMAGENET_INDICES)
@@ -52,13 +76,13 @@ def in_display_order(classes: list[str]) -> list[str]:
 def labelled_sources(
     root: Path, found: dict[str, list[Path]], classes: list[str]
 ) -> list[SourcePicture]:
-    spelled = {folded(name): name for name in classes}
+    spelled = {class_key(name): name for name in classes}
     for name in found:
-        if folded(name) not in spelled:
+        if class_key(name) not in spelled:
             hint = suggestion(name, classes) or f" The classes are {some(classes, 20)}."
             raise InputError(f"The folder {root / name} is not a class of this study.{hint}")
     return [
-        SourcePicture(file.stem, file, spelled[folded(name)])
+        SourcePicture(file.stem, file, spelled[class_key(name)])
         for name, files in found.items()
         for file in files
     ]
@@ -102,7 +126,7 @@ def ready_made_sources(
     manifest.refuse_uncrossed(table, listing)
     manifest.refuse_repeats(table, ["file"], listing)
     if classes is None:
-        spellings = {folded(label): label for label in reversed(table["label"].tolist()) if label}
+        spellings = {class_key(one): one for one in reversed(table["label"].tolist()) if one}
         if len(spellings) < 2:
             raise InputError(f"{listing} names fewer than two classes. Give them with --classes.")
         classes = in_display_order(list(spellings.values()))
@@ -129,7 +153,7 @@ def with_distinct_names(sources: list[SourcePicture]) -> list[SourcePicture]:
         name = source.name.strip() or "picture"
         if uses[folded(name)] > 1:
             name = f"{source.path.parent.name}_{name}".strip()
-        named.append(replace(source, name=unused_name(name, taken)))
+        named.append(replace(source, name=unused_name(printable(name), taken)))
     return named
 
 
