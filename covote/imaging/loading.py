@@ -18,7 +18,7 @@ Pixels = NDArray[np.uint8]
 
 
 def load_picture(path: Path, at_least: int = 0, ranges: ValueRanges | None = None) -> Image.Image:
-    """The whole picture as RGB on white. A large JPEG may come smaller, down to `at_least` a side."""
+    """Whole, as RGB on white. A large one may come smaller; a JPEG, down to `at_least` a side."""
     return _as_rgb(decode(path, short_side=at_least), ranges or {})
 
 

@@ -36,7 +36,7 @@ def strongest(
 ) -> NDArray[np.bool_]:
     """A mask of this share of a picture, where the maps in `heat` are highest.
 
-    `size` is its width and height, and `covered` its place in the maps, as `Preprocessing` gives it.
+    `size` is its width and height, and `covered` its place in the maps, from `Preprocessing`.
     """
     together = heat.sum(axis=0)
     scaled = Image.fromarray((together / together.max()).astype(np.float32))

@@ -11,6 +11,7 @@ from covote.filtering.training import train
 from covote.ml.backbone import Backbone
 from covote.study.folder import open_study
 from tests.filtering.simulated import TRIALS, tinted
+from tests.studies import set_options
 
 
 @pytest.fixture(scope="session")
@@ -18,7 +19,8 @@ def _templates(tmp_path_factory, tiny):
     """In place of the standard study: four classes, five labels each, and a pool of 20."""
     root = tmp_path_factory.mktemp("filtering")
     pictures = tinted(root / "labelled", 5), tinted(root / "pool", 5, seed=1)
-    create_study(root / "study", FilteringRecipe(*pictures, model=str(tiny), trials=TRIALS))
+    create_study(root / "study", FilteringRecipe(*pictures, "paper", str(tiny), trials=TRIALS))
+    set_options(root / "study", "pay", finished=1)
     with open_study(shutil.copytree(root / "study", root / "started")) as study:
         record = Record.read(study, test_run=False)
         with train(record, Backbone(str(tiny)), 0) as trained:

@@ -2,10 +2,12 @@
 
 import shutil
 
+import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
 
+from covote.filtering.sheets import write_sheet
 from covote.ml.checkpoints import save_checkpoint
 from covote.ml.network import Network
 from covote.study.files.rounds import read_rounds
@@ -41,7 +43,7 @@ def test_a_class_with_one_example_is_proposed_but_never_hidden(
 
 
 def test_two_classes_are_enough(pictures, init, first_round):
-    assert "group B will show a class more than once" in init().err
+    assert "group B will show a class more than once" in init("--method", "paper").err
     asked = first_round().query("gold == ''")
     assert asked["image"].nunique() == 6
     assert (asked["image"].map(class_of) == asked["proposal"]).all()
@@ -84,10 +86,32 @@ def test_other_faults_are_named(pictures, init, covote, tmp_path):
     assert "not a filtering study" in covote("filter", "round", tmp_path / "other", code=2).err
 
 
-def test_a_vit_runs_without_explanations(pictures, init, first_round, covote, tmp_path):
+def test_a_vit_explains_itself(pictures, init, first_round, tmp_path):
     save_checkpoint(Network("test_vit", pretrained=False), tmp_path / "vit", [], 0)
-    assert "no explanations" in init("--model", tmp_path / "vit").err
+    assert "no explanations" not in init("--model", tmp_path / "vit").err
+    with Image.open(tmp_path / "made/stimuli/rounds/round-1" / first_round()["file"][0]) as sheet:
+        outlined, plain = np.split(np.asarray(sheet, int)[:, : sheet.height // 2], 2)
+    assert 0.01 < (np.abs(outlined - plain).max(axis=2) > 60).mean() < 0.2
+
+
+def test_a_network_without_maps_runs_without_explanations(
+    pictures, init, first_round, covote, tmp_path
+):
+    save_checkpoint(Network("test_convnext", pretrained=False), tmp_path / "other", [], 0)
+    assert "no explanations" in init("--model", tmp_path / "other").err
     set_options(tmp_path / "made", "filter", explanation="grad-cam")
     assert 'explanation = "none"' in covote("filter", "round", tmp_path / "made", code=2).err
     set_options(tmp_path / "made", "filter", explanation="none")
     assert len(first_round())
+
+
+def test_a_sheet_holds_whole_pictures_at_their_own_size(tmp_path):
+    wide, tall = Image.new("RGB", (1024, 256), "red"), Image.new("RGB", (10, 40), "blue")
+    write_sheet(tmp_path / "sheet.jpg", wide, None, [[tall], [tall]], 1)
+    sheet = np.asarray(Image.open(tmp_path / "sheet.jpg"))
+    for colour, tile, shape in (
+        (0, sheet[:1024, :1024], (256, 1024)),
+        (2, sheet[:1024, 1024:], (1024, 256)),
+    ):
+        rows, columns = np.nonzero((tile[..., colour] > 200) & (tile[..., 1] < 100))
+        assert (np.ptp(rows) + 1, np.ptp(columns) + 1) == shape

@@ -21,7 +21,7 @@ from covote.study.export import collect
 from covote.study.files.rounds import read_rounds
 from covote.study.participants.participation import Answer, Participation
 from covote.study.refusals import MalformedError, StudyFullError
-from tests.filtering.simulated import TRIALS, class_of, dealt, judge
+from tests.filtering.simulated import TINTS, TRIALS, class_of, dealt, judge, tinted
 from tests.recruiting.market import Market, prepare
 from tests.studies import person, reply, set_options, start
 
@@ -71,9 +71,9 @@ def test_two_rounds_through_one_server(covote, folder, server, next_round, resul
     assert "Simulated data" in (tmp_path / "results" / "report.html").read_text(encoding="utf-8")
 
     classifier, scores = tmp_path / "results" / "classifier", tmp_path / "scores.csv"
-    covote("score", folder / "stimuli" / "pictures", "--model", classifier, "--out", scores)
-    guesses = pd.read_csv(scores, index_col="item").sort_index().idxmax(axis=1)
-    assert (guesses.to_numpy() == names.map(class_of)).mean() > 0.9
+    covote("score", tinted(tmp_path / "new", 3, seed=2), "--model", classifier, "--out", scores)
+    guesses = pd.read_csv(scores, index_col="item")[list(TINTS)].idxmax(axis=1)
+    assert (guesses == guesses.index.map(class_of)).mean() > 0.9
 
     real = results()
     assert not real["answers"].any()

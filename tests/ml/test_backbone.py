@@ -5,6 +5,7 @@ import torch
 from covote.ml import explanations
 from covote.ml.backbone import Backbone
 from covote.ml.heads import Head
+from covote.ml.network import Network
 
 
 def test_the_explanations_are_those_that_autograd_gives():
@@ -28,21 +29,22 @@ def test_the_explanations_are_those_that_autograd_gives():
 def test_the_mask_has_its_share_of_the_area_around_the_peak():
     heat = np.random.default_rng(0).random((3, 7, 7))
     heat[:, 1, 5] = 9
-    mask = explanations.strongest(heat, 0.05, 210)
+    mask = explanations.strongest(heat, 0.05, (210, 210))
     assert mask.mean() == pytest.approx(0.05, abs=0.001)
     assert mask[45, 165]
 
 
-def test_features_are_the_means_of_the_maps_and_are_worked_out_once(tiny, photos, tmp_path):
+def test_features_are_the_means_of_the_maps_and_are_worked_out_once(
+    tiny, photos, tmp_path, monkeypatch
+):
     backbone, files = Backbone(str(tiny)), sorted(photos.rglob("*.png"))[:3]
-    first = backbone.look_once(files, tmp_path / "cache")
-    np.testing.assert_allclose(first.maps.mean(axis=(2, 3)), first.features, rtol=0.01, atol=1e-4)
-    look, backbone.look = backbone.look, None
-    assert (backbone.look_once(files, tmp_path / "cache").features == first.features).all()
-    backbone.look = look
+    first = backbone.look(files, tmp_path / "cache", with_maps=True)
+    means = [first.maps(row).mean(axis=(1, 2)) for row in range(3)]
+    np.testing.assert_allclose(means, first.features, rtol=0.01, atol=1e-4)
+    monkeypatch.setattr(Network, "forward", None)
+    assert (backbone.look(files, tmp_path / "cache").features == first.features).all()
     files[0].write_bytes(files[1].read_bytes())
-    changed = backbone.look_once(files, tmp_path / "cache").features
-    np.testing.assert_allclose(changed[0], first.features[1], atol=1e-5)
+    assert (backbone.look(files, tmp_path / "cache").features[0] == first.features[1]).all()
 
 
 def test_fine_tuning_changes_the_features_and_keeps_the_labels(tiny, photos):

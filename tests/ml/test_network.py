@@ -123,4 +123,6 @@ def test_a_checkpoint_names_its_very_weights_in_a_fixed_format(tiny):
         "noise": [],
         "seed": 0,
         "training_pictures": 0,
+        "preparation": {"crop": False, "value_ranges": {}},
+        "side": 160,
     }

@@ -25,7 +25,7 @@ def test_pretrained_weights_recognise_the_bundled_drawings(covote, tmp_path, mon
     for name in ("bicycle", "clock", "truck"):
         shutil.copytree(files("covote.rehearsal") / "pictures" / name, f"drawings/{name}")
     covote("score", "drawings", "--model", "resnet18")
-    scores = pd.read_csv("scores/resnet18.csv", index_col="item")
+    scores = pd.read_csv("scores/resnet18.csv", index_col="item").select_dtypes("number")
     assert scores.shape == (11, 16)
     truth = ["bicycle"] * 3 + ["clock"] * 4 + ["truck"] * 4
     assert (scores.idxmax(axis=1) == truth).sum() >= 5  # guessing gets one
@@ -60,7 +60,7 @@ def test_skipping_a_file_shifts_no_row(covote, photos, tiny, tmp_path):
     assert "cat-0-3x.png" in covote("score", photos, *options, "--out", tmp_path / "mixed.csv").err
     tables = [pd.read_csv(tmp_path / name) for name in ("clean.csv", "mixed.csv")]
     pd.testing.assert_frame_equal(*tables, rtol=1e-6)
-    assert len(tables[0].drop(columns="item").drop_duplicates()) == 14
+    assert len(tables[0].select_dtypes("number").drop_duplicates()) == 14
 
 
 def test_small_probabilities_give_their_logits_back():

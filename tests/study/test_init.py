@@ -127,7 +127,7 @@ def test_faulty_gold_is_named_by_row(covote, loose, tmp_path, out, rows, message
     assert message in covote("init", out, "--unlabelled", loose, *flags, code=2).err
 
 
-def test_ready_made_stimuli_are_untouched(covote, loose, out):
+def test_ready_made_stimuli_keep_their_pixels(covote, loose, out):
     rows = [
         (f"{n:03}.jpg", f"i{n // 2}", ("easy", "hard")[n % 2], ("cat", "dog")[n // 6])
         for n in range(12)
@@ -138,7 +138,9 @@ def test_ready_made_stimuli_are_untouched(covote, loose, out):
     assert "'i5' has no picture for condition 'hard'" in refused.err
     listing.to_csv(loose / "list.csv", index=False)
     covote("init", out, "--stimuli", loose / "list.csv", "--no-check")
-    assert (out / "stimuli" / "i0_hard.jpg").read_bytes() == (loose / "001.jpg").read_bytes()
+    assert np.array_equal(
+        Image.open(out / "stimuli" / "i0_hard.jpg"), Image.open(loose / "001.jpg")
+    )
 
 
 @pytest.mark.parametrize(
