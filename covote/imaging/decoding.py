@@ -5,6 +5,7 @@ libvips reads PNG and TIFF, at any depth and a few rows at a time. Pillow reads 
 
 import logging
 import math
+import os
 import warnings
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -34,6 +35,12 @@ _PILLOW_FORMATS = ("JPEG", "WEBP", "GIF", "BMP", "PPM", "AVIF", "HEIF")
 _VIPS_LOADERS = {
     b"\x89PNG": "pngload_source",
     **dict.fromkeys((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"), "tiffload_source"),
+}
+# These are TIFF files too, but their first picture is a small preview.
+_CAMERA_RAW = {".3fr", ".arw", ".cr2", ".dng", ".erf", ".iiq", ".nef", ".nrw", ".pef", ".srw"}
+_PLAINLY = {
+    "tiff2vips: samples out of range": "it has 64-bit values or too many channels. Save it as "
+    "grey or RGB, with up to 32 bits"
 }
 _large_decoding = Lock()
 
@@ -88,10 +95,12 @@ def count_frames(path: Path) -> int:
 @contextmanager
 def opened(path: Path) -> Iterator[Any]:
     """Yield Pillow's or libvips' image, still undecoded. Any failure in the block is the file's."""
+    if path.suffix.lower() in _CAMERA_RAW:
+        raise UnreadablePictureError(path, "a camera's raw file. Export it as JPEG or TIFF")
     try:
         with path.open("rb") as file:
             if loader := _VIPS_LOADERS.get(file.read(4)):
-                source = pyvips.Source.new_from_file(str(path))
+                source = pyvips.Source.new_from_file(os.fsencode(path))
                 yield pyvips.Operation.call(loader, source, access="sequential", fail_on="error")
             else:
                 with Image.open(file, formats=_PILLOW_FORMATS) as stored:
@@ -101,7 +110,8 @@ def opened(path: Path) -> Iterator[Any]:
         raise UnreadablePictureError(path, f"not a picture in {known} format") from None
     except Exception as error:  # each decoder raises its own kinds
         told = getattr(error, "strerror", None) or getattr(error, "detail", None) or str(error)
-        raise UnreadablePictureError(path, told.strip().partition("\n")[0] or "damaged") from error
+        told = told.strip().partition("\n")[0] or "damaged"
+        raise UnreadablePictureError(path, _PLAINLY.get(told, told)) from error
 
 
 def orientation_of(stored: Image.Image) -> int:

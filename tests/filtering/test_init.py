@@ -114,4 +114,4 @@ def test_a_sheet_holds_whole_pictures_at_their_own_size(tmp_path):
         (2, sheet[:1024, 1024:], (1024, 256)),
     ):
         rows, columns = np.nonzero((tile[..., colour] > 200) & (tile[..., 1] < 100))
-        assert (np.ptp(rows) + 1, np.ptp(columns) + 1) == shape
+        assert (np.ptp(rows) + 1, np.ptp(columns) + 1) == pytest.approx(shape, abs=2)

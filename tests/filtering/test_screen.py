@@ -5,7 +5,7 @@ from axe_playwright_python.sync_playwright import Axe
 from PIL import Image
 from playwright.sync_api import expect
 
-from covote.filtering.sheets import TILE
+from covote.filtering.sheets import MIN_TILE
 from tests.browsing import DOUBLE_TEXT, link, newest, press
 from tests.filtering.simulated import TINTS, TRIALS, dealt
 from tests.studies import check_labels, start, votes
@@ -32,7 +32,7 @@ def test_from_consent_to_code(started, server, page):
 
     questions = dealt(study, newest(server).token)
     sheet = np.asarray(Image.open(study.stimuli / "rounds/round-1" / questions["file"].iloc[0]))
-    centres = sheet[TILE // 2 :: TILE, TILE // 2 :: TILE].astype(int)
+    centres = sheet[MIN_TILE // 2 :: MIN_TILE, MIN_TILE // 2 :: MIN_TILE].astype(int)
     for group, wanted in (("a", centres[0, 1:]), ("b", centres[1, 1:])):
         shown = [one.evaluate(CENTRE) for one in page.locator(f"#group-{group} canvas").all()]
         np.testing.assert_allclose(shown, wanted, atol=4)

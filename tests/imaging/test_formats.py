@@ -44,7 +44,7 @@ def test_a_picture_keeps_its_proportions_and_is_never_enlarged(tmp_path, size, k
 
 @pytest.mark.parametrize(
     ("top", "dtype"),
-    [(4095, "uint16"), (65535, "uint16"), (700, "int16"), (1, "float32"), (3e-4, "float64")],
+    [(4095, "uint16"), (65535, "uint16"), (700, "int16"), (1, "float32"), (3e-4, "float32")],
 )
 def test_deep_pictures_share_the_range_in_use(tmp_path, top, dtype):
     paths = [write_tiff(tmp_path / f"{n}.tif", cells(0, top / n, dtype)) for n in (1, 2)]
@@ -111,6 +111,17 @@ def test_a_format_that_cannot_be_decoded_small_has_a_limit(tmp_path, monkeypatch
     picture(0).save(tmp_path / "a.webp")
     with pytest.raises(decoding.UnreadablePictureError, match="Save it smaller"):
         load_picture(tmp_path / "a.webp")
+
+
+def test_a_raw_files_preview_does_not_pass_for_the_picture(tmp_path):
+    picture(0).save(tmp_path / "DSC_1.NEF", "TIFF")
+    with pytest.raises(decoding.UnreadablePictureError, match="raw file"):
+        load_picture(tmp_path / "DSC_1.NEF")
+
+
+def test_64_bits_are_refused_with_a_remedy(tmp_path):
+    with pytest.raises(decoding.UnreadablePictureError, match="up to 32 bits"):
+        load_picture(write_tiff(tmp_path / "a.tif", cells(0, 1, "float64")))
 
 
 def test_one_small_cell_is_not_blank_but_a_hot_pixel_is():

@@ -217,7 +217,7 @@ def test_batches_are_distorted_as_asked(finetune, monkeypatch, noise, drawn):
     with_noise, learn = trainer.with_noise, trainer.Trainer.learn
     monkeypatch.setattr(trainer, "with_noise", lambda x, at: levels.add(at) or with_noise(x, at))
     monkeypatch.setattr(
-        trainer.Trainer, "learn", lambda it, x, y: channels.add(x.shape[1]) or learn(it, x, y)
+        trainer.Trainer, "learn", lambda it, x, y: channels.add(x[0].shape[1]) or learn(it, x, y)
     )
     finetune("--noise", noise)
     assert (levels, channels) == (drawn, {3 if noise == "off" else 1})

@@ -68,12 +68,13 @@ def test_a_checkpoint_that_records_no_preparation_takes_central_squares(
     with torch.no_grad():
         outputs = network(as_batch([square], network.device))
     cat = class_logits(outputs, network.outputs_for(["cat", "dog"])).softmax(1)[0, 0]
-    assert scores(wide, path.parent)["cat"].tolist() == pytest.approx([cat] * 2, rel=1e-5)
+    assert scores(wide, path.parent)["cat"].tolist() == pytest.approx([cat.item()] * 2, rel=1e-5)
 
 
 def test_dinov2_takes_224_pixels_unless_its_checkpoint_is_older(tmp_path):
     network = Network("facebook/dinov2-small", pretrained=False)
     assert (network.name, network.preprocessing.frame((500, 375))) == ("dinov2-small", (252, 196))
+    network.set_head(torch.nn.Linear(384, 2), ["a", "b"])
     save_checkpoint(network, tmp_path / "dino", [], 0)
     path = tmp_path / "dino" / "description.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | {"side": None}))

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 from jinja2 import ChoiceLoader, Environment, FileSystemLoader, PrefixLoader
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from covote.core.errors import InputError, counted, some
 from covote.core.files import new_folder
@@ -146,9 +146,9 @@ def copy_study(study: Study, folder: Path) -> tuple[BalancePlan, int]:
     manifest.existing_files(listed["file"], study.folder / manifest.ITEMS)
     plan = plan_for(study, listed)
     with study.database.read() as connection:
-        took_part = select(participants.c.worker_hash).where(
-            ~participants.c.test_run, participants.c.consented_at.is_not(None)
-        )
+        took_part = select(
+            func.coalesce(participants.c.folded_hash, participants.c.worker_hash)
+        ).where(~participants.c.test_run, participants.c.consented_at.is_not(None))
         workers = set(connection.scalars(took_part.union(select(barred))))
         inherited = {"worker_key": study.worker_key, LINEAGE: lineage_of_copy(connection)}
     with new_folder(folder) as draft:
