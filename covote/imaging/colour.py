@@ -21,7 +21,7 @@ def transform_to_srgb(profile: bytes | None, mode: str) -> ImageCms.ImageCmsTran
         return None
     try:
         transform = ImageCms.buildTransform(
-            BytesIO(profile),  # type: ignore[arg-type]
+            BytesIO(profile),
             ImageCms.createProfile("sRGB"),
             mode,
             "RGB",

@@ -32,7 +32,7 @@ def as_bytes(values: NDArray[Any], ranges: ValueRanges) -> NDArray[np.uint8]:
     scaled.clip(low, high, out=scaled)
     scaled -= low
     scaled *= 256 / (high - low)
-    return np.nan_to_num(scaled.clip(max=255, out=scaled), copy=False).astype(np.uint8)
+    return np.asarray(np.nan_to_num(scaled.clip(max=255, out=scaled), copy=False), np.uint8)
 
 
 def _in_use(path: Path) -> tuple[str, float, float] | None:

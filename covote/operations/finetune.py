@@ -5,6 +5,7 @@ import math
 from pathlib import Path
 
 from covote.core.errors import InputError
+from covote.core.files import refuse_study_inputs
 from covote.imaging.likeness import Fingerprints
 from covote.ml.devices import join_processes, memory_advice
 from covote.ml.finetuning import run
@@ -30,6 +31,7 @@ def fine_tune(
         raise InputError(f"--learning-rate must be above 0, such as 0.0001, and not {rate}.")
     if settings.noise:
         settings = settings.model_copy(update={"crop": True})
+    refuse_study_inputs(out)
     if out.resolve().is_relative_to(images.resolve()):
         raise InputError(f"{out} is inside {images}, and would pass for a class. Move --out.")
     with join_processes(device, not full_precision) as process, memory_advice():

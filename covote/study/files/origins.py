@@ -89,7 +89,7 @@ def read_origins(folder: Path) -> Origins:
     in_check = others["reason"] == IN_CHECK
     labelled = in_check | others["same_as"].isin([*listed.index, *others["item"][in_check]])
     # Under conditions, a row of the labels is an item and not a picture.
-    returns = labelled & (listed["condition"] == "").all()
+    returns = labelled & bool((listed["condition"] == "").all())
     return Origins(
         folder,
         sources[sources[SOURCE] != ""],
