@@ -4,6 +4,8 @@ import math
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -106,10 +108,16 @@ class Monitor:
             gold_fault=self._gold_fault or ungraded,
             stimulus_fault=changed_stimulus,
             pay_is_graded=not ungraded,
-            notices=[] if self._test_runs else notices(self._study, now),
+            notices=self._notices(now),
             troubles=self._troubles,
             outlook=outlook,
         )
+
+    def _notices(self, now: float) -> list[str]:
+        said = [] if self._test_runs else notices(self._study, now)
+        with suppress(InputError):  # the budget may have been raised since the settings were read
+            return said and notices(replace(self._study), now)
+        return said
 
     def _follow_files(self) -> None:
         """The researcher may add gold and scores while the study runs."""
