@@ -4,18 +4,23 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from covote.core.errors import counted
+from covote.core.errors import InputError, counted
 from covote.operations.written import Written
 from covote.study.export import collect, write_export
+from covote.study.files.origins import read_origins
 from covote.study.folder import Study
 
 
 def export_study(study: Study, out: Path, test_runs: bool) -> Written:
     """A fault in the study's files keeps nobody from their data. It becomes a warning."""
     collected = collect(study, test_runs, needs_gold=False)
-    names = write_export(collected, out)
+    sources, warnings = {}, _changed_stimuli(study)
+    try:
+        sources = read_origins(study.folder).files
+    except InputError as error:
+        warnings.append(f"{error} This export does not give the pictures' paths.")
+    names = write_export(collected, out, sources)
     votes = counted(len(collected.votes), "simulated vote" if collected.simulated else "vote")
-    warnings = _changed_stimuli(study)
     if collected.gold_fault:
         warnings.append(f"{collected.gold_fault} This export has no gold, and no accuracies.")
     return Written(names, [f"{votes}, {collected.votes['counted'].sum():,} counted"], warnings)

@@ -1,5 +1,6 @@
 """A study's data as tables, under pseudonyms."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -84,13 +85,19 @@ def collect(study: Study, test_runs: bool, needs_gold: bool = True) -> Collected
     )
 
 
-def write_export(collected: Collected, out: Path) -> list[str]:
-    """Return the files' names. Replies can name their writers, so no other account reads them."""
+def write_export(collected: Collected, out: Path, sources: Mapping[str, str]) -> list[str]:
+    """Return the files' names. `sources` has the user's own path of each item's picture.
+
+    Replies can name their writers, so no other account may read the files.
+    """
     tables = {
         "votes.csv": collected.votes,
         "gold.csv": collected.gold,
         "participants.csv": collected.participants,
     }
+    listed = collected.items.rename(columns={"name": "item"})[["item", "image", "condition"]]
+    if listed["item"].isin(sources).any():
+        tables["items.csv"] = listed.assign(file=listed["item"].map(sources))
     if collected.gold_fault:
         del tables["gold.csv"]
     if (taken := [name for name in tables if (out / name).exists()]) and not _updates(

@@ -5,6 +5,7 @@ import sqlite3
 import sys
 from contextlib import closing
 from functools import partial
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -79,6 +80,14 @@ def test_a_swapped_stimulus_is_named(covote, folder, study, participation, tmp_p
     assert "dog0_20.png" in covote("export", folder, "--out", tmp_path / "data").err
     path.write_bytes(first)
     assert monitor.status().faults == []
+
+
+def test_an_export_gives_each_pictures_path_while_the_study_lists_it(covote, folder, tmp_path):
+    covote("export", folder, "--out", tmp_path / "data")
+    files = pd.read_csv(tmp_path / "data" / "items.csv", index_col="item")["file"]
+    assert (len(files), Path(files["dog0_20"]).parts[-3:]) == (24, ("photos", "dog", "dog0.png"))
+    (folder / "stimuli" / "items.csv").unlink()
+    assert "pictures' paths" in covote("export", folder, "--out", tmp_path / "later").err
 
 
 def test_a_stimulus_may_change_until_someone_answers(covote, folder):
