@@ -39,6 +39,7 @@ SECTIONS = {
         "stand-in": Listing("Imitate a recruiter, with pretend money.", "my-study"),
     },
     "Networks (need the extra `ml`)": {
+        "embed": Listing("Turn the pictures into feature vectors.", "my-study"),
         "score": Listing("Score the pictures with a network.", "my-study --model resnet18"),
         "finetune": Listing("Fine-tune a network under noise.", "--images photos --out tuned"),
         "filter": Listing(

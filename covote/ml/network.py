@@ -5,7 +5,7 @@ from torch import nn
 from torch.nn.functional import interpolate
 
 from covote.core.errors import InputError, some
-from covote.core.spelling import folded
+from covote.core.spelling import class_key
 from covote.imaging.categories import IMAGENET_INDICES
 from covote.imaging.likeness import Fingerprints
 from covote.imaging.noise import luminance
@@ -82,8 +82,9 @@ class Network(nn.Module):
             members = [imagenet_outputs(name) for name in classes]
             known = f"ImageNet's classes and the categories {', '.join(IMAGENET_INDICES)}"
         else:
-            own = {folded(name): [index] for index, name in enumerate(self.classes)}
-            members = [own.get(folded(name), []) for name in classes]
+            exact = {name: [index] for index, name in enumerate(self.classes)}
+            own = {class_key(name): [index] for index, name in enumerate(self.classes)}
+            members = [exact.get(name) or own.get(class_key(name), []) for name in classes]
             known = some(self.classes, 20) or "no classes that Covote can name"
         if foreign := [name for name, found in zip(classes, members, strict=True) if not found]:
             raise InputError(

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from covote.core.errors import InputError, counted, some
 from covote.core.progress import progress
-from covote.core.spelling import folded
+from covote.core.spelling import class_key
 from covote.imaging.decoding import UnreadablePictureError
 from covote.imaging.depth import value_ranges
 from covote.imaging.likeness import Fingerprints, fingerprint
@@ -63,10 +63,10 @@ def collect(
 ) -> Collection:
     """Read every picture once, so that no fault waits until training is under way."""
     classes = list(folders)
-    if len({folded(name) for name in classes}) < max(2, len(classes)):
+    if len({class_key(name) for name in classes}) < max(2, len(classes)):
         raise InputError(
             "Training needs two or more class folders, whose names differ in more than letter "
-            f"case. There is only {some(classes, 20)}."
+            f"case or spelling. There is only {some(classes, 20)}."
         )
     _refuse_empty([name for name in classes if not folders[name]], "no files")
     ranges = value_ranges(list(chain.from_iterable(folders.values())))

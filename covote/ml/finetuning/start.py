@@ -7,7 +7,7 @@ import torch
 from torch.nn.functional import one_hot
 
 from covote.core.errors import some
-from covote.core.spelling import folded
+from covote.core.spelling import class_key
 from covote.ml.finetuning.pictures import Collection
 from covote.ml.finetuning.settings import TrainingSettings
 from covote.ml.heads import fit_head
@@ -40,7 +40,7 @@ def prepare(network: Network, pictures: Collection, settings: TrainingSettings) 
 def _knows(network: Network, name: str) -> bool:
     if network.gives_imagenet:
         return bool(imagenet_outputs(name))
-    return folded(name) in map(folded, network.classes)
+    return class_key(name) in map(class_key, network.classes)
 
 
 def _fit_new_head(network: Network, pictures: Collection, settings: TrainingSettings) -> None:

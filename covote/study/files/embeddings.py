@@ -1,0 +1,6 @@
+"""The embeddings of a study's items, in its folder."""
+
+from pathlib import Path
+
+# `item`, and a column for each feature. It may hold only some of the items.
+EMBEDDINGS = Path("embeddings", "embeddings.parquet")
