@@ -14,12 +14,12 @@ from covote.study.folder import Study
 def export_study(study: Study, out: Path, test_runs: bool) -> Written:
     """A fault in the study's files keeps nobody from their data. It becomes a warning."""
     collected = collect(study, test_runs, needs_gold=False)
-    sources, warnings = {}, _changed_stimuli(study)
+    origins, warnings = None, _changed_stimuli(study)
     try:
-        sources = read_origins(study.folder).files
+        origins = read_origins(study.folder)
     except InputError as error:
         warnings.append(f"{error} This export does not give the pictures' paths.")
-    names = write_export(collected, out, sources)
+    names = write_export(collected, out, origins)
     votes = counted(len(collected.votes), "simulated vote" if collected.simulated else "vote")
     if collected.gold_fault:
         warnings.append(f"{collected.gold_fault} This export has no gold, and no accuracies.")

@@ -1,6 +1,5 @@
 """A study's data as tables, under pseudonyms."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from covote.study.allocation.counting import SURPLUS, why_uncounted, within_quot
 from covote.study.database.frames import read_frame
 from covote.study.database.schema import Stage, participants, trials
 from covote.study.design import stored_design, stored_items
+from covote.study.files.origins import Origins
 from covote.study.folder import Study
 from covote.study.participant import HOLDS_SLOT
 from covote.study.settings.task import PARTICIPANT_COLUMNS, Design
@@ -85,19 +85,15 @@ def collect(study: Study, test_runs: bool, needs_gold: bool = True) -> Collected
     )
 
 
-def write_export(collected: Collected, out: Path, sources: Mapping[str, str]) -> list[str]:
-    """Return the files' names. `sources` has the user's own path of each item's picture.
-
-    Replies can name their writers, so no other account may read the files.
-    """
+def write_export(collected: Collected, out: Path, origins: Origins | None = None) -> list[str]:
+    """Return the files' names. Replies can name their writers, so no other account reads them."""
     tables = {
         "votes.csv": collected.votes,
         "gold.csv": collected.gold,
         "participants.csv": collected.participants,
     }
-    listed = collected.items.rename(columns={"name": "item"})[["item", "image", "condition"]]
-    if listed["item"].isin(sources).any():
-        tables["items.csv"] = listed.assign(file=listed["item"].map(sources))
+    if origins and origins.files:
+        tables["items.csv"] = _describe_items(collected.items, origins)
     if collected.gold_fault:
         del tables["gold.csv"]
     if (taken := [name for name in tables if (out / name).exists()]) and not _updates(
@@ -111,6 +107,15 @@ def write_export(collected: Collected, out: Path, sources: Mapping[str, str]) ->
         for name, table in tables.items():
             write_table(table, draft / name, private=True)
     return list(tables)
+
+
+def _describe_items(items: pd.DataFrame, origins: Origins) -> pd.DataFrame:
+    """The user's own paths stand here alone, since people publish the votes."""
+    files = origins.files
+    listed = items.rename(columns={"name": "item"})[["item", "image", "condition"]]
+    listed["file"] = listed["item"].map(files).fillna(listed["image"].map(files))
+    others = [part[["file", "reason"]] for part in (origins.returned, origins.left_out)]
+    return pd.concat([listed, *others]).rename(columns={"reason": "left_out"})
 
 
 def _updates(collected: Collected, out: Path) -> bool:

@@ -16,6 +16,7 @@ from covote.payment.statement import totals
 from covote.standins.prolific.api import ProlificStandIn
 from covote.study.database import get_fact
 from covote.study.database.upgrade import back_up
+from covote.study.files.manifest import LEFT_OUT
 from covote.study.participants.participation import Participation
 from tests.recruiting.market import Market, prepare
 from tests.studies import PLACES, TRIALS, finish, person, picture, set_options, votes
@@ -86,6 +87,10 @@ def test_an_export_gives_each_pictures_path_while_the_study_lists_it(covote, fol
     covote("export", folder, "--out", tmp_path / "data")
     files = pd.read_csv(tmp_path / "data" / "items.csv", index_col="item")["file"]
     assert (len(files), Path(files["dog0_20"]).parts[-3:]) == (24, ("photos", "dog", "dog0.png"))
+    (folder / LEFT_OUT).write_text("item,file,label,same_as,reason\n,a.png,,,it is damaged\n")
+    covote("export", folder, "--out", tmp_path / "data")
+    last = pd.read_csv(tmp_path / "data" / "items.csv").iloc[-1]
+    assert (last["file"], last["left_out"]) == ("a.png", "it is damaged")
     (folder / "stimuli" / "items.csv").unlink()
     assert "pictures' paths" in covote("export", folder, "--out", tmp_path / "later").err
 
