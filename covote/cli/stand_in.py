@@ -3,13 +3,16 @@
 import time
 from contextlib import closing, suppress
 from itertools import count
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from covote.cli.options import Dropout, Seed, StudyFolder
 from covote.core.errors import InputError
 from covote.core.shell import quoted
+
+if TYPE_CHECKING:
+    from covote.standins.pool import PoolStandIn
 
 POLL_SECONDS = 1
 
@@ -28,7 +31,7 @@ def stand_in(
     Example:
       covote stand-in trial-study
     """
-    from covote.recruiters import STAND_IN_BOOKS, stand_in_of
+    from covote.recruiters import STAND_IN_BOOKS, pool_stand_in_of, stand_in_of
     from covote.rehearsal.client import StudyClient
     from covote.rehearsal.run import Rehearsal
     from covote.rehearsal.truth import items_with_truth
@@ -37,6 +40,9 @@ def stand_in(
 
     with open_study(study) as opened, suppress(KeyboardInterrupt):
         recruit = opened.settings.recruit
+        if pool := pool_stand_in_of(opened):
+            _run_pool(pool, str(recruit.service_address))
+            return
         service = stand_in_of(opened)
         rehearsal = Rehearsal(opened, items_with_truth(opened, None, seed), dropout, seed)
         with (
@@ -60,3 +66,15 @@ def stand_in(
     typer.echo(
         f"Next: `covote status {quoted(study)}`. `pay` and `recruit` need the stand-in running."
     )
+
+
+def _run_pool(pool: "PoolStandIn", address: str) -> None:
+    from covote.standins.serving import serving
+
+    with serving(pool.app, address) as url, suppress(KeyboardInterrupt):
+        typer.echo(f"A stand-in for the site is at {url}/. Under [recruit.links], set")
+        for setting, value in pool.exits(url).items():
+            typer.echo(f'  {setting} = "{value}"')
+        typer.echo("Next: serve and launch the study, and take part from there. Ctrl-C stops this.")
+        while True:
+            time.sleep(POLL_SECONDS)

@@ -13,6 +13,7 @@ from covote.study.folder import Study
 from covote.study.participants.entry_exit import EntryExit
 
 if TYPE_CHECKING:
+    from covote.standins.pool import PoolStandIn
     from covote.standins.service import StandIn
 
 STAND_IN_BOOKS = "stand-in.json"
@@ -57,3 +58,19 @@ def stand_in_of(study: Study) -> "StandIn[Any]":
         named = recruit.prolific
         service.adopt(named.workspace, named.project, named.filter_set)
     return service
+
+
+def pool_stand_in_of(study: Study) -> "PoolStandIn | None":
+    """The imitation of the site that sends and rewards the study's people, if there is one."""
+    from covote.standins.pool import REWARDED, SCREENED_OUT, PoolStandIn
+
+    recruit, links = study.settings.recruit, study.settings.recruit.links
+    if not (recruit.stand_in and recruit.site_rewards):
+        return None
+    fates = {links.completion_code: REWARDED, links.screened_out_code: SCREENED_OUT}
+    return PoolStandIn(
+        str(recruit.address),
+        links.id_parameter or "participantId",
+        gives_credit=links.rewarded == "credit",
+        codes={code: fate for code, fate in fates.items() if code},
+    )

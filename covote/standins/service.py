@@ -1,6 +1,5 @@
 """What both stand-ins have: a server, a clock that can lag, faults, and an account."""
 
-import logging
 import socket
 import threading
 import time
@@ -9,19 +8,15 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from enum import Enum, auto
 from pathlib import Path
-from typing import Any, Generic, TypeVar
-from urllib.parse import urlsplit
+from typing import Generic, TypeVar
 
 from flask import Flask, Response, render_template, request
 from pydantic import BaseModel, ValidationError
-from werkzeug.serving import make_server
 
 from covote.core.errors import InputError, counted
 from covote.core.files import whole_file
-from covote.core.listening import listen
 from covote.core.money import money, to_cents
-
-STYLES = Path(__file__).parents[1] / "webapp" / "static"
+from covote.standins.serving import ANY_PORT, STYLES, serving
 
 
 class Fault(Enum):
@@ -189,17 +184,6 @@ class StandIn(ABC, Generic[State]):
                 self._saved = state
 
     @contextmanager
-    def running(self, url: str = "http://127.0.0.1:0") -> Iterator[str]:
-        address = urlsplit(url)
-        host, port = str(address.hostname), 80 if address.port is None else address.port
-        listener, bound = listen(host, port, "Set another `endpoint` under [recruit].")
-        logging.getLogger("werkzeug").setLevel(logging.ERROR)
-        with listener:
-            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            server: Any = make_server(host, port, self.app, threaded=True, fd=listener.fileno())
-        self.url = url if port else bound
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        try:
+    def running(self, url: str = ANY_PORT) -> Iterator[str]:
+        with serving(self.app, url) as self.url:
             yield self.url
-        finally:
-            server.shutdown()

@@ -1,4 +1,5 @@
 import ssl
+import time
 from contextlib import ExitStack
 from functools import cache
 
@@ -67,3 +68,16 @@ def afresh(folder, monkeypatch):
                 yield study
 
     return studies
+
+
+@pytest.fixture
+def ready(stand_in, folder, served, monkeypatch):
+    """A study that a stand-in could launch. Its server takes any free port."""
+
+    def start(name="prolific", **pay):
+        service = stand_in(name, clock=time.time, **pay)
+        server = served()
+        monkeypatch.setattr("covote.study.settings.recruit.STAND_IN_PUBLIC_URL", server.url)
+        return service
+
+    return start

@@ -25,19 +25,6 @@ from tests.studies import fail_check, finish, set_options
 cents = st.integers(0, 500_00)
 
 
-@pytest.fixture
-def ready(stand_in, folder, served, monkeypatch):
-    """A study that a stand-in could launch. Its server takes any free port."""
-
-    def start(name="prolific", **pay):
-        service = stand_in(name, clock=time.time, **pay)
-        server = served()
-        monkeypatch.setattr("covote.study.settings.recruit.STAND_IN_PUBLIC_URL", server.url)
-        return service
-
-    return start
-
-
 @pytest.mark.parametrize("name", ["prolific", "mturk"])
 def test_a_stand_in_that_is_not_running_is_named(covote, folder, served, monkeypatch, name):
     with socket.socket() as deaf:

@@ -44,7 +44,7 @@ def test_mturk(covote, folder, stand_in, public, page):
         assert "MTurk closed on 2026-09-30" in launched.err
         assert "up to $14.40" in launched.out
         page.goto(service.url)
-        page.click("button")
+        page.get_by_text("Take a place", exact=True).click()
         frame = page.frame_locator("iframe")
         expect(frame.locator("#consent")).to_contain_text("$6.00 for finishing")
         complete(frame, server)
@@ -60,7 +60,7 @@ def test_prolific(covote, folder, stand_in, public, new_page):
         for ending in ("declines", "fails", "finishes"):
             page = new_page()
             page.goto(service.url)
-            page.click("button")
+            page.get_by_text("Take a place", exact=True).click()
             if ending == "declines":
                 press(page, "consent", "decline")
             elif ending == "fails":
