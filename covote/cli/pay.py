@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 def pay(
     study: StudyFolder,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show, and change nothing.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show, and pay nobody.")] = False,
     at_least: Annotated[
         str, typer.Option(metavar="SUM", help="Raise every finisher's pay to this.")
     ] = "0",

@@ -25,6 +25,12 @@ def costs(study: Study, proposal: Proposal) -> list[str]:
         f"Each finisher: up to {most}, and {fees} in fees.",
         f"Total with fees: up to {total}, of a budget of {budget}.",
     ]
+    if early := max(pay.failed_check, pay.withdrew):
+        each, rest = (
+            money(cents, launch.currency)
+            for cents in (early, max((pay.budget or 0) - proposal.total, 0))
+        )
+        lines.append(f"Each who leaves early: up to {each} and fees, from the other {rest}.")
     if launch.audience:
         lines.append(f"Audience: {launch.audience}.")
     if proposal.short:

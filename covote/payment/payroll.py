@@ -12,7 +12,7 @@ from covote.payment.ledger import Entry, Event, Kind
 from covote.payment.payees import Payee, gather_payees
 from covote.payment.reconcile import RAISED, Verdict, assess
 from covote.payment.sending import Sending
-from covote.recruiting.following import follow_rewards, look, notices
+from covote.recruiting.following import follow_postings, look, notices
 from covote.recruiting.interface import Recruiter
 from covote.recruiting.postings import Postings
 from covote.study.budget import make_room, require_room
@@ -107,7 +107,7 @@ class Payroll:
     def _refuse_changed_rewards(self, verdicts: list[Verdict]) -> None:
         """A confirmation can come long after the review."""
         submissions = [step.submission for one in verdicts for step in one.steps]
-        remotes = follow_rewards(self.postings) if submissions else {}
+        remotes = follow_postings(self.postings) if submissions else {}
         if any(
             one.posting in remotes and remotes[one.posting].reward != one.reward
             for one in submissions

@@ -1,4 +1,4 @@
-"""Looks at the service, and takes up what was changed on its website: pauses and rewards."""
+"""Looks at the service, and takes up what was changed on its website."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class Look:
 
 
 def look(postings: Postings, with_bonuses: bool = False) -> Look:
-    remotes = follow_rewards(postings)
+    remotes = follow_postings(postings)
     failure, launch = None, postings.study.launch()
     is_open = any(remote.state == PostingState.OPEN for remote in remotes.values())
     if launch and launch.paused_for == "rise" and is_open:
@@ -38,18 +38,22 @@ def look(postings: Postings, with_bonuses: bool = False) -> Look:
     return Look(submissions, failure)
 
 
-def follow_rewards(postings: Postings) -> dict[str, RemotePosting]:
-    """Record each public posting's reward, and return the postings by the service's ids."""
+def follow_postings(postings: Postings) -> dict[str, RemotePosting]:
+    """Record each public posting's reward and places. Return them by the service's ids."""
     remotes = {}
     for posting in postings.public() if postings.recruiter.pays else ():
         if not (remote_id := postings.locate(posting)):
             continue
         remote = remotes[remote_id] = postings.recruiter.read(remote_id)
+        row = posting_table.update().where(posting_table.c.id == posting.id)
+        if remote.places > posting.places:
+            with postings.study.database.write() as connection:
+                fewer = row.where(posting_table.c.places < remote.places)
+                connection.execute(fewer.values(places=remote.places))
         if remote.reward != posting.reward:
             fee = postings.recruiter.fee(remote.reward)
             with postings.study.database.write() as connection:
-                changed = posting_table.update().where(posting_table.c.id == posting.id)
-                connection.execute(changed.values(reward=remote.reward))
+                connection.execute(row.values(reward=remote.reward))
                 _follow_rise(connection, postings.recruiter.name, remote.reward, fee)
     return remotes
 

@@ -24,12 +24,12 @@ def public(folder, opened):
     return lambda: Server(opened(), port=port)
 
 
-def pay_and_close(covote, folder, service):
-    assert counts(covote("pay", folder, "--dry-run").out)["to pay"] == 1
+def pay_and_close(covote, folder, service, sums):
+    assert counts(covote("pay", folder, "--dry-run").out)["to pay"] == len(sums)
     assert service.books.transfers == []
-    assert counts(covote("pay", folder, "--yes").out)["paid"] == 1
+    assert counts(covote("pay", folder, "--yes").out)["paid"] == len(sums)
     assert counts(covote("pay", folder).out)["paid"] == 0
-    assert [one.cents for one in service.books.transfers] == [600]
+    assert [one.cents for one in service.books.transfers] == sums
     covote("recruit", "close", folder, "--yes")
     assert service.accept(service.new_worker()) is None
     assert "Simulated participants: 1 of 8" in covote("status", folder).out
@@ -50,7 +50,7 @@ def test_mturk(covote, folder, stand_in, public, page):
         complete(frame, server)
         frame.get_by_text("Submit the HIT").click()
         expect(frame.locator("h1")).to_have_text("The HIT is submitted.")
-    pay_and_close(covote, folder, service)
+    pay_and_close(covote, folder, service, [6_00])
 
 
 def test_prolific(covote, folder, stand_in, public, new_page):
@@ -75,7 +75,7 @@ def test_prolific(covote, folder, stand_in, public, new_page):
     kinds = {one.code: one.code_type for one in study.completion_codes}
     entered = [kinds[one.code] for one in service.books.submissions.values()]
     assert entered == ["NO_CONSENT", "FAILED_ATTENTION_CHECK", "COMPLETED"]
-    pay_and_close(covote, folder, service)
+    pay_and_close(covote, folder, service, [6_00, 48])
 
 
 def test_single_use_links(covote, folder, stand_in, public, page):

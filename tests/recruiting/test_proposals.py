@@ -86,17 +86,17 @@ def test_a_decision_is_confirmed_once_and_only_for_the_case_that_was_shown(marke
 
 
 def test_raising_pay_by_hand_stays_within_the_budget(covote, folder, market):
-    market = market("prolific", budget=20)
+    market = market("prolific", budget=20.02)  # an unquoted fee is rounded up
     market.launch(2)
     workers = [market.work(), market.work()]
     name = market.pseudonym(workers[0])
     refusal = covote("pay", folder, "--at-least", 9, "--yes", code=2).err
-    assert "promise $24.00 with fees, and the budget is $20.00" in refusal
-    assert "promise $20.40" in covote("settle", folder, name, "--owe", "9.30", code=2).err
+    assert "promise $24.02 with fees, and the budget is $20.02" in refusal
+    assert "promise $20.41" in covote("settle", folder, name, "--owe", "9.30", code=2).err
     assert statement(market.study).empty
     covote("pay", folder, "--at-least", "7.50", "--yes")
     assert market.service.books.balance == 10_000_00 - 20_00
-    set_options(folder, "pay", budget=22)
+    set_options(folder, "pay", budget=22.02)
     covote("settle", folder, name, "--owe", 9)
 
 

@@ -85,6 +85,15 @@ def test_a_full_study_is_topped_up(market):
     assert market.work()
 
 
+def test_places_added_on_the_website_are_counted(market):
+    market = market("prolific")
+    market.launch(1)
+    market.service.latest().total_available_places = 3
+    market.work()
+    assert market.campaign.top_up().spare == 2
+    assert not market.arrive()
+
+
 def test_a_study_that_prolific_pauses_for_underpaying_stays_paused(market, clock):
     market = market("prolific")
     market.launch(4)
