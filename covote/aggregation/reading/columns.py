@@ -23,7 +23,7 @@ from covote.core.spelling import class_key
 
 ROLES = ("item", "worker", "label")
 OPTIONAL_ROLES = ("confidence", "condition", "image", "counted")
-MAX_SAMPLED_CELLS = 1_000_000
+MAX_SAMPLED_CELLS = 500_000
 MAX_ID_COLUMNS = 20  # An id with an unknown header stands among the first columns.
 MAX_REPEATS = 0.2  # The share of repeated answers from which a finer item column is looked for.
 MIN_REPEATS_OF_A_PROJECT = 0.8
@@ -77,7 +77,8 @@ class _Chooser:
         rows = MAX_SAMPLED_CELLS // len(table.cells.columns) if self._has_rivals else 200
         sample = table.cells.head(rows)
         if self._has_rivals and len(table.cells) > rows:
-            sample = table.cells.sample(rows, random_state=np.random.default_rng(0))
+            draws = np.random.default_rng(0).random(len(table.cells), np.float32)
+            sample = table.cells[draws < rows / len(draws)]  # A mask copies no whole column.
         self._sample, self._read = sample, dict[str, Names]()
 
     def choose(self) -> dict[str, str]:

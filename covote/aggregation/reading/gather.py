@@ -132,7 +132,7 @@ def _aligned(
     notes: list[str],
     logits: bool,
 ) -> Evidence:
-    declared = Names(np.arange(len(items)), items)
+    declared = Names(np.arange(len(items)), items).merged()
     parts: list[Rows] = [voted, *scored, *graded]
     item_names, (listed, *places) = align([declared, *(part.item for part in parts)])
     unmatched = _unmatched_items(parts, places, listed, item_names)

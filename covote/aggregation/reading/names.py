@@ -108,13 +108,16 @@ def positions(names: Iterable[str]) -> dict[str, int]:
 def align(columns: Sequence[Names]) -> tuple[list[str], list[Ints]]:
     """Return `union`, and where each column's distinct names are in it. Made for millions."""
     names = [name for column in columns for name in column.distinct]
-    encoded = pa.array(names, pa.large_string()).dictionary_encode()
-    order = compute.sort_indices(encoded.dictionary).to_numpy()
+    distinct, codes = pa.array(names, pa.large_string()), np.arange(len(names))
+    if sum(bool(column.distinct) for column in columns) > 1:  # One column repeats no name.
+        encoded = distinct.dictionary_encode()
+        distinct, codes = encoded.dictionary, encoded.indices.to_numpy()
+    order = compute.sort_indices(distinct).to_numpy()
     rank = np.empty(len(order), np.intp)
     rank[order] = np.arange(len(order))
     ends = np.cumsum([len(column.distinct) for column in columns])
-    places = np.split(rank[encoded.indices.to_numpy()], ends[:-1])
-    return encoded.dictionary.take(order).to_numpy(zero_copy_only=False).tolist(), places
+    places = np.split(rank[codes], ends[:-1])
+    return distinct.take(order).to_numpy(zero_copy_only=False).tolist(), places
 
 
 def union(columns: Sequence[Names]) -> list[str]:
