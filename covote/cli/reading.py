@@ -76,9 +76,9 @@ def with_reading_flags(command: Callable[..., None]) -> Callable[..., None]:
     own = [one for one in inspect.signature(command).parameters.values() if one.name != "reading"]
 
     @wraps(command)
-    def run(**values: Any) -> None:
-        reading = _options(**{name: values.pop(name) for name in flags})
-        command(reading=reading, **values)
+    def run(*arguments: Any, **values: Any) -> None:
+        reading = _options(**{name: values.pop(name) for name in flags if name in values})
+        command(*arguments, reading=reading, **values)
 
     # Typer finds a command's options in its signature and its annotations.
     parameters = [*own, *(flag.replace(kind=flag.KEYWORD_ONLY) for flag in flags.values())]

@@ -56,7 +56,10 @@ def test_aggregate_a_batch_from_the_command_line_and_from_python(follow):
     (pd.get_dummies(truth) * 0.5 + 0.25).to_csv("resnet.csv")
     batch = votes.set_axis(["Input.image_url", "Answer.category.label", "WorkerId"], axis=1)
     batch.assign(AssignmentStatus="Approved").to_csv("Batch_1234_batch_results.csv", index=False)
+    votes.assign(**{"Zone Type": "response_button_text"}).to_csv("gorilla.csv", index=False)
     panel = follow("aggregate.md")["panel"]
+    follow("tables.md")  # It aggregates the batch, into the same folder.
+    assert pd.read_csv("gorilla/labels.csv", index_col="item")["label"].to_dict() == truth.to_dict()
     written = pd.read_csv("results/labels.csv", index_col="item")
     assert written["label"].to_dict() == panel.labels_.to_dict() == truth.to_dict()
     assert written["probability"].to_dict() == pytest.approx(panel.items_["probability"].to_dict())
