@@ -39,7 +39,7 @@ class Scores:
     values: Floats  # (len(item), class). Rows sum to 1, unless they were read as logits.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Embeddings:
     """A network's feature vectors, for the items that have one."""
 
@@ -66,6 +66,10 @@ class Evidence:
     # (item,) True where the gold was chosen rather than drawn at random. None means nowhere.
     chosen: NDArray[np.bool_] | None = None
     embeddings: Embeddings | None = None
+
+    def random_gold(self) -> Ints:
+        """Return the gold without the chosen labels, which no estimate may rest on."""
+        return self.gold if self.chosen is None else np.where(self.chosen, NONE, self.gold)
 
     def seen(self) -> NDArray[np.bool_]:
         """Say of each item whether it has a vote, a score or an embedding."""

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa  # type: ignore[import-untyped]
 
 from covote.aggregation.evidence import Evidence
-from covote.aggregation.panel.fit import fit_panel
+from covote.aggregation.panel.fit import PanelFit
 from covote.aggregation.reading import gather
 from covote.aggregation.reading.frames import (
     as_given,

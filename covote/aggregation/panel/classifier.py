@@ -1,0 +1,184 @@
+"""The classifier that votes teach on the embeddings: kernel ridge regression to class posteriors.
+
+It is cross-fitted. An item's prediction comes from a classifier that never met its votes or gold,
+nor those of its near-duplicates or of its image's other items, so no vote is its own witness.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import cho_factor, cho_solve
+from scipy.sparse.csgraph import connected_components
+
+from covote.aggregation.evidence import NONE, Evidence, Floats, Ints
+from covote.aggregation.panel.features import FeatureMap, Features, features_of
+from covote.aggregation.panel.log_scores import LogScores
+from covote.aggregation.panel.pooling import Opinions
+from covote.aggregation.panel.regression import Regression
+from covote.aggregation.panel.softmax import blocks, clamp, softmax, thinned
+
+EMBEDDINGS = "(embeddings)"  # Its name among the models.
+MIN_ITEMS = 5
+FOLDS, FOLDS_WHEN_MANY, MANY_ITEMS = 10, 4, 3000
+# Priors for the coefficients that are tried: a ridge penalty, and a power of the features'
+# variances that favours the main ones. With few votes, it is those that tell the clusters apart.
+PENALTIES, SMOOTHNESSES = (0.3, 1.0, 3.0, 10.0), (0.0, 1.0)
+SELF_TRAINING_ROUNDS = 3
+SELF_WEIGHT = 1.0
+MAX_TUNED_ITEMS = 4000
+
+
+@dataclass(frozen=True)
+class Classifier:
+    columns: list[str]
+    features: FeatureMap  # Its projection goes straight to the classes.
+
+    def logits(self, embeddings: Floats) -> Floats:
+        """Return standardised logits (class, item)."""
+        return np.ascontiguousarray(self.features.apply(embeddings).T)
+
+
+def cross_fit(evidence: Evidence, opinions: Opinions) -> tuple[Classifier, LogScores] | None:
+    """Return the classifier for new items, and the held-out logits of these, if enough teach it."""
+    assert evidence.embeddings
+    item, gold = evidence.embeddings.item, evidence.gold
+    taught = np.flatnonzero((opinions.voices[item] > 0.01) | (gold[item] != NONE))
+    if len(taught) < MIN_ITEMS:
+        return None
+    features = features_of(evidence.embeddings)
+    image = evidence.image[item]
+    fold = _folds(features, image, taught)
+    if fold[taught].max() == 0:
+        return None
+    logits = opinions.likelihood.total(opinions.residual_weight)
+    logits += opinions.prior * opinions.is_scored
+    ridge = _Ridge(features, taught, fold[taught], logits[:, item[taught]], gold[item[taught]])
+    del logits
+    coefficients = ridge.self_trained()
+
+    predictions = np.mean(coefficients, axis=0).T @ features.values.T
+    fold_of_image = np.full(image.max() + 1, NONE)
+    fold_of_image[image[taught]] = fold[taught]
+    for number, own in enumerate(coefficients):
+        rows = np.flatnonzero(fold_of_image[image] == number)
+        for block in blocks(len(rows), 100):
+            predictions[:, rows[block]] = own.T @ features.values[rows[block]].T
+    spread = np.float32(predictions.std() + 1e-6)
+    old = features.map
+    projection = old.projection @ np.mean(coefficients, axis=0) / spread
+    classifier = Classifier(
+        evidence.embeddings.columns, FeatureMap(old.centre, old.scale, old.landmarks, projection)
+    )
+    return classifier, LogScores(EMBEDDINGS, item, predictions / spread)
+
+
+def _folds(features: Features, image: Ints, taught: Ints) -> Ints:
+    """Deal the taught rows into folds, with near-duplicates and an image's items together."""
+    rows = np.arange(len(image))
+    _, first, place = np.unique(image, return_index=True, return_inverse=True)
+    ends = np.tile(rows, 2), np.append(features.duplicate_of, first[place])
+    links = sparse.coo_array((np.ones(2 * len(rows)), ends), (len(rows), len(rows)))
+    count, group = connected_components(links, directed=False)
+    in_order = group[features.order[np.isin(features.order, taught)]]
+    groups, appears = np.unique(in_order, return_index=True)
+    turn = np.zeros(count, np.intp)
+    turn[groups] = np.argsort(np.argsort(appears))
+    return np.asarray(turn[group] % (FOLDS if len(taught) < MANY_ITEMS else FOLDS_WHEN_MANY))
+
+
+class _Ridge:
+    """The regressions of all folds. Its arrays hold the taught items, sorted by fold."""
+
+    def __init__(
+        self, features: Features, taught: Ints, fold: Ints, logits: Floats, gold: Ints
+    ) -> None:
+        order = np.argsort(fold, kind="stable")
+        self._values, self._rows = features.values, taught[order]
+        self._logits, self._gold = np.ascontiguousarray(logits[:, order]), gold[order]
+        ends = np.append(0, np.bincount(fold).cumsum())
+        self._folds = [slice(start, stop) for start, stop in zip(ends, ends[1:], strict=False)]
+        grams = [sum(x.T @ x for _, x in self._parts(own)) for own in self._folds]
+        whole = np.sum(grams, axis=0, dtype=float)
+        self._first = clamp(softmax(self._logits), self._gold)
+        penalty, self._leverage = self._choose_penalty(whole, features.variances)
+        self._factors = [
+            cho_factor((whole - gram + np.diag(penalty)).astype(np.float32), check_finite=False)
+            for gram in grams
+        ]
+
+    def self_trained(self) -> Floats:
+        """Return the coefficients (fold, feature, class).
+
+        Each fold's classifier cleans its own training labels: every round adds its leave-one-out
+        predictions to the votes, with the weight that held-out votes give them.
+        """
+        folds = range(len(self._folds))
+        targets = [self._first] * len(folds)
+        weight = np.append(1.0, np.zeros(len(self._first)))
+        for number in range(SELF_TRAINING_ROUNDS + 1):
+            centred = [self._centred(targets[fold], self._folds[fold]) for fold in folds]
+            sums = np.split(self._sums(np.concatenate(centred)), len(folds), axis=1)
+            coefficients = [
+                cho_solve(factor, total, check_finite=False)
+                for factor, total in zip(self._factors, sums, strict=True)
+            ]
+            if number == SELF_TRAINING_ROUNDS:
+                break
+            fitted = np.split(self._fitted(np.hstack(coefficients)), len(folds))
+            held_out = np.hstack([fitted[fold][:, self._folds[fold]] for fold in folds])
+            spread = np.float32(held_out.std() + 1e-6)
+            weight = self._weight(held_out / spread, weight)
+            power = np.float32(SELF_WEIGHT * max(weight[0], 0)) / spread
+            for fold in folds:
+                left_out = (fitted[fold] - self._leverage * centred[fold]) / (1 - self._leverage)
+                targets[fold] = clamp(softmax(self._logits + power * left_out), self._gold)
+        return np.array(coefficients, np.float32)
+
+    def _weight(self, held_out: Floats, start: Floats) -> Floats:
+        some = thinned(np.arange(len(self._rows)), MAX_TUNED_ITEMS)
+        mean, sd = np.append(1.0, np.zeros(len(held_out))), np.append(2.0, [0.3] * len(held_out))
+        return Regression(held_out[None][:, :, some], self._first[:, some], mean, sd).find_mode(start, 5)
+
+    def _choose_penalty(self, gram: Floats, variances: Floats) -> tuple[Floats, Floats]:
+        """Return the penalties that leave-one-out error favours, and each item's leverage."""
+        targets = self._centred(self._first, slice(0))
+        sums, some = self._sums(targets), thinned(np.arange(len(self._rows)), MAX_TUNED_ITEMS)
+        x, tried = self._values[self._rows[some]], []
+        for smoothness in SMOOTHNESSES:
+            # Scaled so that the main features, one for each class, have the same penalty in all.
+            scale = (variances / variances[min(len(targets), len(variances) - 1)]) ** (smoothness / 2)
+            scale = np.minimum(scale, 1)
+            sizes, axes = np.linalg.eigh((gram * np.outer(scale, scale)).astype(np.float32))
+            axes *= scale[:, None]
+            turned, projected = x @ axes, axes.T @ sums
+            for penalty in PENALTIES:
+                shrunk = 1 / (np.maximum(sizes, 0) + np.float32(penalty * 0.3**smoothness))
+                leverage = np.minimum(np.square(turned) @ shrunk, 0.99)
+                residual = targets[:, some] - (turned @ (projected * shrunk[:, None])).T
+                error = float(np.square(residual / (1 - leverage)).sum())
+                penalties = penalty * 0.3**smoothness / scale.astype(float) ** 2
+                tried.append((error, penalties, axes, shrunk))
+        _, penalties, axes, shrunk = min(tried, key=lambda one: one[0])
+        leverages = [np.square(x @ axes) @ shrunk for _, x in self._parts(slice(0, len(self._rows)))]
+        return penalties, np.minimum(np.concatenate(leverages), 0.99)
+
+    def _centred(self, targets: Floats, hidden: slice) -> Floats:
+        """Centre the targets over classes, so that a far item gets no opinion, and hide a fold's."""
+        centred = targets - np.float32(1 / len(targets))
+        centred[:, hidden] = 0
+        return centred
+
+    def _sums(self, targets: Floats) -> Floats:
+        parts = self._parts(slice(0, len(self._rows)))
+        return np.asarray(sum(x.T @ targets[:, block].T for block, x in parts))
+
+    def _fitted(self, coefficients: Floats) -> Floats:
+        return np.hstack([coefficients.T @ x.T for _, x in self._parts(slice(0, len(self._rows)))])
+
+    def _parts(self, span: slice) -> Iterator[tuple[slice, Floats]]:
+        """Yield the features in pieces, since a second copy of all may not fit."""
+        for start in range(span.start, span.stop, 4096):
+            block = slice(start, min(start + 4096, span.stop))
+            yield block, self._values[self._rows[block]]

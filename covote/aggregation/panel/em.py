@@ -1,0 +1,186 @@
+"""Expectation-maximisation: class posteriors, the crowd and the ensembles are updated in turn."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from covote.aggregation.evidence import NONE, Evidence, Floats, Ints
+from covote.aggregation.panel import dependence, lone_votes
+from covote.aggregation.panel.attention import first_attention
+from covote.aggregation.panel.crowd_fit import CrowdFit
+from covote.aggregation.panel.ensemble import Ensemble, EnsembleFit, assign, combinations
+from covote.aggregation.panel.log_scores import LogScores
+from covote.aggregation.panel.pooling import SCORES_BESIDE_VOTES, Opinions, Pool
+from covote.aggregation.panel.softmax import clamp, softmax, thinned
+from covote.aggregation.panel.vote_index import VoteIndex
+
+# Scores give the posteriors a good start. Without them, the workers take longer to sort out.
+ROUNDS_WITH_SCORES, ROUNDS_WITHOUT = 4, 12
+SHARES_SD = 0.3  # Class shares closer than this, in logs, cannot be told from a crowd's bias.
+MAX_FIRST_ACCURACY = 0.9  # From agreement, which shared errors raise.
+FIRST_GUESS_VOTES = 20.0  # What the first guess at people's accuracy is worth beside gold.
+MIN_CHECKED_VOTES = 30  # Against gold or another vote, for people's accuracy to be learned.
+MAX_SPARE_ITEMS = 1000  # To teach an ensemble that only `predict` will need.
+
+
+class EM:
+    def __init__(
+        self,
+        evidence: Evidence,
+        votes: VoteIndex,
+        models: list[LogScores],
+        unheard: NDArray[np.bool_] | None = None,
+    ) -> None:
+        """`unheard` marks the profiles whose votes get no weight."""
+        self.evidence, self.votes, self.models = evidence, votes, models
+        self._observed = (votes.per_item > 0) | (evidence.gold != NONE)
+        self._combinations = combinations(models, votes.items) if models else []
+        names = [[model.model for model in some] for some in self._combinations]
+        blank = [Ensemble(some, np.empty(0), None, 1.0) for some in names]
+        self._own = dict(assign(blank, models, votes.items))
+        self._fits = {
+            number: EnsembleFit(self._combinations[number], evidence, self._observed)
+            for number in self._own
+        }
+        self.is_scored = np.zeros(votes.items, bool)
+        for own in self._own.values():
+            self.is_scored[own] = True
+
+        attention = first_attention(votes) * (1 if unheard is None else ~unheard)
+        is_checked = (votes.per_item > 1) | (evidence.gold != NONE)
+        self.is_anchored = votes.per_item @ is_checked >= min(MIN_CHECKED_VOTES, len(votes))
+        self.dependence = 1.0
+        self.people = CrowdFit(votes, self._first_accuracy(attention), attention)
+        self.residual_weight = np.ones(votes.items, np.float32)
+        self.class_logits = _class_logits(self._first_shares(attention))
+        self.prior = np.repeat(self.class_logits, votes.items, axis=1)
+        for number, fit in self._fits.items():
+            fit.fit_weights(self._likelihood(fit.taught))
+            self._hear(number, softmax(fit.taught_logits()))
+
+    def run(self) -> "EM":
+        is_scored = self.is_scored[self._observed].mean() > 0.5 if self._observed.any() else True
+        for _ in range(ROUNDS_WITH_SCORES if is_scored else ROUNDS_WITHOUT):
+            self._round()
+        return self
+
+    def posterior(self) -> Floats:
+        """Return the posterior (class, item), with votes taken as independent of each other."""
+        logits = self.people.likelihood.total(self.residual_weight)
+        beside = self.is_scored & (self.votes.per_item > 0)
+        weight = np.where(beside, np.float32(SCORES_BESIDE_VOTES**self.dependence), np.float32(1))
+        for row, prior in zip(logits, self.prior, strict=True):
+            row += prior * weight
+        return clamp(softmax(logits, overwrite=True), self.evidence.gold)
+
+    def opinions(self) -> Opinions:
+        likelihood = self.people.likelihood
+        voices = self.votes.by_item(likelihood.weight)
+        return Opinions(
+            self.prior, self.is_scored, self.residual_weight, likelihood, voices, [*self.models]
+        )
+
+    def pool(self, posterior: Floats) -> Pool:
+        """Return the pool that the votes alone suggest."""
+        votes, weight = self.votes, self.people.likelihood.weight
+        seen = dependence.agreement(votes, weight)
+        shared = self.dependence
+        if votes.per_item.max() > 1:
+            shared = dependence.dependence(votes, self.people.crowd, weight, posterior, seen)
+        usual = dependence.usual_agreement(votes, weight, posterior, seen)
+        return Pool.before_gold(shared, seen, usual, len(self.models), votes.classes)
+
+    def ensembles(self) -> list[Ensemble]:
+        """Return those in use, and one for each model alone, the best first, for other items."""
+        posterior, ranked = self.posterior(), []
+        for number, models in enumerate(self._combinations):
+            fit, rank = self._fits.get(number), 0.0
+            if fit is None:
+                fit = EnsembleFit(models, self.evidence, self._observed, MAX_SPARE_ITEMS)
+                rank = -fit.fit_weights(self._likelihood(fit.taught))
+                self._weigh_votes(fit, posterior[:, fit.taught])
+            ranked.append((rank, number, fit.ensemble))
+        return [ensemble for *_, ensemble in sorted(ranked)]
+
+    def _round(self) -> None:
+        posterior = self.posterior()
+        if len(self.votes):
+            self.people.update(posterior, self.residual_weight, not self.is_anchored)
+        self.class_logits = _class_logits(posterior @ self._observed.astype(np.float32) + 2)
+        np.copyto(self.prior, self.class_logits, where=~self.is_scored)
+        for number, fit in self._fits.items():
+            taught = posterior[:, fit.taught]
+            fit.fit_discriminant(taught)
+            fit.fit_weights(self._likelihood(fit.taught), steps=1)
+            self._hear(number, taught)
+
+    def _likelihood(self, items: Ints) -> Floats:
+        """Return what the votes and gold of some items say of their classes."""
+        likelihood = self.people.likelihood
+        logits = likelihood.shared.take(items, axis=1) + likelihood.personal.take(items, axis=1)
+        return clamp(softmax(logits, overwrite=True), self.evidence.gold[items])
+
+    def _hear(self, number: int, taught: Floats) -> None:
+        """Take an ensemble's logits as the prior of its items, and see what votes add to them."""
+        fit, own = self._fits[number], self._own[number]
+        self._weigh_votes(fit, taught)
+        self.prior[:, slice(None) if len(own) == self.votes.items else own] = fit.logits(own)
+        self.residual_weight[own] = fit.ensemble.residual_weight
+
+    def _weigh_votes(self, fit: EnsembleFit, taught: Floats) -> None:
+        voices = self.votes.per_item[fit.taught].astype(np.float32) + np.float32(1e-3)
+        lure = dependence.LURE * self.dependence
+        weight = dependence.residual_weight(
+            self.people.crowd, fit.taught_logits(), taught, voices, lure
+        )
+        fit.ensemble = replace(fit.ensemble, residual_weight=weight)
+
+    def _first_accuracy(self, attention: Floats) -> float:
+        """Guess from agreement with other votes, or else with the models, and from gold."""
+        votes, chance = self.votes, 1 / self.votes.classes
+        weight = attention.astype(np.float32)[votes.profile]
+        # Agreement is the square of accuracy beyond chance.
+        beyond = max(dependence.agreement(votes, weight, chance), 0.01) ** 0.5
+        paired = min(chance + (1 - chance) * beyond, MAX_FIRST_ACCURACY)
+        lone = float((votes.per_item == 1).sum() / max(np.count_nonzero(votes.per_item), 1))
+        alone = lone_votes.USUAL_ACCURACY
+        if lone > 0.5 and (judged := self._judge_lone_votes(weight)):
+            alone, self.dependence = judged.accuracy, judged.dependence
+        guess = alone if lone > 0.5 else paired
+        truth = self.evidence.gold[votes.item]
+        right, graded = weight @ (truth == votes.label), weight @ (truth != NONE)
+        return min(float(right + FIRST_GUESS_VOTES * guess) / (graded + FIRST_GUESS_VOTES), 0.99)
+
+    def _judge_lone_votes(self, weight: Floats) -> lone_votes.LoneVotes | None:
+        if not self._fits:
+            return None
+        votes = self.votes
+        number = max(self._fits, key=lambda number: len(self._fits[number].taught))
+        fit = self._fits[number]
+        first = np.minimum(votes.first_vote[fit.taught], len(votes) - 1)
+        usable = np.flatnonzero((votes.per_item[fit.taught] > 0) & (weight[first] > 0.5))
+        if len(usable) < MIN_CHECKED_VOTES:
+            return None
+        if len(self._combinations[number]) > 1:  # Or a useless model would blur the others.
+            counts = votes.tally(weight)[:, fit.taught]
+            fit.fit_weights(softmax(np.float32(np.log(3 * votes.classes)) * counts))
+        usable = thinned(usable, lone_votes.MAX_VOTES)
+        return lone_votes.judge_lone_votes(fit.taught_logits()[:, usable], votes.label[first[usable]])
+
+    def _first_shares(self, attention: Floats) -> Floats:
+        """Guess the classes' shares: those of the votes, less errors spread evenly over them.
+
+        Only half of the errors go, since uneven votes may just as well come from a biased crowd.
+        """
+        voted = attention @ self.votes.answers + 5
+        voted /= voted.sum()
+        errors = (1 - self.people.crowd.accuracy) / (self.votes.classes - 1)
+        return np.asarray(np.maximum(voted - errors / 2, voted / 4))
+
+
+def _class_logits(sizes: Floats) -> Floats:
+    """Return the classes' log shares (class, 1), made equal as far as they nearly are."""
+    logits = np.log(sizes)[:, None]
+    logits -= logits.mean()
+    return np.asarray(logits * -np.expm1(-(logits**2).mean() / SHARES_SD**2), np.float32)

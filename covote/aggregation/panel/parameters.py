@@ -1,0 +1,69 @@
+"""Everything that a fit has learned, and the posterior that follows for any items."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from covote.aggregation.evidence import NONE, Evidence, Floats, Ints
+from covote.aggregation.panel.classifier import EMBEDDINGS, Classifier
+from covote.aggregation.panel.crowd import Crowd
+from covote.aggregation.panel.ensemble import Ensemble, assign
+from covote.aggregation.panel.log_scores import LogScores, Scaling
+from covote.aggregation.panel.pooling import Opinions, Pool
+from covote.aggregation.panel.softmax import softmax
+from covote.aggregation.panel.vote_index import VoteIndex
+from covote.aggregation.panel.worker_confusion import WorkerConfusion
+
+
+@dataclass(frozen=True)
+class Parameters:
+    classes: list[str]
+    workers: list[str]
+    conditions: list[str]
+    models: list[str]  # With `EMBEDDINGS` last, if there is a classifier.
+    profile_of: Ints  # (worker,)
+    level_cuts: Floats
+    crowd: Crowd
+    worker_confusion: WorkerConfusion | None
+    class_logits: Floats  # (class, 1) the prior of an item without scores.
+    scalings: list[Scaling]  # By model.
+    classifier: Classifier | None
+    ensembles: list[Ensemble]  # An item takes the first whose models have all scored it.
+    pool: Pool
+
+    def predict(self, evidence: Evidence) -> Floats:
+        """Return the posterior (class, item) of items that took no part in the fit.
+
+        The evidence must have the fit's classes and conditions, and no model that it lacked.
+        """
+        items, crowd = len(evidence.items), self.crowd.with_newcomer()
+        known = dict(zip(self.workers, self.profile_of.tolist(), strict=True))
+        newcomer = len(crowd.ability) - 1
+        profile_of = np.array([known.get(name, newcomer) for name in evidence.workers], np.intp)
+        votes = VoteIndex(evidence, profile_of, newcomer + 1, self.level_cuts)
+        likelihood = crowd.likelihood(votes)
+        if self.worker_confusion:
+            self.worker_confusion.with_newcomer().add_to(likelihood, votes, crowd, left_out=None)
+
+        scalings = dict(zip(self.models, self.scalings, strict=False))
+        models = {
+            one.model: LogScores(one.model, one.item, scalings[one.model].apply(one.values))
+            for one in evidence.scores
+        }
+        if self.classifier and (embeddings := evidence.embeddings):
+            logits = self.classifier.logits(embeddings.values)
+            models[EMBEDDINGS] = LogScores(EMBEDDINGS, embeddings.item, logits)
+        prior = np.repeat(self.class_logits, items, axis=1)
+        residual_weight, ensemble_of = np.ones(items, np.float32), np.full(items, NONE)
+        for number, own in assign(self.ensembles, list(models.values()), items):
+            prior[:, own] = self.ensembles[number].logits(models, own)
+            residual_weight[own], ensemble_of[own] = self.ensembles[number].residual_weight, number
+        opinions = Opinions(
+            prior=prior,
+            is_scored=ensemble_of != NONE,
+            residual_weight=residual_weight,
+            likelihood=likelihood,
+            voices=votes.by_item(likelihood.weight),
+            models=[models.get(name) for name in self.models],
+        )
+        return softmax(self.pool.logits(opinions), overwrite=True)
