@@ -17,7 +17,7 @@ from recorded import read_recorded, with_model
 
 from covote.adaptive.subsets import Mask, with_votes
 from covote.aggregation.evidence import NONE, Evidence, turns
-from covote.aggregation.panel.fit import fit_panel
+from covote.aggregation.panel.fit import PanelFit
 
 
 def votes_needed(whole: Evidence, is_gold: Mask, scored: Mask, target: float) -> float:
@@ -27,7 +27,7 @@ def votes_needed(whole: Evidence, is_gold: Mask, scored: Mask, target: float) ->
     while (askable := np.flatnonzero((bought < available) & ~is_gold)).size:
         # As with a file of votes, an item's noise level is known once it has one.
         seen = replace(known, condition=np.where(bought > 0, known.condition, NONE))
-        posterior = fit_panel(with_votes(seen, turn < bought[item]))
+        posterior = PanelFit(with_votes(seen, turn < bought[item]))
         if (posterior.label == whole.gold)[scored].mean() >= target:
             return bought.mean()
         bought[askable[np.argsort(-posterior.priority[askable], kind="stable")[: items // 20]]] += 1

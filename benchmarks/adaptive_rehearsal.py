@@ -29,7 +29,7 @@ def rehearse(folder: Path, finishers: int, hidden: pd.Series, truth: Path, seed:
         [sys.executable, "-m", "covote", "rehearse", folder, *map(str, flags)], check=True
     )
     evidence = read_inputs(folder, None, None, test_runs=True).evidence
-    right = Panel()._fit_evidence(evidence).labels_[hidden.index] == hidden
+    right = Panel().fit_evidence(evidence).labels_[hidden.index] == hidden
     print(
         f"{folder.name}: {right.mean():.1%} right from {len(evidence.votes):,} answers", flush=True
     )

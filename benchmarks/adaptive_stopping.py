@@ -22,7 +22,7 @@ from covote.adaptive.planning.crowd import fill_up
 from covote.adaptive.replay import replay
 from covote.adaptive.subsets import with_votes
 from covote.aggregation.evidence import NONE, Evidence, Scores
-from covote.aggregation.panel.fit import fit_panel
+from covote.aggregation.panel.fit import PanelFit
 from covote.study.settings.adaptive import AUDIT_FOR_A_TARGET, GOLD_SHARE
 
 MARGIN, GROWTH = 0.02, 0.2
@@ -46,12 +46,12 @@ def run(recorded: Evidence, by_image: bool, seed: int) -> tuple[bool, float, flo
     known = replace(recorded, gold=np.where(is_gold, truth, NONE))
 
     def accuracy(evidence: Evidence) -> float:
-        return float((fit_panel(evidence).label == truth)[~is_gold].mean())
+        return float((PanelFit(evidence).label == truth)[~is_gold].mean())
 
     target = accuracy(known) - MARGIN
     fold = draw_audit(list(map(str, known.image)), is_gold, AUDIT_FOR_A_TARGET, seed)
     for last in replay(known, fold, rng, GOLD_SHARE, GROWTH):
-        if estimate_accuracy(known, fold, last.survey).meets(target):
+        if estimate_accuracy(known, fold, last.predicted).meets(target):
             break
     votes = int(last.kept.sum())
     return (

@@ -18,7 +18,7 @@ from covote.adaptive.planning.curves import MIN_REPEATS, Trial, summarise
 from covote.adaptive.planning.pilot import draw_pilot
 from covote.adaptive.subsets import with_items, with_votes
 from covote.aggregation.evidence import NONE, Evidence, turns
-from covote.aggregation.panel.fit import fit_panel
+from covote.aggregation.panel.fit import PanelFit
 
 COUNTS = (1, 3)
 
@@ -35,7 +35,7 @@ def errors(whole: Evidence, by_image: bool, seed: int) -> list[tuple[float, bool
     found = []
     for count, right in zip(COUNTS, rights, strict=True):
         point = summarise("", count, right, pilot.sample.image)
-        outcome = (fit_panel(with_votes(known, turn < count)).label == whole.gold)[~chosen].mean()
+        outcome = (PanelFit(with_votes(known, turn < count)).label == whole.gold)[~chosen].mean()
         found.append((point.accuracy - outcome, point.low <= outcome <= point.high))
     return found
 

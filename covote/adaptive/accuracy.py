@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, log_expit, ndtr, softmax
 
-from covote.adaptive.audit import Survey
+from covote.adaptive.audit import HeldOutPredictions
 from covote.aggregation.evidence import NONE, Evidence, Floats, Ints
 
 CREDIBILITY = 0.95
@@ -30,15 +30,15 @@ class Accuracy:
         return target is not None and self.audited >= MIN_AUDITED and self.low >= target
 
 
-def estimate_accuracy(evidence: Evidence, fold: Ints, surveyed: Survey) -> Accuracy:
+def estimate_accuracy(evidence: Evidence, fold: Ints, predicted: HeldOutPredictions) -> Accuracy:
     """Of the items without gold; if all have gold, of the audited ones."""
     audited = fold != NONE
     unknown = evidence.gold == NONE
     if not (wanted := unknown if unknown.any() else audited).any():
         return Accuracy(1.0, 1.0, 1.0, 0)
-    stated = surveyed.probability.clip(1 - SUREST, SUREST)
+    stated = predicted.probability.clip(1 - SUREST, SUREST)
     odds = np.log(stated / (1 - stated)).round(1)  # so that few distinct values remain
-    right = (surveyed.label == evidence.gold)[audited]
+    right = (predicted.label == evidence.gold)[audited]
     log_likelihood = _total(log_expit, odds[audited][right]) + _total(
         lambda shifted: log_expit(-shifted), odds[audited][~right]
     )

@@ -12,13 +12,13 @@ import numpy as np
 
 from covote.adaptive.subsets import Mask, with_votes
 from covote.aggregation.evidence import NONE, Evidence, Floats, Ints
-from covote.aggregation.panel.fit import fit_panel
+from covote.aggregation.panel.fit import PanelFit
 
 HALVES = 2
 
 
 @dataclass(frozen=True)
-class Survey:
+class HeldOutPredictions:
     """By item. An audited item's entries come from the fit that was not told its class."""
 
     label: Ints
@@ -40,13 +40,13 @@ def draw_audit(images: Sequence[str], is_gold: Mask, most: int, seed: int) -> In
     return fold
 
 
-def survey(evidence: Evidence, fold: Ints, on_gold: Mask) -> Survey:
+def predict_held_out(evidence: Evidence, fold: Ints, on_gold: Mask) -> HeldOutPredictions:
     """Fit once for each fold, with its classes hidden.
 
     `on_gold` marks the votes that were asked because their item is gold. An unknown item would not
     have got those, so they are hidden too.
     """
-    items, classes = len(evidence.items), len(evidence.classes)
+    items = len(evidence.items)
     label = np.zeros(items, np.intp)
     probability, priority = np.zeros((2, items))
     folds = np.unique(fold[fold != NONE]).tolist() or [0]
@@ -54,13 +54,9 @@ def survey(evidence: Evidence, fold: Ints, on_gold: Mask) -> Survey:
     for number in folds:
         own = fold == number
         told = with_votes(evidence, ~(on_gold & own[evidence.votes.item]))
-        if len(told.votes) or told.scores:
-            posterior = fit_panel(replace(told, gold=np.where(own, NONE, told.gold)))
-            label[own | rest] = posterior.label[own | rest]
-            top, gain = posterior.probabilities.max(axis=1), posterior.priority
-        else:
-            top, gain = np.full(items, 1 / classes), np.full(items, 1 - 1 / classes)
+        fit = PanelFit(replace(told, gold=np.where(own, NONE, told.gold)))
+        label[own | rest] = fit.label[own | rest]
         weight = own + rest / len(folds)
-        probability += weight * top
-        priority += weight * gain
-    return Survey(label, probability, priority)
+        probability += weight * fit.probabilities.max(axis=1)
+        priority += weight * fit.priority
+    return HeldOutPredictions(label, probability, priority)

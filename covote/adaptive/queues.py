@@ -1,4 +1,4 @@
-"""Turns a survey into the two queues that trials are dealt from."""
+"""Turns held-out predictions into the two queues that trials are dealt from."""
 
 from collections import Counter
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from covote.adaptive.accuracy import MIN_AUDITED
-from covote.adaptive.audit import Survey
+from covote.adaptive.audit import HeldOutPredictions
 from covote.adaptive.subsets import Mask
 from covote.aggregation.evidence import NONE, Evidence, Floats, Ints
 from covote.study.database.schema import Asked
@@ -24,7 +24,7 @@ def priority_queue(
     evidence: Evidence,
     fold: Ints,
     on_gold: Mask,
-    surveyed: Survey,
+    predicted: HeldOutPredictions,
     most_votes: int,
     rng: np.random.Generator,
 ) -> list[Entry]:
@@ -32,8 +32,8 @@ def priority_queue(
     room = most_votes - np.bincount(evidence.votes.item[~on_gold], minlength=len(fold))
     open_items = np.flatnonzero(((evidence.gold == NONE) | (fold != NONE)) & (room > 0))
     # Ties must not fall in the order of the ids, which can be that of the classes.
-    gain = (surveyed.priority + 1e-12) * (1 + 1e-4 * rng.random(len(fold)))
-    resolved = surveyed.priority / np.maximum(1 - surveyed.probability, 1e-9)
+    gain = (predicted.priority + 1e-12) * (1 + 1e-4 * rng.random(len(fold)))
+    resolved = predicted.priority / np.maximum(1 - predicted.probability, 1e-9)
     decay = SECOND_VOTE * np.clip(1 - resolved, 0.05, 1)
     return [
         {
@@ -70,7 +70,7 @@ def probe_queue(evidence: Evidence, probed: Ints, rng: np.random.Generator) -> l
 
 
 def allow_for(coming: list[tuple[int, str]], entries: list[Entry]) -> None:
-    """Lower the entries as dealing does, for the trials whose votes the survey had not heard."""
+    """Lower the entries as dealing does, for the trials whose votes the fit had not seen."""
     times = Counter((item, asked in (Asked.GOLD, Asked.RANDOM)) for item, asked in coming)
     for entry in entries:
         if count := times.get((entry["item_id"], entry["probe"])):

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from covote.adaptive.accuracy import MIN_AUDITED, Accuracy, estimate_accuracy
-from covote.adaptive.audit import Survey, survey
-from covote.adaptive.knowledge import Knowledge, file_stamps, read_knowledge
+from covote.adaptive.audit import HeldOutPredictions, predict_held_out
+from covote.adaptive.inputs import ModelInputs, file_stamps, read_model_inputs
 from covote.adaptive.queues import Entry, allow_for, priority_queue, probe_queue
 from covote.aggregation.evidence import NONE
 from covote.study.allocation import adaptive_state, responses
@@ -26,7 +26,7 @@ EXTRA_ROOM = 2
 class Refitter:
     def __init__(self, study: Study, clock: Callable[[], float] = time.time) -> None:
         self._study, self._clock = study, clock
-        self._known: tuple[object, Knowledge] | None = None
+        self._inputs: tuple[object, ModelInputs] | None = None
         self._fitted: dict[bool, object] = {}
         self._estimated: dict[bool, object] = {}
 
@@ -40,18 +40,18 @@ class Refitter:
                 return False
             answers = responses.read_responses(connection, test_run, began)
             cents = responses.promised(connection, test_run)
-        if self._known is None or self._known[0] != sources:
-            self._known = sources, read_knowledge(self._study)
-        known = self._known[1]
+        if self._inputs is None or self._inputs[0] != sources:
+            self._inputs = sources, read_model_inputs(self._study)
+        inputs = self._inputs[1]
 
-        surveyed = _survey(known, answers)
-        entries = self._queues(known, answers, surveyed)
+        predicted = _predict(inputs, answers)
+        entries = self._queues(inputs, answers, predicted)
         accuracy, counted = None, answers[answers["finished"].astype(bool)]
         basis = sources, tally.finishers, tally.finisher_ids
         if self._estimated.get(test_run) != basis:
             # Someone at work may yet leave, so the estimate rests on finishers alone.
-            final = surveyed if len(counted) == len(answers) else _survey(known, counted)
-            accuracy = estimate_accuracy(known.evidence, known.fold, final)
+            final = predicted if len(counted) == len(answers) else _predict(inputs, counted)
+            accuracy = estimate_accuracy(inputs.evidence, inputs.fold, final)
         progress = {int(str(who)): n for who, n in answers["participant_id"].value_counts().items()}
 
         with self._study.database.read() as connection:
@@ -62,7 +62,7 @@ class Refitter:
             if get_fact(connection, "edition") != edition:
                 return True
             now = self._clock()
-            changes = {"failure": "", "notices": self._notices(known), **self._verdict(accuracy)}
+            changes = {"failure": "", "notices": self._notices(inputs), **self._verdict(accuracy)}
             adaptive_state.update_adaptive_state(
                 connection, test_run, refitted_at=now, finishers=tally.finishers, **changes
             )
@@ -84,14 +84,16 @@ class Refitter:
                     connection.execute(priorities.insert().values(test_run=test_run), part)
             time.sleep(PAUSE_SECONDS)
 
-    def _queues(self, known: Knowledge, answers: pd.DataFrame, surveyed: Survey) -> list[Entry]:
-        design, evidence = self._study.settings.design, known.with_answers(answers)
+    def _queues(
+        self, inputs: ModelInputs, answers: pd.DataFrame, predicted: HeldOutPredictions
+    ) -> list[Entry]:
+        design, evidence = self._study.settings.design, inputs.with_answers(answers)
         rng = np.random.default_rng([design.seed, len(answers)])
         on_gold = (answers["asked"] == Asked.GOLD).to_numpy()
         probed = evidence.votes.item[on_gold | (answers["asked"] == Asked.RANDOM).to_numpy()]
         most_votes = EXTRA_ROOM * design.votes_per_item
         queues = (
-            priority_queue(evidence, known.fold, on_gold, surveyed, most_votes, rng),
+            priority_queue(evidence, inputs.fold, on_gold, predicted, most_votes, rng),
             probe_queue(evidence, probed, rng),
         )
         return [entry for rank in zip_longest(*queues) for entry in rank if entry]
@@ -100,19 +102,19 @@ class Refitter:
         target = self._study.settings.adaptive.target
         return {"met_target": target} if accuracy and accuracy.meets(target) else {}
 
-    def _notices(self, known: Knowledge) -> list[str]:
-        notices = list(known.notices)
-        if (audited := int((known.fold != NONE).sum())) < MIN_AUDITED:
+    def _notices(self, inputs: ModelInputs) -> list[str]:
+        notices = list(inputs.notices)
+        if (audited := int((inputs.fold != NONE).sum())) < MIN_AUDITED:
             stop = " and cannot stop the study" if self._study.settings.adaptive.target else ""
             notices.append(
                 f"The audit has {audited} of the {MIN_AUDITED} gold items that it needs, so the "
                 f"estimate is unchecked{stop}. Add a random sample to gold.csv."
             )
-        if (known.evidence.gold != NONE).all():
+        if (inputs.evidence.gold != NONE).all():
             notices.append("Every item has gold, so only the audit's items have a priority.")
         return notices
 
 
-def _survey(known: Knowledge, answers: pd.DataFrame) -> Survey:
+def _predict(inputs: ModelInputs, answers: pd.DataFrame) -> HeldOutPredictions:
     on_gold = (answers["asked"] == Asked.GOLD).to_numpy()
-    return survey(known.with_answers(answers), known.fold, on_gold)
+    return predict_held_out(inputs.with_answers(answers), inputs.fold, on_gold)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from covote.adaptive.audit import Survey, survey
+from covote.adaptive.audit import HeldOutPredictions, predict_held_out
 from covote.adaptive.subsets import Mask, with_votes
 from covote.aggregation.evidence import NONE, Evidence, Ints, turns
 
@@ -16,7 +16,7 @@ MIN_BATCH = 0.1  # of the items that can be asked about
 class Round:
     kept: Mask  # by vote: all so far, with those on gold
     bought: Ints  # by item, for its priority
-    survey: Survey
+    predicted: HeldOutPredictions
 
 
 def replay(
@@ -40,10 +40,10 @@ def replay(
         on_gold[spare[: int(bought.sum() * gold_share / (1 - gold_share))]] = True
         on_gold &= ~keep
         keep |= on_gold
-        surveyed = survey(with_votes(recorded, keep), fold, on_gold[keep])
-        yield Round(keep, bought.copy(), surveyed)
+        predicted = predict_held_out(with_votes(recorded, keep), fold, on_gold[keep])
+        yield Round(keep, bought.copy(), predicted)
         if not (askable & (bought < available)).any():
             return
         batch = max(round(max(MIN_BATCH * askable.sum(), growth * bought.sum())), 1)
         left = rng.permutation(np.flatnonzero(askable & (bought < available)))
-        bought[left[np.argsort(-surveyed.priority[left], kind="stable")[:batch]]] += 1
+        bought[left[np.argsort(-predicted.priority[left], kind="stable")[:batch]]] += 1

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from covote.aggregation.evidence import NONE, Evidence, Ints, Scores, Votes
+from covote.aggregation.evidence import NONE, Embeddings, Evidence, Ints, Scores, Votes
 
 Mask = NDArray[np.bool_]
 
@@ -38,4 +38,13 @@ def with_items(evidence: Evidence, items: Ints) -> Evidence:
         gold=evidence.gold[items],
         condition=evidence.condition[items],
         image=evidence.image[items],
+        chosen=None if evidence.chosen is None else evidence.chosen[items],
+        embeddings=evidence.embeddings and _embeddings_of(evidence.embeddings, code),
     )
+
+
+def _embeddings_of(embeddings: Embeddings, code: Ints) -> Embeddings | None:
+    kept = code[embeddings.item] != NONE
+    if not kept.any():
+        return None
+    return Embeddings(code[embeddings.item[kept]], embeddings.values[kept], embeddings.columns)

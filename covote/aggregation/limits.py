@@ -8,6 +8,9 @@ MAX_INPUT = {
     "models": 100,
     "probabilities (items × classes)": 100_000_000,
     "scores (items × classes × models)": 200_000_000,
+    "embedding columns": 16_384,
+    "embedding values (items × columns)": 500_000_000,
+    "confusions (workers × classes × classes)": 100_000_000,
 }
 
 

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -15,10 +15,6 @@ class Output(StrEnum):
     scores = "scores"
     label = "label"
     bins = "bins"
-
-
-def _column(role: str, holding: str) -> Any:
-    return typer.Option(f"--{role}-column", metavar="NAME", help=f"The column of {holding}.")
 
 
 VotesOrStudy = Annotated[
@@ -36,17 +32,14 @@ ScoreFiles = Annotated[
 GoldFile = Annotated[
     Path | None, typer.Option("--gold", metavar="FILE", help="A table of item and true label.")
 ]
+EmbeddingsFile = Annotated[
+    Path | None,
+    typer.Option("--embeddings", metavar="FILE", help="A table of item and a column per feature."),
+]
 TestRuns = Annotated[
     bool, typer.Option("--test-runs", help="Use a study's rehearsals instead of its real answers.")
 ]
 OutFolder = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write to.")]
-ItemColumn = Annotated[str | None, _column("item", "the items' ids")]
-WorkerColumn = Annotated[str | None, _column("worker", "the workers' ids")]
-LabelColumn = Annotated[str | None, _column("label", "the votes")]
-ConfidenceColumn = Annotated[str | None, _column("confidence", "confidence ratings")]
-ConditionColumn = Annotated[str | None, _column("condition", "the items' conditions")]
-GoldColumn = Annotated[str | None, _column("gold", "true labels in the gold file")]
-Wide = Annotated[bool, typer.Option("--wide", help="The votes have a column for each worker.")]
 NoReport = Annotated[bool, typer.Option("--no-report", help="Skip report.html.")]
 PerClass = Annotated[bool, typer.Option("--per-class", help="Give each class its own errors.")]
 NoConfidence = Annotated[
@@ -81,12 +74,6 @@ def say_findings(written: "WrittenAnalysis") -> None:
         typer.echo(finding)
     for warning in written.warnings:
         typer.echo(f"Warning: {warning}", err=True)
-
-
-def named_columns(*names: str | None) -> dict[str, str | None]:
-    """Key the values of the flags for columns by role, in the order that `--help` lists them."""
-    roles = ("item", "worker", "label", "confidence", "condition", "truth")
-    return dict(zip(roles, names, strict=True))
 
 
 def say_written(out: Path, names: list[str], otherwise: str) -> None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from covote.cli.inputs import GoldFile, OutFolder, ScoreFiles, TestRuns, describe
+from covote.cli.inputs import EmbeddingsFile, GoldFile, OutFolder, ScoreFiles, TestRuns, describe
 from covote.cli.options import Seed
 from covote.cli.reading import with_reading_flags
 from covote.core.errors import InputError
@@ -37,6 +37,7 @@ def plan(
     ] = None,
     scores: ScoreFiles = None,
     gold: GoldFile = None,
+    embeddings: EmbeddingsFile = None,
     worker_accuracy: Annotated[
         float | None,
         typer.Option(metavar="F", callback=_share, help="Assumed, where there is no pilot."),
@@ -68,7 +69,7 @@ def plan(
 ) -> None:
     """Plot accuracy against cost: people alone, balanced with the model, and adaptive.
 
-    A study gives its own votes, scores, gold, trials, pay, service and target.
+    A study gives its own votes, scores, gold, embeddings, trials, pay, service and target.
 
     \b
     Examples:
@@ -79,9 +80,20 @@ def plan(
     from covote.operations.plan import Assumptions, write_forecast
     from covote.study.settings.pay import pay_cents
 
-    if source is None and not scores:
-        raise InputError("A plan needs a pilot's votes, a study folder or --scores. Give one.")
-    inputs = read_inputs(source, scores, gold, reading, test_runs=test_runs, needs_votes=False)
+    if source is None and not scores and not embeddings:
+        raise InputError(
+            "A plan needs a pilot's votes, a study, --scores or --embeddings. Give one."
+        )
+    inputs = read_inputs(
+        source,
+        scores,
+        gold,
+        reading,
+        test_runs=test_runs,
+        needs_votes=False,
+        embeddings=embeddings,
+        uses_embeddings=True,
+    )
     describe(inputs)
     assumed = Assumptions(
         study=source if source and source.is_dir() else None,

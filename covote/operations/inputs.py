@@ -1,7 +1,7 @@
 """Reads what an analysis works on: a table of votes or a study, with scores and gold."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +14,12 @@ from covote.aggregation.reading import (
     read_scores,
     read_votes,
 )
+from covote.aggregation.reading.embeddings import (
+    embedded_items,
+    embedding_rows,
+    read_embeddings,
+    with_embeddings,
+)
 from covote.core.errors import InputError
 from covote.core.tables import read_table
 
@@ -25,6 +31,7 @@ class Inputs:
     simulated: list[str]  # Sentences on what is simulated; empty for real data.
     files: list[Path]
     logits: bool = False  # Whether the evidence holds the scores as logits.
+    study: Path | None = None  # Its folder, if the source is one.
 
     def sentences(self) -> list[str]:
         """What was read, what was left out, and what is simulated."""
@@ -71,45 +78,52 @@ def read_inputs(
     test_runs: bool = False,
     keep_logits: bool = False,
     needs_votes: bool = True,
-    columns: Mapping[str, str | None] | None = None,
-    wide: bool = False,
+    embeddings: Path | None = None,
+    uses_embeddings: bool = False,
 ) -> Inputs:
     """Read a table of votes or a study. Score and gold files add to a study's own.
 
     Scores that are said to be logits go through a softmax, unless the model wants to `keep_logits`.
+    A study's own embeddings are read if the model `uses_embeddings`, and no others are given.
     """
-    named = {role: name for role, name in (columns or {}).items() if name}
-    reading = reading or ReadingOptions(named, "wide" if wide else None)
+    reading = reading or ReadingOptions()
     if "truth" in reading.columns and not gold:
         raise InputError("--gold-column names a column of the gold file. Give that with --gold.")
     logits = keep_logits and reading.scale == "logits"
-    files = [path for path in (source, *(scores or []), gold) if path]
+    files = [path for path in (source, *(scores or []), gold, embeddings) if path]
     graded = [read_gold(gold, reading)] if gold else []
     if source is None or not source.is_dir():
         if test_runs:
             raise InputError(
                 f"--test-runs needs a study folder, and {source or 'this'} is not one."
             )
+        votes = read_votes(source, reading) if source else no_votes()
+        rows = embedding_rows(read_embeddings(embeddings, reading), votes) if embeddings else None
         evidence = gather(
-            read_votes(source, reading) if source else no_votes(),
+            votes,
             [read_scores(path, reading) for path in scores or []],
             graded,
             classes=reading.classes,
             abstentions=reading.abstentions,
             scale=reading.scale,
             logits=logits,
+            items=embedded_items(rows),
+            needs_votes=rows is None,
         )
-        return Inputs(evidence, {}, [], files, logits)
+        return Inputs(with_embeddings(evidence, rows), {}, [], files, logits)
 
     if reading.layout or reading.columns.keys() - {"item", "truth"}:
         raise InputError(f"{source} is a study, whose votes need no flags for columns. Drop them.")
 
     # A table needs no database, and loading one takes a third of a second.
-    from covote.study.evidence import collected_evidence
+    from covote.study.evidence import collected_evidence, with_study_embeddings
     from covote.study.folder import open_study
 
     with open_study(source) as study:
         found = collected_evidence(
             study, test_runs, reading, scores or [], graded, logits=logits, needs_votes=needs_votes
         )
-    return Inputs(found.evidence, found.pictures, found.simulated, files + found.files, logits)
+    evidence = found.evidence
+    if embeddings or uses_embeddings:
+        evidence = with_study_embeddings(evidence, source, embeddings, reading)
+    return Inputs(evidence, found.pictures, found.simulated, files + found.files, logits, source)

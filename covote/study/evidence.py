@@ -9,10 +9,12 @@ import pandas as pd
 
 from covote.aggregation.evidence import NONE, Evidence, Ints, Scores
 from covote.aggregation.reading import ReadingOptions, Table, gather, no_votes, read_scores
+from covote.aggregation.reading.embeddings import embedding_rows, read_embeddings, with_embeddings
 from covote.core.errors import InputError
 from covote.core.tables import read_table
 from covote.study.design import stored_design, stored_items
 from covote.study.export import collect
+from covote.study.files.embeddings import embeddings_file
 from covote.study.files.manifest import GOLD
 from covote.study.files.scores import score_files
 from covote.study.folder import Study
@@ -110,6 +112,20 @@ def prior_evidence(study: Study) -> Evidence:
         condition=condition,
         image=pd.factorize(items["image"])[0],
         notes=notes,
+    )
+
+
+def with_study_embeddings(
+    evidence: Evidence,
+    folder: Path,
+    given: Path | None = None,
+    reading: ReadingOptions | None = None,
+) -> Evidence:
+    """Add the embeddings that are `given`, or else the study's own, if it has any."""
+    if (path := given or embeddings_file(folder)) is None:
+        return evidence
+    return with_embeddings(
+        evidence, embedding_rows(read_embeddings(path, reading or ReadingOptions()))
     )
 
 

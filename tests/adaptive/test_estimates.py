@@ -5,11 +5,11 @@ import pytest
 from scipy.special import expit, logit
 
 from covote.adaptive.accuracy import estimate_accuracy
-from covote.adaptive.audit import Survey, draw_audit, survey
+from covote.adaptive.audit import HeldOutPredictions, draw_audit, predict_held_out
 from covote.adaptive.replay import replay
 from covote.adaptive.subsets import with_votes
 from covote.aggregation.evidence import NONE, turns
-from covote.aggregation.panel.fit import _Fit, fit_panel
+from covote.aggregation.panel.fit import PanelFit
 from tests.aggregation.crowd import simulate
 
 
@@ -32,8 +32,8 @@ def judged(everything, excess, seed, repeats=1, audited=400):
     right = (rng.random(len(stated)) < expit(logit(stated) - excess)).repeat(repeats)
     fold = np.where(np.arange(items) < audited, 0, NONE)
     evidence = replace(everything, gold=fold, image=np.arange(items) // repeats)
-    surveyed = Survey(1 - right, stated.repeat(repeats), np.zeros(items))
-    return estimate_accuracy(evidence, fold, surveyed), right[audited:].mean()
+    predicted = HeldOutPredictions(1 - right, stated.repeat(repeats), np.zeros(items))
+    return estimate_accuracy(evidence, fold, predicted), right[audited:].mean()
 
 
 @pytest.mark.parametrize(("excess", "repeats"), [(0, 1), (0.4, 1), (0.3, 4)])
@@ -68,14 +68,14 @@ def test_an_image_keeps_its_half_when_gold_is_added():
 def test_an_audited_item_learns_nothing_from_its_gold_or_its_votes_as_gold(everything):
     known, fold = quarter_known(everything)
     on_gold = known.gold[known.votes.item] != NONE
-    honest = survey(known, fold, on_gold)
+    honest = predict_held_out(known, fold, on_gold)
     wrong_votes = np.where(fold[known.votes.item] == 0, 0, known.votes.label)
     spoiled = replace(
         known,
         gold=np.where(fold == 0, 0, known.gold),
         votes=replace(known.votes, label=wrong_votes),
     )
-    again = survey(spoiled, fold, on_gold)
+    again = predict_held_out(spoiled, fold, on_gold)
     np.testing.assert_array_equal(again.probability[fold == 0], honest.probability[fold == 0])
 
 
@@ -86,18 +86,15 @@ def test_asking_by_priority_beats_asking_evenly(everything, with_model):
     rounds = replay(known, fold, np.random.default_rng(0), 0.1, 0.2)
     last = next(one for one in rounds if one.bought.mean() >= 0.85 * count)
     even = with_votes(known, turns(known.votes.item) < count)
-    reached = (last.survey.label == everything.gold)[unknown].mean()
-    assert reached > (fit_panel(even).label == everything.gold)[unknown].mean() + 0.01
-    assert estimate_accuracy(known, fold, last.survey).mean == pytest.approx(reached, abs=0.035)
+    reached = (last.predicted.label == everything.gold)[unknown].mean()
+    assert reached > (PanelFit(even).label == everything.gold)[unknown].mean() + 0.01
+    assert estimate_accuracy(known, fold, last.predicted).mean == pytest.approx(reached, abs=0.035)
 
 
 def test_votes_on_hard_items_do_not_pass_for_a_crowd_that_disagrees(everything):
     def agreements(evidence):
-        fit = _Fit(evidence)
-        fit.start()
-        for last in (False, False, True):
-            fit.improve(last)
-        return fit.crowd.agreement(), fit.agreement
+        pool = PanelFit(evidence).parameters().pool
+        return pool.agreement, pool.usual_agreement
 
     known, fold = quarter_known(everything)
     seen, usual = agreements(known)

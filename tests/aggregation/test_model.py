@@ -80,8 +80,8 @@ def test_intervals_cover_the_workers_true_accuracy():
     actual = right.groupby(many.votes.worker).mean()
     few = many.votes.head(1000 * 5)
     workers = Panel().fit(few, many.scores.head(1000)).workers_.loc[actual.index]
-    assert actual.between(workers.accuracy_low, workers.accuracy_high).mean() >= 0.85
-    assert (workers.accuracy_high - workers.accuracy_low).mean() < 0.2
+    assert actual.between(workers.accuracy_low, workers.accuracy_high).mean() >= 0.9
+    assert (workers.accuracy_high - workers.accuracy_low).mean() < 0.25
 
 
 def test_confidence_helps_even_with_blanks(crowd):

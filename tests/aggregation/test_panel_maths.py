@@ -1,25 +1,28 @@
 """The parts of the panel model's likelihood, each against an independent calculation."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import optimize, special, stats
 
 from covote.aggregation import Panel
-from covote.aggregation.evidence import NONE
-from covote.aggregation.panel.ballot import Ballot
 from covote.aggregation.panel.crowd import Crowd
+from covote.aggregation.panel.crowd_fit import CrowdFit
 from covote.aggregation.panel.dependence import discount
-from covote.aggregation.panel.habits import Habits
-from covote.aggregation.panel.signatures import Signatures
-from covote.aggregation.panel.softmax import improve_weights, softmax
+from covote.aggregation.panel.discriminant import DiscriminantFit
+from covote.aggregation.panel.regression import Regression
+from covote.aggregation.panel.softmax import softmax
+from covote.aggregation.panel.vote_index import VoteIndex
+from covote.aggregation.panel.worker_confusion import WorkerConfusion, expected_counts
 from covote.aggregation.reading import Table, gather
 from tests.aggregation.crowd import simulate
 
 
-def ballot_of(item, worker, label):
+def index_of(item, worker, label):
     votes = pd.DataFrame({"item": np.char.zfill(item.astype(str), 5), "worker": worker})
-    return Ballot(gather(Table(votes.assign(label=label), "votes")))
+    return VoteIndex.of(gather(Table(votes.assign(label=label), "votes")))
 
 
 def one_hot(truth):
@@ -31,18 +34,38 @@ def test_correlated_votes_are_worth_their_effective_number():
 
 
 def test_a_votes_lead_is_its_likelihood_ratio():
-    ballot = ballot_of(np.arange(5), "w", np.arange(5))
+    votes = index_of(np.arange(5), "w", np.arange(5))
     # Right 60% of the time, against 10% for each of four wrong classes.
-    assert Crowd(ballot, np.full(5, NONE), assumed=0.6).lead == pytest.approx(np.log(6))
+    assert Crowd.one_coin(votes, 0.6, np.ones(1)).lead == pytest.approx(np.log(6))
 
 
 def test_a_vote_speaks_for_the_classes_that_draw_it():
     given_truth = np.array([[0.6, 0.38, 0.02], [0.02, 0.6, 0.38], [0.38, 0.02, 0.6]])
     rng, truth = np.random.default_rng(0), np.arange(3000) % 3
     label = rng.multinomial(1, given_truth[truth]).argmax(axis=1)
-    crowd = Crowd(ballot_of(np.arange(3000), "w", label), truth)
-    crowd.learn(one_hot(truth), np.ones(3000, np.float32))
-    np.testing.assert_allclose(np.exp(crowd.shared).T, given_truth.T[label], atol=0.05)
+    fit = CrowdFit(index_of(np.arange(3000), "w", label), 0.7, np.ones(1))
+    fit.update(one_hot(truth), np.ones(3000, np.float32), keep_accuracy=False)
+    np.testing.assert_allclose(fit.crowd.worker_confusions()[0], given_truth.T, atol=0.04)
+
+
+def test_the_sparse_likelihood_is_that_of_each_workers_matrix():
+    rng = np.random.default_rng(0)
+    votes = index_of(np.arange(60) // 3, np.arange(60) % 5, rng.integers(4, size=60))
+    crowd = replace(
+        Crowd.one_coin(votes, 0.7, np.ones(5)),
+        confusion=rng.dirichlet(np.ones(4), 4).T,
+        ability=rng.normal(size=5),
+        bias=rng.normal(size=(5, 4)),
+    )
+    terms = crowd.confusion * np.exp(
+        crowd.bias[:, :, None] + crowd.ability[:, None, None] * np.eye(4)
+    )
+    exact = np.ones((20, 4))
+    np.multiply.at(
+        exact, votes.item, (terms / terms.sum(1, keepdims=True))[votes.profile, votes.label]
+    )
+    found = softmax(crowd.likelihood(votes).total(np.ones(20, np.float32)))
+    np.testing.assert_allclose(found.T, exact / exact.sum(1, keepdims=True), atol=1e-5)
 
 
 def test_a_better_worker_wins_a_split():
@@ -59,56 +82,45 @@ def test_a_better_worker_wins_a_split():
     assert panel.probas_.loc[300, 1] > 2 * panel.probas_.loc[300, 0]
 
 
-def test_a_habit_is_learned_from_a_workers_other_votes_alone():
-    truth = np.arange(200) % 2
-    worker = np.where(np.arange(200) < 100, "always 0", "right")
-    label = np.where(np.arange(200) < 100, 0, truth)
-    label[199] = 0  # The one slip of a worker who is otherwise right.
-    confusion = np.array([[0.8, 0.2], [0.2, 0.8]], np.float32)
-    habits = Habits(ballot_of(np.arange(200), worker, label))
-    added, _ = habits.evidence(one_hot(truth), confusion, np.zeros(2), np.ones(2, np.float32))
+def test_a_workers_confusions_are_learned_from_their_other_votes_alone():
+    truth = np.arange(100) % 2
+    votes = index_of(np.arange(100), "w", np.append(truth[:99], 0))  # The last is their one slip.
+    crowd = Crowd.one_coin(votes, 0.8, np.ones(1))
+    likelihood, posterior = crowd.likelihood(votes), one_hot(truth).T.copy()
+    WorkerConfusion(expected_counts(votes, posterior), 2).add_to(
+        likelihood, votes, crowd, posterior
+    )
     # Of their 49 other answers to class 1, none is 0; the prior has the weight of 2 votes.
-    assert np.exp(added[1, 199]) * 0.2 == pytest.approx((0 + 2 * 0.2) / (49 + 2), rel=0.01)
+    ratio = (0 + 2 * 0.2) / (49 + 2) / ((50 + 2 * 0.8) / (50 + 2))
+    assert np.exp(np.diff(likelihood.shared[:, 99])[0]) == pytest.approx(ratio, rel=0.01)
 
 
-def test_the_habits_of_a_crowd_too_large_for_one_band_stay_with_their_workers():
-    rng, workers, classes = np.random.default_rng(0), 4000, 16
-    worker, truth = np.arange(40_000) % workers, rng.integers(classes, size=40_000)
-    label = rng.integers(classes, size=40_000)
-    ballot = ballot_of(np.arange(40_000), worker, label)
-    habits = Habits(ballot)
-    expected = np.zeros((workers, classes, classes))
-    np.add.at(expected, (ballot.worker, ballot.label, truth[ballot.item]), 1)
-    assert len(habits.bands) > 1
-    assert np.array_equal(habits._by_answer(np.eye(classes, dtype=np.float32)[truth]), expected)
-
-
-def test_signatures_are_normal_with_a_mean_for_each_class_and_one_covariance():
+def test_the_discriminant_is_normal_with_a_mean_for_each_class_and_one_covariance():
     rng, truth = np.random.default_rng(0), np.arange(6000) % 3
     logits = rng.normal(size=(3, 6000)) + one_hot(truth) * np.array([3, 1, 1])[:, None]
     logits = (logits - logits.mean(axis=0)).astype(np.float32)
-    signatures, said = Signatures(logits[None], np.ones(6000, np.float32)), np.empty_like(logits)
-    signatures.log_likelihood(one_hot(truth), said)
-    seen = signatures.scores[:2].T  # The third follows from these.
+    fit, said = DiscriminantFit(logits[None]), np.empty_like(logits)
+    learned = fit.update(one_hot(truth), said)
+    seen = fit.scores[:2].T  # The third follows from these.
     means = np.array([seen[truth == label].mean(axis=0) for label in range(3)])
     spread = np.cov((seen - means[truth]).T)
     exact = np.array([stats.multivariate_normal.logpdf(seen, mean, spread) for mean in means])
-    assert np.abs(softmax(said) - softmax(exact)).mean() < 0.01
+    exact -= exact.mean(axis=0)
+    assert np.abs(said - exact / exact.std()).mean() < 0.03
+    assert np.abs(softmax(learned.logits(logits[None])) - softmax(said)).max() < 0.01
 
 
-def test_newtons_steps_reach_the_posterior_mode_of_the_weights():
+def test_newtons_steps_reach_the_posterior_mode_of_weights_and_intercepts():
     rng, truth = np.random.default_rng(0), one_hot(np.arange(30) % 3)
-    sources = (rng.normal(size=(2, 3, 30)) + truth).astype(np.float32)
-    mean, sd = np.array([0.2, 0.5]), np.array([0.3, 0.4])
+    sources, seen = (rng.normal(size=(2, 3, 30)) + truth).astype(np.float32), truth + 0.1
+    mean, sd = np.array([0.2, 0.5, 0, 0, 0]), np.array([0.3, 0.4, 1, 1, 1])
 
-    def cost(weights):
-        chances = special.log_softmax(np.tensordot(weights, sources, 1), axis=0)
-        return (((weights - mean) / sd) ** 2).sum() / 2 - (chances * truth).sum()
+    def cost(found):
+        prior = special.softmax(np.tensordot(found[:2], sources, 1) + found[2:, None], axis=0)
+        return (((found - mean) / sd) ** 2).sum() / 2 - np.log((prior * seen).sum(axis=0)).sum()
 
-    weights = mean
-    for _ in range(10):
-        weights, _ = improve_weights(weights, sources, np.zeros((1, 1)), truth, mean, sd)
-    np.testing.assert_allclose(weights, optimize.minimize(cost, mean).x, atol=1e-3)
+    found = Regression(sources, seen, mean, sd).find_mode(mean, 10)
+    np.testing.assert_allclose(found, optimize.minimize(cost, mean).x, atol=0.01)
 
 
 def test_gold_tempers_a_crowd_that_errs_together():

@@ -73,7 +73,8 @@ def test_odd_input_gives_finite_probabilities_that_sum_to_one(votes, scores, gol
     scores = pd.DataFrame([row if any(row) else (1, 1, 1) for row in scores], columns=list("abc"))
     gold = pd.Series({0: "a", **gold}) if gold else None
     with np.errstate(divide="raise", invalid="raise", over="raise"):
-        panel = Panel().fit(votes, scores.rename_axis("item") if len(scores) else None, gold)
+        scores = scores.rename_axis("item") if len(scores) else None
+        panel = Panel().fit(votes, scores, gold, scale="weights")
     np.testing.assert_allclose(panel.probas_.sum(axis=1, skipna=False), 1)
     assert panel.items_.priority.between(0, 1).all()
     workers = panel.workers_

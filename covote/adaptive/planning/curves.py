@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import betaincinv
 
-from covote.adaptive.audit import survey
+from covote.adaptive.audit import predict_held_out
 from covote.adaptive.planning.crowd import fill_up
 from covote.adaptive.planning.pilot import Pilot
 from covote.adaptive.replay import replay
@@ -40,13 +40,13 @@ def forecast(
     counts = range(most_votes + 1)
     steps = _steps(most_votes)
     wanted: dict[str, Sequence[float]] = {PEOPLE: counts[1:], ADAPTIVE: steps}
-    if pilot.sample.scores:
+    if pilot.sample.scores or pilot.sample.embeddings:
         wanted[BALANCED] = counts
     rights: dict[str, list[Floats]] = {method: [] for method in wanted}
     repeats = min(max(TRIED_ITEMS // len(pilot.sample.items), MIN_REPEATS), MAX_REPEATS)
     for _ in watch(range(repeats)):
         trial = Trial(pilot, most_votes, rng)
-        rights[PEOPLE].append(trial.balanced(counts[1:], with_scores=False))
+        rights[PEOPLE].append(trial.balanced(counts[1:], aided=False))
         rights[ADAPTIVE].append(trial.adaptive(steps))
         if BALANCED in rights:
             rights[BALANCED].append(trial.balanced(counts))
@@ -73,18 +73,18 @@ class Trial:
         shuffled = rng.permutation(filled.image.max() + 1)[filled.image]
         self._fold, self._rng = deal_folds(shuffled, filled.gold, FOLDS), rng
 
-    def balanced(self, counts: Iterable[int], with_scores: bool = True) -> Floats:
-        recorded = self._recorded if with_scores else replace(self._recorded, scores=[])
+    def balanced(self, counts: Iterable[int], aided: bool = True) -> Floats:
+        recorded = self._recorded if aided else replace(self._recorded, scores=[], embeddings=None)
         return np.array([self._right(with_votes(recorded, self._turn < count)) for count in counts])
 
     def adaptive(self, steps: Sequence[float]) -> Floats:
         rounds = list(replay(self._recorded, self._fold, self._rng, 0, GROWTH))
-        rights = np.array([one.survey.label == self._recorded.gold for one in rounds], float)
+        rights = np.array([one.predicted.label == self._recorded.gold for one in rounds], float)
         spent = [one.bought.mean() for one in rounds]
         return np.array([np.interp(steps, spent, right) for right in rights.T]).T
 
     def _right(self, evidence: Evidence) -> Floats:
-        label = survey(evidence, self._fold, np.zeros(len(evidence.votes), bool)).label
+        label = predict_held_out(evidence, self._fold, np.zeros(len(evidence.votes), bool)).label
         return np.asarray(label == evidence.gold, float)
 
 

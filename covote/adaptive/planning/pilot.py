@@ -6,7 +6,7 @@ import numpy as np
 
 from covote.adaptive.subsets import with_items
 from covote.aggregation.evidence import NONE, Evidence
-from covote.aggregation.panel.fit import fit_panel
+from covote.aggregation.panel.fit import PanelFit
 from covote.core.errors import InputError, counted
 
 MIN_GOLD, MAX_GOLD = 30, 2_000
@@ -23,7 +23,7 @@ class Pilot:
 
 def draw_pilot(evidence: Evidence, assumed: float | None, rng: np.random.Generator) -> Pilot:
     """`assumed` is a worker's accuracy, for when there are no votes to measure it by."""
-    gold = np.flatnonzero(evidence.gold != NONE)
+    gold = np.flatnonzero(evidence.random_gold() != NONE)
     if len(gold) < MIN_GOLD:
         raise InputError(
             f"A plan is tried out on gold, and needs {MIN_GOLD} such items, not {len(gold)}. "
@@ -49,9 +49,9 @@ def _measured_accuracy(evidence: Evidence) -> float:
             f"{counted(len(votes), 'vote')} cannot show how good workers are. Give a pilot with "
             f"at least {MIN_VOTES}, or none and a guess such as --worker-accuracy 0.8."
         )
-    truth = evidence.gold[votes.item]
+    truth = evidence.random_gold()[votes.item]
     if (truth != NONE).sum() >= MIN_VOTES:
         right = (votes.label == truth)[truth != NONE].astype(float)
     else:
-        right = fit_panel(evidence).probabilities[votes.item, votes.label].astype(float)
+        right = PanelFit(evidence).probabilities[votes.item, votes.label].astype(float)
     return float((right.sum() + 1) / (len(right) + 2))

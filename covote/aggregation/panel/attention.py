@@ -1,4 +1,4 @@
-"""Workers whose answers do not depend on the items: guessers, and those who always give one class."""
+"""Workers whose answers do not depend on the items: guessers, and constant voters."""
 
 import numpy as np
 from scipy.special import gammaln
@@ -7,8 +7,9 @@ from covote.aggregation.evidence import Floats
 from covote.aggregation.panel.vote_index import VoteIndex
 
 # A guesser draws from a distribution of their own, with a Dirichlet prior around the crowd's.
-# These are its equally likely weights for each class: a favourite, some leaning, and none.
-GUESSERS_CONCENTRATIONS = (0.1, 1.0, 10.0)
+# These are its equally likely weights for each class: a favourite, and some leaning.
+# A third kind answers as often as they would if they attended, but at random.
+GUESSERS_CONCENTRATIONS = (0.1, 1.0)
 
 
 def first_attention(votes: VoteIndex) -> Floats:
@@ -21,7 +22,7 @@ def first_attention(votes: VoteIndex) -> Floats:
 
 
 def guessing_evidence(votes: VoteIndex, attention: Floats) -> Floats:
-    """Return the log marginal likelihood of each worker's votes, if the worker guesses."""
+    """Return the log marginal likelihood of each worker's votes, summed over those kinds."""
     shares = attention @ votes.answers + 1
     shares /= shares.sum()
     profile, answer = np.nonzero(votes.answers)
@@ -32,4 +33,4 @@ def guessing_evidence(votes: VoteIndex, attention: Floats) -> Floats:
         rises = gammaln(prior + votes.answers[profile, answer]) - gammaln(prior)
         by_profile = np.bincount(profile, rises, votes.profiles)
         terms.append(by_profile + gammaln(total) - gammaln(total + votes.per_profile))
-    return np.asarray(np.logaddexp.reduce(terms) - np.log(len(terms)))
+    return np.asarray(np.logaddexp.reduce(terms))

@@ -6,6 +6,7 @@ nor those of its near-duplicates or of its image's other items, so no vote is it
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
@@ -27,6 +28,7 @@ FOLDS, FOLDS_WHEN_MANY, MANY_ITEMS = 10, 4, 3000
 PENALTIES, SMOOTHNESSES = (0.3, 1.0, 3.0, 10.0), (0.0, 1.0)
 SELF_TRAINING_ROUNDS = 3
 SELF_WEIGHT = 1.0
+USEFUL_WEIGHTS = (0.25, 0.5, 1.0, 2.0, 4.0)  # Equally likely, if the embeddings are of any use.
 MAX_TUNED_ITEMS = 4000
 
 
@@ -40,8 +42,15 @@ class Classifier:
         return np.ascontiguousarray(self.features.apply(embeddings).T)
 
 
-def cross_fit(evidence: Evidence, opinions: Opinions) -> tuple[Classifier, LogScores] | None:
-    """Return the classifier for new items, and the held-out logits of these, if enough teach it."""
+@dataclass(frozen=True)
+class CrossFit:
+    classifier: Classifier  # For new items.
+    predictions: LogScores  # For these, each held out.
+    is_useful: bool  # Whether those predict the votes and gold.
+
+
+def cross_fit(evidence: Evidence, opinions: Opinions) -> CrossFit | None:
+    """Return None if too few items with embeddings have votes or gold."""
     assert evidence.embeddings
     item, gold = evidence.embeddings.item, evidence.gold
     taught = np.flatnonzero((opinions.voices[item] > 0.01) | (gold[item] != NONE))
@@ -71,7 +80,7 @@ def cross_fit(evidence: Evidence, opinions: Opinions) -> tuple[Classifier, LogSc
     classifier = Classifier(
         evidence.embeddings.columns, FeatureMap(old.centre, old.scale, old.landmarks, projection)
     )
-    return classifier, LogScores(EMBEDDINGS, item, predictions / spread)
+    return CrossFit(classifier, LogScores(EMBEDDINGS, item, predictions / spread), ridge.is_useful)
 
 
 def _folds(features: Features, image: Ints, taught: Ints) -> Ints:
@@ -98,9 +107,10 @@ class _Ridge:
         self._values, self._rows = features.values, taught[order]
         self._logits, self._gold = np.ascontiguousarray(logits[:, order]), gold[order]
         ends = np.append(0, np.bincount(fold).cumsum())
-        self._folds = [slice(start, stop) for start, stop in zip(ends, ends[1:], strict=False)]
-        grams = [sum(x.T @ x for _, x in self._parts(own)) for own in self._folds]
-        whole = np.sum(grams, axis=0, dtype=float)
+        self._folds = [slice(start, stop) for start, stop in pairwise(ends)]
+        grams = np.array([sum(x.T @ x for _, x in self._parts(own)) for own in self._folds])
+        whole = grams.sum(axis=0, dtype=np.float64)
+        self.is_useful = False
         self._first = clamp(softmax(self._logits), self._gold)
         penalty, self._leverage = self._choose_penalty(whole, features.variances)
         self._factors = [
@@ -129,6 +139,10 @@ class _Ridge:
             fitted = np.split(self._fitted(np.hstack(coefficients)), len(folds))
             held_out = np.hstack([fitted[fold][:, self._folds[fold]] for fold in folds])
             spread = np.float32(held_out.std() + 1e-6)
+            if not number:
+                self.is_useful = self._predicts(held_out / spread)
+            if not self.is_useful:
+                break
             weight = self._weight(held_out / spread, weight)
             power = np.float32(SELF_WEIGHT * max(weight[0], 0)) / spread
             for fold in folds:
@@ -136,10 +150,24 @@ class _Ridge:
                 targets[fold] = clamp(softmax(self._logits + power * left_out), self._gold)
         return np.array(coefficients, np.float32)
 
+    def _predicts(self, held_out: Floats) -> bool:
+        """Say whether the votes are likelier with some weight on these logits than with none."""
+        some = thinned(np.arange(len(self._rows)), MAX_TUNED_ITEMS)
+        logits, likelihood = held_out[:, some], self._first[:, some]
+        logits -= logits.mean(axis=1, keepdims=True)
+        shares = np.log(likelihood.mean(axis=1, keepdims=True) + 1 / len(some))
+        fits = [
+            np.log((softmax(shares + weight * logits) * likelihood).sum(axis=0)).sum(dtype=float)
+            for weight in (0, *USEFUL_WEIGHTS)
+        ]
+        return bool(np.logaddexp.reduce(fits[1:]) - np.log(len(USEFUL_WEIGHTS)) > fits[0])
+
     def _weight(self, held_out: Floats, start: Floats) -> Floats:
         some = thinned(np.arange(len(self._rows)), MAX_TUNED_ITEMS)
         mean, sd = np.append(1.0, np.zeros(len(held_out))), np.append(2.0, [0.3] * len(held_out))
-        return Regression(held_out[None][:, :, some], self._first[:, some], mean, sd).find_mode(start, 5)
+        return Regression(held_out[None][:, :, some], self._first[:, some], mean, sd).find_mode(
+            start, 5
+        )
 
     def _choose_penalty(self, gram: Floats, variances: Floats) -> tuple[Floats, Floats]:
         """Return the penalties that leave-one-out error favours, and each item's leverage."""
@@ -148,7 +176,9 @@ class _Ridge:
         x, tried = self._values[self._rows[some]], []
         for smoothness in SMOOTHNESSES:
             # Scaled so that the main features, one for each class, have the same penalty in all.
-            scale = (variances / variances[min(len(targets), len(variances) - 1)]) ** (smoothness / 2)
+            scale = (variances / variances[min(len(targets), len(variances) - 1)]) ** (
+                smoothness / 2
+            )
             scale = np.minimum(scale, 1)
             sizes, axes = np.linalg.eigh((gram * np.outer(scale, scale)).astype(np.float32))
             axes *= scale[:, None]
@@ -161,11 +191,13 @@ class _Ridge:
                 penalties = penalty * 0.3**smoothness / scale.astype(float) ** 2
                 tried.append((error, penalties, axes, shrunk))
         _, penalties, axes, shrunk = min(tried, key=lambda one: one[0])
-        leverages = [np.square(x @ axes) @ shrunk for _, x in self._parts(slice(0, len(self._rows)))]
+        leverages = [
+            np.square(x @ axes) @ shrunk for _, x in self._parts(slice(0, len(self._rows)))
+        ]
         return penalties, np.minimum(np.concatenate(leverages), 0.99)
 
     def _centred(self, targets: Floats, hidden: slice) -> Floats:
-        """Centre the targets over classes, so that a far item gets no opinion, and hide a fold's."""
+        """Centre the targets, so that a far item gets no opinion, and hide a fold's."""
         centred = targets - np.float32(1 / len(targets))
         centred[:, hidden] = 0
         return centred

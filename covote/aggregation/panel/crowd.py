@@ -1,4 +1,4 @@
-"""How people vote: the crowd's confusion matrix, tilted for each worker, confidence and condition."""
+"""How people vote: the crowd's confusion matrix, tilted by worker, confidence and condition."""
 
 from dataclasses import dataclass, replace
 
@@ -27,7 +27,7 @@ class VoteLikelihood:
 
 @dataclass(frozen=True)
 class Crowd:
-    """P(worker u answers y | class k) ∝ confusion[y, k] · exp(ability[u] · [y = k] + bias[u, y])."""
+    """P(u answers y | class k) ∝ confusion[y, k] · exp(ability[u] · [y = k] + bias[u, y])."""
 
     accuracy: float  # Of the workers who attend.
     confusion: Floats  # (answer, class)

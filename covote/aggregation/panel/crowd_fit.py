@@ -1,4 +1,4 @@
-"""The M step for the crowd: its parameters, and the spread of their priors, from class posteriors."""
+"""The M step for the crowd: its parameters, and the spread of their priors."""
 
 from dataclasses import replace
 
@@ -43,7 +43,7 @@ class CrowdFit:
         # What the other evidence makes of each vote's label: the vote itself is divided out.
         cavity = sigmoid(log_odds(right) - power * self._lead.ravel()[votes.answer])
 
-        self._update_confusion(truth, right, float(residual_weight.mean()), keep_accuracy)
+        self._update_confusion(truth, float(residual_weight.mean()), keep_accuracy)
         variance, log_occam = self._update_workers(seen, right)
         _, hit, normaliser = self.crowd.tilts()
         recall = hit / normaliser
@@ -62,11 +62,9 @@ class CrowdFit:
         if self.worker_confusion:
             self.worker_confusion.add_to(self.likelihood, votes, self.crowd, left_out=truth)
 
-    def _update_confusion(
-        self, truth: Floats, right: Floats, residual_weight: float, keep_accuracy: bool
-    ) -> None:
+    def _update_confusion(self, truth: Floats, residual_weight: float, keep_accuracy: bool) -> None:
         """A class that is hard for people is hard for models too, so differences in recall are
-        kept only as far as votes add to the scores. Kept whole, a hard class swallows doubtful items.
+        kept only as far as votes add to the scores. Else a hard class swallows doubtful items.
         """
         votes, crowd = self.votes, self.crowd
         attention = crowd.attention.astype(np.float32)[votes.profile]
@@ -86,7 +84,7 @@ class CrowdFit:
     def _update_workers(self, seen: Floats, right: Floats) -> tuple[Floats, Floats]:
         """Take Newton's steps for abilities and biases, and learn their priors' variances.
 
-        Returns each ability's posterior variance, and the log of each worker's Occam factor.
+        Returns each ability's posterior variance, and the log Occam factors of ability and bias.
         """
         votes, attention = self.votes, self.crowd.attention
         hits, free = votes.by_profile(right), 1 - 1 / votes.classes
@@ -109,11 +107,9 @@ class CrowdFit:
         information = np.maximum(information - votes.by_profile(right * (1 - right)), 0)
         gains = information * self.ability_variance, curvature * self._bias_variance
         squares = ability**2, (bias**2).sum(axis=1)
-        log_occam = -0.5 * (
-            squares[0] / self.ability_variance
-            + squares[1] / self._bias_variance
-            + np.log1p(gains[0])
-            + np.log1p(gains[1]).sum(axis=1) * free
+        costs = (
+            squares[0] / self.ability_variance + np.log1p(gains[0]),
+            squares[1] / self._bias_variance + np.log1p(gains[1]).sum(axis=1) * free,
         )
         variance = self.ability_variance / (1 + gains[0])
         # MacKay's update: squares over the number of parameters that the data determine.
@@ -123,7 +119,7 @@ class CrowdFit:
             / float(attention @ number + PRIOR_WORKERS)
             for square, number, sd in zip(squares, determined, (ABILITY_SD, BIAS_SD), strict=True)
         )
-        return variance, log_occam
+        return variance, -0.5 * np.array(costs)
 
     def _expected_answers(self, seen: Floats, power: int = 1) -> Floats:
         """Sum P(answer | class) ** power over each worker's items, as (profile, answer)."""
@@ -161,9 +157,15 @@ class CrowdFit:
         mistakes = np.maximum(self._expected_answers(seen) - seen * recall, 0)
         false_alarm = (mistakes + 1e-3 / votes.classes) / (votes.per_profile[:, None] - seen + 0.01)
         self._lead = np.log(recall / false_alarm).astype(np.float32)
-        hit, miss = (rate.astype(np.float32).ravel()[votes.answer] for rate in (recall, false_alarm))
-        if_attending = votes.by_profile(np.log(cavity * hit + (1 - cavity) * miss)) + log_occam
-        attention = sigmoid(if_attending - self._if_guessing - log_odds(self._guessers))
+        hit, miss = (
+            rate.astype(np.float32).ravel()[votes.answer] for rate in (recall, false_alarm)
+        )
+        if_attending = votes.by_profile(np.log(cavity * hit + (1 - cavity) * miss))
+        if_attending += log_occam.sum(axis=0)
+        often = self._expected_answers(seen) / votes.per_profile[:, None]
+        at_random = (votes.answers * np.log(often + 1e-12)).sum(axis=1) + log_occam[1]
+        if_guessing = np.logaddexp(self._if_guessing, at_random) - np.log(3)
+        attention = sigmoid(if_attending - if_guessing - log_odds(self._guessers))
         guessers = (1 - attention).sum() + PRIOR_WORKERS * GUESSERS
         self._guessers = float(guessers / (votes.profiles + PRIOR_WORKERS))
         self.crowd = replace(self.crowd, attention=attention * self._heard)

@@ -46,7 +46,9 @@ def usual_agreement(votes: VoteIndex, weight: Floats, posterior: Floats, seen: f
     return max(seen, min(seen * float(usual / paired) ** 2, usual / (1 - chance)))
 
 
-def residual_weight(crowd: Crowd, logits: Floats, posterior: Floats, voices: Floats, lure: float) -> float:
+def residual_weight(
+    crowd: Crowd, logits: Floats, posterior: Floats, voices: Floats, lure: float
+) -> float:
     """Return the share of a vote's lead that is left once the models' logits are known.
 
     The lead is set so that people, drawn by the lure, are still right as often as they are.
@@ -65,7 +67,9 @@ def residual_weight(crowd: Crowd, logits: Floats, posterior: Floats, voices: Flo
     return float(np.clip(lead / crowd.lead, 0.1, 1))
 
 
-def dependence(votes: VoteIndex, crowd: Crowd, weight: Floats, posterior: Floats, agreed: float) -> float:
+def dependence(
+    votes: VoteIndex, crowd: Crowd, weight: Floats, posterior: Floats, agreed: float
+) -> float:
     """Return the posterior probability that people's errors are shared.
 
     If they are, right votes cluster on some items and wrong ones on others. Fitting the crowd
@@ -98,6 +102,8 @@ def dependence(votes: VoteIndex, crowd: Crowd, weight: Floats, posterior: Floats
     visible = agreed * float(possible @ (np.maximum(voices - 2, 0) / (voices + 1))) / total
     wider = variance + (CORRELATION_SD * visible) ** 2
     correlation = max(correlation, 0)
-    log_factor = correlation**2 / variance - (correlation - USUAL_CORRELATION * visible) ** 2 / wider
+    log_factor = (
+        correlation**2 / variance - (correlation - USUAL_CORRELATION * visible) ** 2 / wider
+    )
     log_factor += np.log(variance / wider)
     return float(sigmoid(log_odds(PRIOR_DEPENDENCE) + log_factor / 2))

@@ -48,8 +48,8 @@ class EM:
             self.is_scored[own] = True
 
         attention = first_attention(votes) * (1 if unheard is None else ~unheard)
-        is_checked = (votes.per_item > 1) | (evidence.gold != NONE)
-        self.is_anchored = votes.per_item @ is_checked >= min(MIN_CHECKED_VOTES, len(votes))
+        self._is_checked = (votes.per_item > 1) | (evidence.gold != NONE)
+        self.is_anchored = votes.per_item @ self._is_checked >= min(MIN_CHECKED_VOTES, len(votes))
         self.dependence = 1.0
         self.people = CrowdFit(votes, self._first_accuracy(attention), attention)
         self.residual_weight = np.ones(votes.items, np.float32)
@@ -60,6 +60,8 @@ class EM:
             self._hear(number, softmax(fit.taught_logits()))
 
     def run(self) -> "EM":
+        if not self._fits and self.votes.per_item[self._is_checked].sum() == 0:
+            return self  # Nothing tells one worker from another.
         is_scored = self.is_scored[self._observed].mean() > 0.5 if self._observed.any() else True
         for _ in range(ROUNDS_WITH_SCORES if is_scored else ROUNDS_WITHOUT):
             self._round()
@@ -81,7 +83,7 @@ class EM:
             self.prior, self.is_scored, self.residual_weight, likelihood, voices, [*self.models]
         )
 
-    def pool(self, posterior: Floats) -> Pool:
+    def pool(self, posterior: Floats, models: int) -> Pool:
         """Return the pool that the votes alone suggest."""
         votes, weight = self.votes, self.people.likelihood.weight
         seen = dependence.agreement(votes, weight)
@@ -89,7 +91,7 @@ class EM:
         if votes.per_item.max() > 1:
             shared = dependence.dependence(votes, self.people.crowd, weight, posterior, seen)
         usual = dependence.usual_agreement(votes, weight, posterior, seen)
-        return Pool.before_gold(shared, seen, usual, len(self.models), votes.classes)
+        return Pool.before_gold(shared, seen, usual, models, votes.classes)
 
     def ensembles(self) -> list[Ensemble]:
         """Return those in use, and one for each model alone, the best first, for other items."""
@@ -166,7 +168,9 @@ class EM:
             counts = votes.tally(weight)[:, fit.taught]
             fit.fit_weights(softmax(np.float32(np.log(3 * votes.classes)) * counts))
         usable = thinned(usable, lone_votes.MAX_VOTES)
-        return lone_votes.judge_lone_votes(fit.taught_logits()[:, usable], votes.label[first[usable]])
+        return lone_votes.judge_lone_votes(
+            fit.taught_logits()[:, usable], votes.label[first[usable]]
+        )
 
     def _first_shares(self, attention: Floats) -> Floats:
         """Guess the classes' shares: those of the votes, less errors spread evenly over them.

@@ -29,6 +29,15 @@ class Ensemble:
     discriminant: Discriminant | None
     residual_weight: float  # The part of a vote's weight that is left once these logits are known.
 
+    def weight(self, model: str) -> float:
+        """Return a model's own weight, plus its mean slope in the discriminant."""
+        at, count = self.models.index(model), len(self.models)
+        if self.discriminant is None:
+            return float(self.coefficients[at])
+        block = np.split(self.discriminant.slopes, count, axis=1)[at]
+        slope = (block.trace() - block.mean() * len(block)) / (len(block) - 1)
+        return float(self.coefficients[at] + self.coefficients[count] * slope)
+
     def logits(self, models: dict[str, LogScores], items: Ints) -> Floats:
         classes = len(models[self.models[0]].logits)
         logits = np.empty((classes, len(items)), np.float32)
@@ -56,7 +65,7 @@ def assign(
 
 
 def combinations(models: list[LogScores], items: int) -> list[list[LogScores]]:
-    """Return the commonest sets of models that scored an item, the largest first, and each alone."""
+    """Return the commonest sets of models that scored an item, largest first, and each alone."""
     scored = coverage(models, items)
     scored = scored[scored.any(axis=1)]
     common = scored[:1]

@@ -1,4 +1,4 @@
-"""Kernel features of the embeddings, by Nyström's method, so that all work is linear in the items."""
+"""Kernel features of the embeddings, by Nyström's method, which is linear in the items."""
 
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from covote.aggregation.evidence import NONE, Evidence, Floats, Ints
-from covote.aggregation.panel.classifier import Classifier, cross_fit
+from covote.aggregation.panel.classifier import cross_fit
 from covote.aggregation.panel.em import EM
 from covote.aggregation.panel.factions import colluders
 from covote.aggregation.panel.log_scores import LogScores, Scaling
@@ -16,7 +16,7 @@ from covote.aggregation.panel.softmax import clamp, softmax
 from covote.aggregation.panel.vote_index import VoteIndex
 from covote.aggregation.panel.workers import WorkerAccuracy, judge_workers
 
-TIE = 1e-6
+TIE, TIE_BREAKING_WEIGHT = 1e-6, 0.01
 # The doubt about the whole crowd's accuracy, in log-odds, if its errors may be shared and no gold
 # shows them; and if no vote can be checked at all.
 LEVEL_SD, UNANCHORED_SD = 0.2, 0.6
@@ -34,16 +34,21 @@ class PanelFit:
             for scores, scaling in zip(evidence.scores, self._scalings, strict=True)
         ]
         em = EM(told, votes, models).run()
-        self.colluders = colluders(votes, told, em.posterior()) if len(votes) else None
-        if self.colluders is not None:
+        self._colluders = colluders(votes, told, em.posterior()) if len(votes) else None
+        if self._colluders is not None:
             del em
-            em = EM(told, votes, models, self.colluders).run()
-        self._classifier: Classifier | None = None
-        if evidence.embeddings and (learned := cross_fit(evidence, em.opinions())):
-            self._classifier, predictions = learned
-            em = EM(told, votes, [*models, predictions], self.colluders).run()
-        self._em, self._opinions = em, em.opinions()
-        self._pool = em.pool(em.posterior()).taught(self._opinions, told.gold)
+            em = EM(told, votes, models, self._colluders).run()
+        self._classifier, self._models = None, models
+        if learned := evidence.embeddings and cross_fit(evidence, em.opinions()):
+            self._classifier, self._models = learned.classifier, [*models, learned.predictions]
+            if learned.is_useful:
+                del em
+                em = EM(told, votes, self._models, self._colluders).run()
+        self._em, self._opinions = em, replace(em.opinions(), models=[*self._models])
+        pool = em.pool(em.posterior(), len(self._models))
+        if learned and not learned.is_useful:  # Too few votes cannot show it, so it breaks ties.
+            pool.coefficients[-votes.classes - 1] = TIE_BREAKING_WEIGHT
+        self._pool = pool.taught(self._opinions, told.gold)
         posterior = softmax(self._pool.logits(self._opinions), overwrite=True)
         self._chosen = np.flatnonzero(evidence.gold != told.gold)
         self._before_choice = posterior[:, self._chosen]
@@ -78,14 +83,21 @@ class PanelFit:
             self.votes, people.crowd, self.uncorrected(), people.ability_variance, level_sd
         )
 
+    def colluding_workers(self) -> list[str]:
+        if self._colluders is None:
+            return []
+        found = np.flatnonzero(self._colluders[self.votes.profile_of])
+        return [self.evidence.workers[at] for at in found]
+
     def parameters(self) -> Parameters:
         em, evidence = self._em, self.evidence
         return Parameters(
             classes=evidence.classes,
             workers=evidence.workers,
             conditions=evidence.conditions,
-            models=[model.model for model in em.models],
+            models=[model.model for model in self._models],
             profile_of=self.votes.profile_of,
+            answer_shares=self.votes.answers / self.votes.per_profile[:, None],
             level_cuts=self.votes.level_cuts,
             crowd=em.people.crowd,
             worker_confusion=em.people.worker_confusion,

@@ -17,7 +17,7 @@ USUAL_ACCURACY, ACCURACY_SD = 0.76, 0.9  # The prior, on the log-odds scale.
 MAX_VOTES = 2000
 MAX_CEILING_VOTES = 500  # That argument is rough, so no number of votes counts for more.
 CEILING_QUANTILE = 0.7
-MIXTURE_PRIOR = 0.1
+MIXTURE_PRIOR, MIXTURE_EXCESS, WIDER = 0.3, 0.4, 0.4
 MIN_MARGIN_SPREAD = 0.1  # A model whose margins vary less, as a part of their mean, gives labels.
 _EXPLAINED = np.linspace(0.02, 0.98, 33) ** 2  # The part of the scores' variance between classes.
 _SHIFTS = np.linspace(-3.5, 4, 31)
@@ -37,7 +37,11 @@ def judge_lone_votes(logits: Floats, label: Ints) -> LoneVotes:
     margin = np.diff(np.partition(logits, -2, axis=0)[-2:], axis=0)
     if margin.std() <= MIN_MARGIN_SPREAD * margin.mean():
         # Nothing tells who is better, and trusting people wrongly loses only the model's gain.
-        return LoneVotes(min(max(chance + (1 - chance) * agreement**0.25, USUAL_ACCURACY), 0.99), 0)
+        top = logits.argmax(axis=0)
+        given, agreed = (np.bincount(top, some, classes) for some in (None, top == label))
+        at_best = float(np.quantile(((agreed + 5 * agreed.sum() / count) / (given + 5))[top], 0.9))
+        accuracy = max(chance + (1 - chance) * agreement**0.25, at_best**0.5, USUAL_ACCURACY)
+        return LoneVotes(min(accuracy, 0.99), 0)
 
     shares = (np.bincount(label, minlength=classes) + 5) / (count + 5 * classes)
     centred = logits - logits.mean(axis=1, keepdims=True)
@@ -53,13 +57,16 @@ def judge_lone_votes(logits: Floats, label: Ints) -> LoneVotes:
 
     rough = of_votes.max(axis=0) * min(MAX_CEILING_VOTES / count, 1) + log_prior
     ceiling = float(np.interp(CEILING_QUANTILE, softmax(rough).cumsum(), beyond))
-    guess = min(max(float(sigmoid(usual)), agreement**0.9), ceiling)
 
-    joint = np.exp(of_votes - of_votes.max() + log_prior)
-    by_shape = softmax(of_scores) @ joint
+    joint = np.exp(of_votes - of_votes.max() + log_prior * WIDER)
+    by_shape = softmax(of_scores) @ joint + 1e-300
     odds = MIXTURE_PRIOR * by_shape.sum() / ((1 - MIXTURE_PRIOR) * joint.mean(axis=0).sum())
     trust = float(odds / (1 + odds))
-    estimate = trust * float(by_shape @ beyond / (by_shape.sum() + 1e-300)) + (1 - trust) * guess
+    both = np.logaddexp.reduce(of_scores[:, None] + of_votes) + log_prior * WIDER
+    shift = float(softmax(both) @ _SHIFTS)
+    guess = float(sigmoid(usual + max(shift - MIXTURE_EXCESS, 0)))
+    guess = min(max(guess, agreement), ceiling)
+    estimate = trust * float(sigmoid(usual + shift)) + (1 - trust) * guess
     return LoneVotes(chance + (1 - chance) * estimate, 1 - trust)
 
 

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from covote.aggregation.evidence import NONE, Evidence, Floats, Ints
+from covote.aggregation.limits import check_limit
 from covote.aggregation.panel.classifier import EMBEDDINGS, Classifier
 from covote.aggregation.panel.crowd import Crowd
 from covote.aggregation.panel.ensemble import Ensemble, assign
 from covote.aggregation.panel.log_scores import LogScores, Scaling
-from covote.aggregation.panel.pooling import Opinions, Pool
+from covote.aggregation.panel.pooling import PRIOR_MEAN, Opinions, Pool
 from covote.aggregation.panel.softmax import softmax
 from covote.aggregation.panel.vote_index import VoteIndex
 from covote.aggregation.panel.worker_confusion import WorkerConfusion
@@ -22,6 +23,7 @@ class Parameters:
     conditions: list[str]
     models: list[str]  # With `EMBEDDINGS` last, if there is a classifier.
     profile_of: Ints  # (worker,)
+    answer_shares: Floats  # (profile, answer) which is all there is to a guesser.
     level_cuts: Floats
     crowd: Crowd
     worker_confusion: WorkerConfusion | None
@@ -30,6 +32,26 @@ class Parameters:
     classifier: Classifier | None
     ensembles: list[Ensemble]  # An item takes the first whose models have all scored it.
     pool: Pool
+
+    def worker_errors(self) -> Floats:
+        """Return the posterior mean of P(answer | class), as (worker, answer, class)."""
+        cells = len(self.workers) * len(self.classes) ** 2
+        check_limit("confusions (workers × classes × classes)", cells, "Use `workers_` instead.")
+        own, crowd = self.worker_confusion, self.crowd
+        attending = own.posterior_mean(crowd) if own else crowd.worker_confusions()
+        attention = crowd.attention[:, None, None]
+        errors = attention * attending + (1 - attention) * self.answer_shares[:, :, None]
+        return np.asarray(errors / errors.sum(axis=1, keepdims=True))[self.profile_of]
+
+    def model_weights(self) -> list[float]:
+        """Return each model's weight in the first ensemble that has it, with what gold added."""
+        weights = dict.fromkeys(self.models, 0.0)
+        for ensemble in reversed(self.ensembles):
+            weights |= {name: ensemble.weight(name) for name in ensemble.models}
+        prior, added = self.pool.coefficients[0], self.pool.coefficients[len(PRIOR_MEAN) :]
+        return [
+            float(prior * one + more) for one, more in zip(weights.values(), added, strict=False)
+        ]
 
     def predict(self, evidence: Evidence) -> Floats:
         """Return the posterior (class, item) of items that took no part in the fit.

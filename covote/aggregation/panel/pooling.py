@@ -19,8 +19,9 @@ SCORES_BESIDE_VOTES = 0.88  # The weight of calibrated scores on an item that al
 PRIOR_MEAN, PRIOR_SD = np.array([1.0, 1.0, 1.0, 0.0]), np.array([0.15, 0.2, 0.2, 0.1])
 MODEL_SD, INTERCEPT_SD = 0.15, 0.15
 WIDTHS = (0.5, 1.5, 4.5)  # Multiples of these priors, averaged by their marginal likelihood.
-STRATIFIED_BELOW = 1e-3  # The p value of the gold's mix of classes.
-MAX_GOLD, STEPS = 20_000, 12
+EXPECTED_SHARES_WEIGHT = 0.1
+STRATIFIED_BELOW = 0.01  # The p value of the gold's mix of classes.
+MAX_GOLD, MAX_CELLS, STEPS = 10_000, 20_000_000, 12
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Pool:
         return logits
 
     def vote_weights(self, opinions: Opinions, more: int = 0) -> tuple[Floats, Floats]:
-        """Return the weights of each item's shared and personal part, after so many `more` votes."""
+        """Return the weights of each item's shared and personal part, after `more` votes."""
         kept, temper = self._discounts(opinions, slice(None), more)
         _, shared, personal, restored = map(float, self.coefficients[: len(PRIOR_MEAN)])
         rest = restored * (1 - kept)
@@ -72,22 +73,30 @@ class Pool:
             return self
         sources, classes = self._sources(opinions, items), len(opinions.prior)
         truth = np.eye(classes, dtype=np.float32)[:, gold[items]]
-        is_stratified = _is_stratified(softmax(self.logits(opinions), overwrite=True), gold != NONE)
+        others = thinned(np.flatnonzero(gold == NONE), MAX_GOLD)
+        rest = self._sources(opinions, thinned(others, MAX_CELLS // (classes * len(sources))))
+        posteriors = [softmax(linear(self.coefficients, part)) for part in (sources, rest)]
+        is_stratified = class_mix_p_value(posteriors[0], posteriors[1]) < STRATIFIED_BELOW
         sd = np.concatenate([PRIOR_SD, [MODEL_SD] * len(opinions.models), [INTERCEPT_SD] * classes])
         modes, evidences = [self.coefficients], []
         for width in WIDTHS:
             prior_sd = width * sd
-            if is_stratified:  # Intercepts then tell of the sampling, so they are free and dropped.
+            if is_stratified:  # Intercepts then tell of the sampling, so they are left free.
                 prior_sd[-classes:] = 2.0
             regression = Regression(sources, truth, self.coefficients, prior_sd)
             modes.append(regression.find_mode(modes[-1], STEPS))
             evidences.append(regression.log_evidence(modes[-1]))
         coefficients = softmax(np.array(evidences)) @ np.array(modes[1:])
         if is_stratified:
-            coefficients[-classes:] = 0
+            logits = [linear(coefficients, part) for part in (sources, rest)]
+            coefficients[-classes:] += _prior_shift(
+                logits[0], logits[1], posteriors[1].mean(axis=1)
+            )
         return replace(self, coefficients=coefficients)
 
-    def _discounts(self, opinions: Opinions, items: Ints | slice, more: int = 0) -> tuple[Floats, Floats]:
+    def _discounts(
+        self, opinions: Opinions, items: Ints | slice, more: int = 0
+    ) -> tuple[Floats, Floats]:
         """Items that were chosen for more votes are hard for models too, so all is tempered."""
         voices = opinions.voices[items]
         overlap = opinions.residual_weight[items] * np.float32(SHARED_AGREEMENT * self.dependence)
@@ -111,11 +120,20 @@ class Pool:
         return sources
 
 
-def _is_stratified(posterior: Floats, is_gold: np.ndarray) -> bool:
-    return class_mix_p_value(posterior[:, is_gold], posterior[:, ~is_gold]) < STRATIFIED_BELOW
+def _prior_shift(sample: Floats, rest: Floats, expected: Floats) -> Floats:
+    """Return what to add to logits that were fitted to a sample, for another mix of classes.
+
+    That mix is found by the EM of Saerens et al. 2002, with a prior around the `expected` shares.
+    """
+    sampled, shares = np.log(softmax(sample).mean(axis=1) + 1e-3), expected + 1e-6
+    for _ in range(30):
+        shift = (np.log(shares) - sampled).astype(np.float32)
+        found = softmax(rest + shift[:, None], overwrite=True).mean(axis=1)
+        shares = (1 - EXPECTED_SHARES_WEIGHT) * found + EXPECTED_SHARES_WEIGHT * expected + 1e-6
+    return np.asarray(np.log(shares) - sampled)
 
 
-def class_mix_p_value(sample: Floats, rest: Floats) -> float:
+def class_mix_p_value(sample: Floats, rest: Floats, repeats: float = 1.0) -> float:
     """Test whether two groups of items have the same mean posterior (class, item), by χ²."""
     classes, (some, others) = len(sample), (sample.shape[1], rest.shape[1])
     if min(some, others) < 2:
@@ -123,7 +141,7 @@ def class_mix_p_value(sample: Floats, rest: Floats) -> float:
     means = sample.mean(axis=1, dtype=float), rest.mean(axis=1, dtype=float)
     mean = (some * means[0] + others * means[1]) / (some + others)
     squares = sum(np.einsum("ki,ki->k", part, part) for part in (sample, rest)) / (some + others)
-    # One more item a class keeps a rare class's lone appearance from deciding.
-    variance = (np.maximum(squares - mean**2, 0) + 1 / some) * (1 / some + 1 / others)
-    statistic = ((means[0] - means[1]) ** 2 / variance).sum() * (1 - 1 / classes)
+    # The added part keeps a rare class's lone appearance from deciding.
+    variance = (np.maximum(squares - mean**2, 0) + 0.25 / some) * (1 / some + 1 / others)
+    statistic = ((means[0] - means[1]) ** 2 / variance).sum() * (1 - 1 / classes) / repeats
     return float(chdtrc(classes - 1, statistic))

@@ -64,7 +64,7 @@ def spread_first_questions(gain: Floats, evidence: Evidence) -> Floats:
     points = features.map.normalised(embeddings.values[np.append(rows, asked)])
     distances = squared_distances(points[: len(rows)], points)
     nearest = distances[:, len(rows) :].min(axis=1, initial=distances.max())
-    distances, order = distances[:, : len(rows)], []
+    distances, order = distances[:, : len(rows)], list[int]()
     for _ in range(min(wanted, len(rows))):
         remaining = np.minimum(distances, nearest).sum(axis=1)
         remaining[order] = np.inf

@@ -77,7 +77,9 @@ class Regression:
                 totals, by_class = means.sum(axis=1), weighted.sum(axis=2)
                 gradient += sign * totals
                 covariance -= means @ means.T
-                covariance[:count, :count] += weighted.reshape(count, -1) @ part.reshape(count, -1).T
+                covariance[:count, :count] += (
+                    weighted.reshape(count, -1) @ part.reshape(count, -1).T
+                )
                 covariance[:count, count:] += by_class
                 covariance[count:, :count] += by_class.T
                 covariance[np.arange(count, size), np.arange(count, size)] += totals[count:]

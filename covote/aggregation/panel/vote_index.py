@@ -1,6 +1,9 @@
 """The votes, arranged for summing over many times."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from covote.aggregation.evidence import Evidence, Floats, Ints
@@ -26,7 +29,7 @@ class VoteIndex:
         self.item = votes.item[order]
         self.worker = votes.worker.astype(np.int32)[order]
         self.profile = profile_of[self.worker]
-        self.label = votes.label.astype(np.int32)[order]
+        self.label: NDArray[Any] = votes.label.astype(np.int32)[order]
         self.cell = self.label * np.intp(self.items) + self.item
         self.answer = self.profile * self.classes + self.label
         self.per_item = np.bincount(self.item, minlength=self.items)

@@ -1,4 +1,4 @@
-"""Each worker's own confusion matrix, with a Dirichlet prior around what `Crowd` expects of them."""
+"""Each worker's own confusion matrix, with a Dirichlet prior around what `Crowd` expects."""
 
 from dataclasses import dataclass
 

@@ -34,6 +34,10 @@ def gold_table(gold: pd.DataFrame | pd.Series | None) -> list[Table]:
     return [_table(gold, "gold", "the columns item and label")]
 
 
+def embedding_table(embeddings: pd.DataFrame) -> Table:
+    return _table(embeddings, "embeddings", "an item column and a column for each feature")
+
+
 def restore_integers(votes: Table, items: pd.DataFrame, probas: pd.DataFrame) -> None:
     """Give results' ids and labels back as integers, where the votes held integers."""
     items.index = probas.index = as_given(votes, "item", items.index)

@@ -12,7 +12,7 @@ from covote.aggregation.report.findings import Source
 from covote.core import plots
 
 COLOURS = {"people": plots.PEOPLE, "model": plots.MODELS, "together": plots.TOGETHER}
-MOST_WORKERS, MOST_NAMED_WORKERS = 300, 40
+MAX_WORKERS, MAX_NAMED_WORKERS = 300, 40
 NUMBERED_UP_TO = 20  # Classes, beyond which a cell is too small for a number.
 
 
@@ -20,11 +20,8 @@ def accuracy_chart(table: pd.DataFrame) -> str:
     with plots.figure(9.5, 0.7 + 0.38 * len(table)) as figure:
         axes, rows = figure.subplots(), np.arange(len(table))
         axes.barh(rows, table["accuracy"], 0.66, color=table["kind"].map(COLOURS).tolist())
-        if "low" in table:
-            axes.hlines(rows, table["low"], table["high"], plots.INK, linewidth=1.2)
-        for row, accuracy, end in zip(
-            rows.tolist(), table["accuracy"], table.get("high", table["accuracy"]), strict=True
-        ):
+        axes.hlines(rows, table["low"], table["high"], plots.INK, linewidth=1.2)
+        for row, accuracy, end in zip(rows.tolist(), table["accuracy"], table["high"], strict=True):
             axes.text(end + 0.008, row, f"{accuracy:.1%}", va="center", fontweight="bold")
         axes.set_yticks(rows, [plots.short(name, 32) for name in table["name"]], color=plots.INK)
         axes.set(xlim=(0, 1.08), ylim=(len(table) - 0.5, -0.5))
@@ -91,9 +88,9 @@ def confusion_chart(source: Source, truth: Ints, classes: Sequence[str], shown: 
 def workers_chart(workers: pd.DataFrame) -> str:
     ranked = workers.sort_values("accuracy", kind="stable")
     ranked = ranked.assign(place=np.arange(1, len(ranked) + 1))
-    evenly = np.linspace(0, len(ranked) - 1, min(len(ranked), MOST_WORKERS)).round().astype(int)
+    evenly = np.linspace(0, len(ranked) - 1, min(len(ranked), MAX_WORKERS)).round().astype(int)
     ranked = ranked.iloc[evenly]
-    named = len(ranked) <= MOST_NAMED_WORKERS
+    named = len(ranked) <= MAX_NAMED_WORKERS
     with plots.figure(9.5, 3.8) as figure:
         axes = figure.subplots()
         for guessing, group in ranked.groupby("guessing"):

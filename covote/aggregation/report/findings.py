@@ -6,16 +6,14 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from scipy.special import betaincinv
 
-from covote.aggregation.evidence import NONE, Evidence, Floats, Ints
-from covote.aggregation.panel.fit import fit_panel
+from covote.aggregation.evidence import NONE, Evidence, Ints
+from covote.aggregation.panel.gold_check import jeffreys_interval
 from covote.aggregation.panel.validation import HeldOut, cross_validate
 from covote.core.progress import progress
 
 BINS = 10
 GOLD_A_CLASS = 5  # With less on average, confusions are counted against the final labels.
-SUSPECT_BELOW = 0.1  # The held-out probability of a gold label.
 
 
 @dataclass(frozen=True)
@@ -36,27 +34,25 @@ class Findings:
     confusions_by_gold: bool
 
 
-def find(evidence: Evidence, probabilities: Floats, labels: Ints) -> Findings:
-    """Compare people, models and both: on held-out gold, or else by the model's own belief."""
-    votes = evidence.votes
-    held_out = cross_validate(evidence, partial(progress, description="Checking against gold"))
+def find(evidence: Evidence, labels: Ints, held_out: HeldOut | None) -> Findings:
+    """Compare people, models and both on held-out gold. Without that, no accuracy is given."""
+    votes, gold = evidence.votes, evidence.random_gold()
+    is_aided = bool(evidence.scores or evidence.embeddings)
     sources = [Source("One person", "people", votes.item, votes.label)]
-    if evidence.scores and len(votes):
-        sources.append(_people_alone(evidence, checked=held_out is not None))
+    if held_out and is_aided and len(votes):
+        sources.append(_people_alone(evidence))
     sources += [
         Source(scores.model, "model", scores.item, scores.values.argmax(axis=1))
         for scores in evidence.scores
     ]
-    name = "Together" if evidence.scores else "All votes together"
+    accuracy = []
     if held_out:
+        name = "Together" if is_aided else "All votes together"
         sources.append(Source(name, "together", held_out.item, held_out.label))
-        accuracy = [_graded(source, evidence.gold, held_out) for source in sources]
-    else:
-        sources.append(Source(name, "together", np.arange(len(labels)), labels))
-        accuracy = [_believed(source, probabilities) for source in sources]
+        accuracy = [_graded(source, gold, held_out) for source in sources]
 
     by_gold = held_out is not None and len(held_out.item) >= GOLD_A_CLASS * len(evidence.classes)
-    truth = evidence.gold if by_gold else labels
+    truth = gold if by_gold else labels
     drawn = [s for s in sources if by_gold or s is sources[0] or s.kind == "model"]
     return Findings(
         held_out=held_out,
@@ -66,18 +62,11 @@ def find(evidence: Evidence, probabilities: Floats, labels: Ints) -> Findings:
     )
 
 
-def _people_alone(evidence: Evidence, checked: bool) -> Source:
-    unaided = replace(evidence, scores=[])
-    if not checked:
-        item = np.unique(evidence.votes.item)
-        label = fit_panel(unaided).label[item]
-    elif held_out := cross_validate(
-        unaided, partial(progress, description="Checking people alone")
-    ):
-        item, label = held_out.item, held_out.label
-    else:
-        item = label = np.empty(0, np.intp)
-    return Source("People alone", "people", item, label)
+def _people_alone(evidence: Evidence) -> Source:
+    unaided = replace(evidence, scores=[], embeddings=None)
+    if held_out := cross_validate(unaided, partial(progress, description="Checking people alone")):
+        return Source("People alone", "people", held_out.item, held_out.label)
+    return Source("People alone", "people", np.empty(0, np.intp), np.empty(0, np.intp))
 
 
 def _graded(source: Source, gold: Ints, held_out: HeldOut) -> dict[str, object]:
@@ -88,7 +77,7 @@ def _graded(source: Source, gold: Ints, held_out: HeldOut) -> dict[str, object]:
     # An item's votes err together, so the interval counts items rather than votes.
     items = np.unique(item)
     accuracy = float((source.label[graded] == gold[item]).mean())
-    low, high = interval(np.array(accuracy * len(items)), np.array(len(items)))
+    low, high = jeffreys_interval(np.array(accuracy * len(items)), np.array(len(items)))
     return {
         "name": source.name,
         "kind": source.kind,
@@ -100,38 +89,16 @@ def _graded(source: Source, gold: Ints, held_out: HeldOut) -> dict[str, object]:
     }
 
 
-def _believed(source: Source, probabilities: Floats) -> dict[str, object]:
-    if not len(source.item):
-        return {}
-    return {
-        "name": source.name,
-        "kind": source.kind,
-        "items": len(np.unique(source.item)),
-        "accuracy": probabilities[source.item, source.label].mean(),
-    }
-
-
-def interval(right: Floats, of: Floats) -> tuple[Floats, Floats]:
-    """Return Jeffreys' 95% interval for a share."""
-    low, high = (betaincinv(right + 0.5, of - right + 0.5, tail) for tail in (0.025, 0.975))
-    return np.minimum(low, right / of), np.maximum(high, right / of)
-
-
 def calibration(held_out: HeldOut) -> pd.DataFrame:
     """Return `items`, `stated`, `right`, `low` and `high` for each tenth of probability in use."""
     table = pd.DataFrame({"stated": held_out.probability, "right": held_out.right})
     groups = table.groupby(np.minimum(held_out.probability * BINS, BINS - 1).astype(int))
     bins = groups.mean().assign(items=groups.size())
-    low, high = interval(groups["right"].sum().to_numpy(), np.asarray(groups.size(), float))
+    low, high = jeffreys_interval(
+        groups["right"].sum().to_numpy(), np.asarray(groups.size(), float)
+    )
     return bins.assign(low=low, high=high)
 
 
 def calibration_error(bins: pd.DataFrame) -> float:
     return float(np.average((bins["stated"] - bins["right"]).abs(), weights=bins["items"]))
-
-
-def suspects(held_out: HeldOut) -> Ints:
-    """Return the entries whose gold the other evidence speaks against, the clearest first."""
-    wrong = (held_out.label != held_out.truth) & (held_out.truth_probability < SUSPECT_BELOW)
-    found = np.flatnonzero(wrong & (held_out.probability > 0.5))
-    return found[np.argsort(held_out.truth_probability[found], kind="stable")]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from covote.aggregation.evidence import NONE, Evidence, Floats, Ints
 from covote.aggregation.panel import Panel
-from covote.aggregation.panel.validation import HeldOut
+from covote.aggregation.panel.validation import HeldOut, suspects
 from covote.aggregation.report import charts
 from covote.aggregation.report.findings import (
     Findings,
@@ -17,13 +17,12 @@ from covote.aggregation.report.findings import (
     calibration,
     calibration_error,
     find,
-    suspects,
 )
 from covote.aggregation.report.page import write_page
 from covote.aggregation.report.pictures import thumbnail
-from covote.core.errors import counted, some
+from covote.core.errors import some
 
-MOST_CARDS, MOST_WORKERS, MOST_CLASSES, MOST_MATRICES = 18, 15, 30, 8
+MAX_CARDS, MAX_WORKERS, MAX_CLASSES, MAX_MATRICES = 18, 15, 30, 8
 SURE = 0.9
 ENOUGH_GOLD = 100  # With less, the report warns that its check is rough.
 UNEVEN_GOLD = (
@@ -49,12 +48,14 @@ def write_report(
     panel: Panel,
     pictures: Mapping[str, Path],
     simulated: Sequence[str],
-) -> str:
-    """Write one HTML file that needs nothing beside it, and return its verdict as a sentence."""
+    has_sample: bool,
+) -> None:
+    """Write one HTML file that needs nothing beside it."""
     probabilities = panel.probas_.to_numpy()
     labels = panel.probas_.columns.get_indexer(pd.Index(panel.labels_))
-    findings = find(evidence, probabilities, labels)
-    held_out, workers = findings.held_out, panel.workers_
+    check, workers = panel.check(), panel.workers_
+    held_out, findings = check.trusted, find(evidence, labels, check.trusted)
+    wrong = suspects(evidence, check.held_out) if check.held_out else np.empty(0, np.intp)
     stated = panel.items_["probability"].to_numpy()
     open_items = np.flatnonzero(evidence.gold == NONE)
 
@@ -66,7 +67,7 @@ def write_report(
     def gold_cards(held: HeldOut, ranked: Ints) -> list[Card]:
         classes = np.column_stack([held.label, held.truth])
         shares = np.column_stack([held.probability, held.truth_probability])
-        return [card(held.item[at], classes[at], shares[at]) for at in ranked[:MOST_CARDS]]
+        return [card(held.item[at], classes[at], shares[at]) for at in ranked[:MAX_CARDS]]
 
     doubtful, suspect, bins = [], [], None
     for item in _most_doubtful(evidence, stated):
@@ -74,25 +75,30 @@ def write_report(
         doubtful.append(card(item, top.tolist(), probabilities[item, top].tolist()))
     if held_out:
         bins = calibration(held_out)
-        suspect = gold_cards(held_out, suspects(held_out))
+    if check.held_out:
+        suspect = gold_cards(check.held_out, wrong)
         if not len(open_items):
-            stated = held_out.probability
-            doubtful = gold_cards(held_out, np.argsort(stated, kind="stable"))
-    shown, verdict = _most_confused(findings, len(evidence.classes)), _verdict(findings)
+            stated = check.held_out.probability
+            doubtful = gold_cards(check.held_out, np.argsort(stated, kind="stable"))
+    shown, shares = _most_confused(findings, len(evidence.classes)), panel.class_shares_
     write_page(
         path,
         "panel.html",
         simulated=simulated,
-        warning=UNEVEN_GOLD if evidence.adaptive else "",
+        warning=UNEVEN_GOLD if evidence.adaptive and held_out else "",
         evidence=evidence,
         findings=findings,
-        verdict=verdict,
+        check=check,
+        has_sample=has_sample,
+        notes=panel.notes_,
+        shares=list(shares.nlargest(MAX_CLASSES, "share").itertuples()),
+        models=list(panel.models_.itertuples()),
         rough=held_out is not None and len(held_out.item) < ENOUGH_GOLD,
         open_items=len(open_items),
         sure_from=SURE,
         sure=int((stated[open_items] >= SURE).sum()),
         accuracy=findings.accuracy.to_dict("records"),
-        accuracy_chart=charts.accuracy_chart(findings.accuracy),
+        accuracy_chart=held_out and charts.accuracy_chart(findings.accuracy),
         calibration_chart=bins is not None and charts.calibration_chart(bins),
         calibration_error=bins is not None and calibration_error(bins),
         sureness_chart=charts.sureness_chart(stated[open_items] if len(open_items) else stated),
@@ -103,29 +109,17 @@ def write_report(
         classes_shown=len(shown),
         workers_chart=len(workers) and charts.workers_chart(workers),
         guessing=int(workers["guessing"].sum()),
-        workers=list(workers.nsmallest(MOST_WORKERS, "accuracy").itertuples()),
+        workers=list(workers.nsmallest(MAX_WORKERS, "accuracy").itertuples()),
         doubtful=doubtful,
         suspect=suspect,
-        suspects=len(suspects(held_out)) if held_out else 0,
-    )
-    return verdict
-
-
-def _verdict(findings: Findings) -> str:
-    if findings.held_out is None:
-        return "The probabilities are unchecked, as no item with votes or scores has a gold label."
-    ours = findings.accuracy.iloc[-1]
-    return (
-        f"Cross-validated on {counted(int(ours['items']), 'gold item')}, {ours['accuracy']:.1%} of "
-        f"the labels are right (95% interval {ours['low']:.1%} to {ours['high']:.1%}); "
-        f"Covote expected {findings.held_out.probability.mean():.1%}."
+        suspects=len(wrong),
     )
 
 
 def _most_doubtful(evidence: Evidence, stated: Floats) -> list[int]:
     """An item that nobody has looked at is no puzzle, so those come last."""
     ranked = np.argsort(stated + ~evidence.seen(), kind="stable")
-    return [int(item) for item in ranked[evidence.gold[ranked] == NONE][:MOST_CARDS]]
+    return [int(item) for item in ranked[evidence.gold[ranked] == NONE][:MAX_CARDS]]
 
 
 def _tally(evidence: Evidence, item: int) -> str:
@@ -143,9 +137,9 @@ def _most_confused(findings: Findings, classes: int) -> Ints:
     for source, truth in findings.confusions:
         wrong = (truth != NONE) & (truth != source.label)
         errors += np.bincount(np.append(truth[wrong], source.label[wrong]), minlength=classes)
-    return np.sort(np.argsort(-errors, kind="stable")[:MOST_CLASSES])
+    return np.sort(np.argsort(-errors, kind="stable")[:MAX_CLASSES])
 
 
 def _first_and_last(matrices: list[tuple[Source, Ints]]) -> list[tuple[Source, Ints]]:
     """Where there are too many, models give way to the combined result, which comes last."""
-    return matrices[:-1][: MOST_MATRICES - 1] + matrices[-1:]
+    return matrices[:-1][: MAX_MATRICES - 1] + matrices[-1:]
