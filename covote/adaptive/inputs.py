@@ -24,7 +24,11 @@ class ModelInputs:
     fold: Ints  # of the audit
     notices: list[str]
 
-    def with_answers(self, responses: pd.DataFrame) -> Evidence:
+    def votes_among(self, responses: pd.DataFrame) -> pd.DataFrame:
+        """Leave out the answers that name no class, such as "can't tell"."""
+        return responses[responses["label"].isin(self.evidence.classes)]
+
+    def with_votes(self, responses: pd.DataFrame) -> Evidence:
         participants = responses["participant_id"].to_numpy(np.intp)
         workers, worker = np.unique(participants, return_inverse=True)
         rating = pd.Index(CONFIDENCES).get_indexer(pd.Index(responses["confidence"]))

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import zip_longest
 
 import numpy as np
@@ -21,6 +21,7 @@ from covote.study.folder import Study
 ROWS_A_WRITE, PAUSE_SECONDS = 500, 0.02
 # Held to a balanced study's votes, doubtful items could not use what the easy ones save.
 EXTRA_ROOM = 2
+AFTER_ABSTENTION = 0.3  # Of its priority, since the next person may not be able to tell either.
 
 
 class Refitter:
@@ -87,7 +88,11 @@ class Refitter:
     def _queues(
         self, inputs: ModelInputs, answers: pd.DataFrame, predicted: HeldOutPredictions
     ) -> list[Entry]:
-        design, evidence = self._study.settings.design, inputs.with_answers(answers)
+        design, voted = self._study.settings.design, inputs.votes_among(answers)
+        abstained = answers["item_id"].drop(voted.index).to_numpy(np.intp)
+        fading = AFTER_ABSTENTION ** np.bincount(abstained, minlength=len(inputs.fold))
+        predicted = replace(predicted, priority=predicted.priority * fading)
+        answers, evidence = voted, inputs.with_votes(voted)
         rng = np.random.default_rng([design.seed, len(answers)])
         on_gold = (answers["asked"] == Asked.GOLD).to_numpy()
         probed = evidence.votes.item[on_gold | (answers["asked"] == Asked.RANDOM).to_numpy()]
@@ -116,5 +121,6 @@ class Refitter:
 
 
 def _predict(inputs: ModelInputs, answers: pd.DataFrame) -> HeldOutPredictions:
+    answers = inputs.votes_among(answers)
     on_gold = (answers["asked"] == Asked.GOLD).to_numpy()
-    return predict_held_out(inputs.with_answers(answers), inputs.fold, on_gold)
+    return predict_held_out(inputs.with_votes(answers), inputs.fold, on_gold)

@@ -66,7 +66,7 @@ def score(folder, truth, unsure=()):
         1, 2, (120, 3)
     )
     table.loc[list(unsure)] = 1.0
-    table.to_csv(folder / "scores" / "simulated.csv")
+    table.div(table.sum(axis=1), axis=0).to_csv(folder / "scores" / "simulated.csv")
 
 
 def dealt(participation, token):
@@ -190,7 +190,7 @@ def test_meeting_the_target_closes_recruiting_and_lets_those_at_work_finish(
             break
     assert 3 <= number < 9
     assert found.estimates[-2].low < 0.6 <= found.estimates[-1].low
-    assert found.estimates[-1].cents == 600 * (number + 1)
+    assert found.estimates[-1].cents == study.settings.pay.finished * (number + 1)
     assert study.launch().state == "closed"
     with pytest.raises(ClosedError):
         participation.enter("late")

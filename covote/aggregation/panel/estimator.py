@@ -254,10 +254,10 @@ class Panel:
         sets = shares.prediction_sets(self.probas_.to_numpy(), held_out, coverage)
         return self._marked(pd.DataFrame(sets, self.probas_.index, self.classes_))
 
-    def check(self, watch: Watch = iter) -> GoldCheck:
+    def check(self, watch: Watch | None = None) -> GoldCheck:
         """Cross-validate on the random gold, once. The result's `verdict` is a sentence."""
         if self._check is None:
-            self._check = check_gold(self._fitted, watch)
+            self._check = check_gold(self._fitted, watch or iter)
             if self._check.objection:
                 self.notes_.append(_UNCHECKED.format(self._check.objection))
         return self._check
