@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 from covote.monitoring.monitor import Monitor
+from covote.monitoring.prospect import Supply, prospect_of
 from covote.operations.exclusion import set_exclusion
 from covote.payment.statement import totals
 from covote.standins.prolific.api import ProlificStandIn
@@ -122,6 +123,11 @@ def test_the_time_left_is_given_only_while_people_can_come(folder, opened, clock
         assert prospect().startswith("1 minute")
         market.campaign.postings.stop(for_good=False)
         assert prospect().startswith("Paused")
+
+
+def test_a_study_that_met_its_target_early_is_not_called_done(participation):
+    finishers = [person(participation, finish(participation, "ann"))]
+    assert prospect_of(Supply(), 11, finishers, target_met=True, now=0).headline == "Stopped"
 
 
 def test_a_spent_budget_and_surplus_votes_are_shown(covote, folder, opened):

@@ -136,10 +136,11 @@ def test_the_marked_sheet_is_handed_back(study, participation, me):
 
     finish(participation, "ann"), finish(participation, "bob")
     me.do("pay/review")
-    me.do("pay/confirm", proposal=me.proposal)
+    assert "Download the payout sheet" in me.do("pay/confirm", proposal=me.proposal)
     sheet = pd.read_csv(io.BytesIO(me.get("pay/sheet").data), index_col=0)
     assert "The uploaded sheet, row 2" in hand_back(sheet.assign(paid="soon"))
     assert "Record $6.00 as paid by hand?" in hand_back(marked := sheet.assign(paid=["Yes", ""]))
+    assert "Download the payout sheet" not in me.read("pay")
     assert totals(study).paid == 0
     assert "$6.00 is still due" in me.do("pay/confirm", proposal=me.proposal)
     assert "marks no payment that is not recorded" in hand_back(marked)
