@@ -49,7 +49,9 @@ def busy(covote, folder, participation):
 def test_a_backup_of_a_running_study_restores(covote, folder, busy, server, opened, tmp_path):
     covote("backup", folder, "--out", tmp_path / "backup")
     restored = opened(tmp_path / "backup")
-    assert contents(restored) == contents(server.participation.study)
+    copied = contents(restored)
+    assert copied["facts"].pop(0)[0] == "backup"  # the mark that keeps it from paying
+    assert copied == contents(server.participation.study)
     assert answer(Participation(restored), busy) == TRIALS
     assert len(votes(server.participation.study)) == TRIALS + 2
     assert "already exists" in covote("backup", folder, "--out", tmp_path / "backup", code=2).err

@@ -23,7 +23,7 @@ def add_routes(site: Site) -> None:
 
     @site.blueprint.get("/pay")
     def pay() -> str:
-        return site.render("pay", False, job, has_sheet=(study.folder / SHEET).exists())
+        return site.render("pay", False, job, sheet=study.folder / SHEET)
 
     @site.blueprint.get("/pay/sheet")
     def payout_sheet() -> Response:

@@ -26,8 +26,8 @@ def add_routes(site: Site) -> None:
 
     @site.blueprint.get("/recruiting")
     def recruiting() -> str:
-        has_links = (study.folder / SHEET).exists()
-        return site.render("recruiting", False, job, has_links=has_links, claim_hours=CLAIM_HOURS)
+        sheet = study.folder / SHEET
+        return site.render("recruiting", False, job, sheet=sheet, claim_hours=CLAIM_HOURS)
 
     @site.blueprint.get("/recruiting/links")
     def links() -> Response:
