@@ -10,12 +10,14 @@ import pandas as pd
 from covote.aggregation.evidence import NONE, Evidence, Ints, Scores
 from covote.aggregation.reading import ReadingOptions, Table, gather, no_votes, read_scores
 from covote.aggregation.reading.embeddings import embedding_rows, read_embeddings, with_embeddings
-from covote.core.errors import InputError
+from covote.core.errors import InputError, counted, some
+from covote.core.shell import quoted
 from covote.core.tables import read_table
 from covote.study.design import stored_design, stored_items
 from covote.study.export import collect
 from covote.study.files.embeddings import embeddings_file
 from covote.study.files.manifest import GOLD
+from covote.study.files.origins import DIGEST, read_origins
 from covote.study.files.scores import score_files
 from covote.study.folder import Study
 from covote.study.tasks import task_of
@@ -61,7 +63,7 @@ def collected_evidence(
     named = {role: role for role in ("item", "worker", "label")}
     evidence = gather(
         replace(table, named=named, where=reading.where),
-        [read_scores(path, reading) for path in scored],
+        [_own_scores(study.folder, path, reading) for path in scored],
         [_gold_table(study, collected.gold), *more_gold],
         classes=[*collected.design.classes, *reading.classes],
         items=collected.items["name"].tolist(),
@@ -130,8 +132,9 @@ def with_study_embeddings(
 
 
 def study_scores(path: Path, items: list[str], classes: list[str]) -> list[Scores]:
-    """Read a score file as `covote aggregate` does, and code it by these items and classes."""
-    read = gather(no_votes(), [read_scores(path)], classes=classes, items=items)
+    """Read a file of a study's `scores/` as `aggregate` does, coded by these items and classes."""
+    table = _own_scores(path.parent.parent, path, ReadingOptions())
+    read = gather(no_votes(), [table], classes=classes, items=items)
     ids, columns = _places(read.items, items), _places(classes, read.classes)
     found = []
     for scores in read.scores:
@@ -142,6 +145,23 @@ def study_scores(path: Path, items: list[str], classes: list[str]) -> list[Score
             values /= values.sum(axis=1, keepdims=True)
             found.append(Scores(scores.model, ids[scores.item[ours]], values))
     return found
+
+
+def _own_scores(folder: Path, path: Path, reading: ReadingOptions) -> Table:
+    """Scores that were made from a folder of pictures are matched to items by content."""
+    table = read_scores(path, reading)
+    if DIGEST not in table.cells:
+        return table
+    cells, foreign = read_origins(folder).own_scores(table.cells)
+    if not foreign:
+        return replace(table, cells=cells)
+    pictures = f"{counted(len(foreign), 'picture')} that the study lacks: {some(foreign, 3)}"
+    if cells.empty:
+        raise InputError(
+            f"{path} has only scores for {pictures}. Their content differs, whatever they are "
+            f"called. Score the study itself: `covote score {quoted(folder)}`."
+        )
+    return replace(table, cells=cells, notes=[*table.notes, f"{path}: left out {pictures}."])
 
 
 def _gold_table(study: Study, gold: pd.DataFrame) -> Table:

@@ -9,11 +9,13 @@ import pytest
 import torch
 from PIL import Image
 
+from covote.core.errors import InputError
 from covote.imaging.loading import load_square
 from covote.ml.batches import as_batch
 from covote.ml.checkpoints import load_network, save_checkpoint
 from covote.ml.network import Network, class_logits
 from covote.ml.preprocessing import Preprocessing
+from covote.operations.inputs import read_inputs
 from tests.imaging.files import cells, write_tiff
 from tests.studies import picture
 
@@ -87,6 +89,27 @@ def test_without_noise_training_takes_pictures_of_any_shape(finetune, photos, tm
     finetune("--noise", "off", "--new-head", "--epochs", 2)
     assert not load_network(str(tmp_path / "run")).preparation.crop
     assert pd.read_csv(tmp_path / "run" / "validation.csv")["accuracy"].iloc[-1] == 1
+
+
+def test_scores_follow_the_picture_and_not_its_name(covote, scores, tiny, tmp_path):
+    for month, seeds in (("january", [0, 1]), ("february", [2, 3]), ("both", [3, 0])):
+        (tmp_path / month).mkdir()
+        for number, seed in enumerate(seeds):
+            picture(seed).save(tmp_path / month / f"IMG_000{number}.jpg")
+    study = tmp_path / "study"
+    covote(
+        "init", study, "--unlabelled", tmp_path / "january", "--classes", "cat,dog", "--no-check"
+    )
+    assert scores(tmp_path / "february", tiny)["file"].iloc[0] == str(
+        tmp_path / "february/IMG_0000.jpg"
+    )
+    with pytest.raises(InputError, match="2 pictures that the study lacks"):
+        read_inputs(study, [tmp_path / "scores.csv"], None, needs_votes=False)
+    wanted = scores(tmp_path / "both", tiny).loc["IMG_0001", "cat"]
+    read = read_inputs(study, [tmp_path / "scores.csv"], None, needs_votes=False).evidence
+    assert [read.items[item] for item in read.scores[0].item] == ["IMG_0000"]
+    assert read.scores[0].values[0, read.classes.index("cat")] == pytest.approx(wanted)
+    assert "left out 1 picture" in " ".join(read.notes)
 
 
 def test_a_network_sees_twelve_bits_as_people_do(scores, tiny, tmp_path):

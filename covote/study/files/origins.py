@@ -75,7 +75,8 @@ class Origins:
         stimuli = (source_path(self.folder / "stimuli" / file) for file in self.sources[FILE])
         items = scores[DIGEST].map(dict(zip(single[DIGEST], single.index, strict=True)))
         items = items.fillna(scores[FILE].map(dict(zip(stimuli, self.sources.index, strict=True))))
-        own = scores.assign(item=items)[items.notna() & ~items.duplicated()]
+        own = scores.assign(item=items)[items.notna()]
+        own = own.drop_duplicates(["item", "model"] if "model" in own else "item")
         unused = scores[FILE].isin([*self.returned[FILE], *self.left_out[FILE]])
         return own.drop(columns=[FILE, DIGEST]), scores[FILE][items.isna() & ~unused].tolist()
 
