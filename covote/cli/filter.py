@@ -17,6 +17,7 @@ from covote.ml.defaults import BACKBONE
 
 if TYPE_CHECKING:
     from covote.operations.filtering import PendingRound
+    from covote.study.files.rounds import RoundStatus
     from covote.study.folder import Study
 
 
@@ -65,17 +66,19 @@ def init(
     from covote.operations.networks import require_torch
 
     require_torch()
-    from covote.filtering.create import FilteringRecipe, create_study
+    from covote.filtering.create import FilteringRecipe
+    from covote.operations.filtering import make_filtering_study
 
     recipe = FilteringRecipe(
         images, unlabelled, method.value, model, not no_check, trials, seed, crop, allow_blank
     )
-    gathered = create_study(study, recipe)
-    known = int((gathered.labels >= 0).sum())
+    made = make_filtering_study(study, recipe)
     typer.echo(
-        f"Wrote the study {study}: {len(gathered.classes)} classes, "
-        f"{counted(known, 'expert label')} and a pool of {len(gathered.images) - known:,}."
+        f"Wrote the study {study}: {made.classes} classes, "
+        f"{counted(made.expert_labels, 'expert label')} and a pool of {made.pool:,}."
     )
+    for note in made.notes:
+        typer.echo(note)
     typer.echo(
         f"Next: edit {study / 'consent.md'}, then `covote filter round {quoted(study)}` opens "
         "the first round. With --test-runs, it opens one to rehearse."
@@ -98,7 +101,7 @@ def next_round(
 
     require_torch()
     from covote.filtering.planning import Ended
-    from covote.operations.filtering import PendingRound, proposing_round
+    from covote.operations.filtering import PendingRound, proposing_round, status_of_rounds
     from covote.study.folder import open_study
 
     flag = " --test-runs" * test_runs
@@ -109,11 +112,9 @@ def next_round(
                 if not (yes or test_runs):
                     typer.confirm("Go ahead?", abort=True)
                 typer.echo(f"Wrote its questions in {found.carry_out()}.")
-                waiting, places = found.places, found.earlier_places + found.places
             else:
-                waiting, places = found.places - found.filled, found.places
-                typer.echo(f"Round {found.rounds} is open: {waiting:,} more must finish.")
-            step = _how_to_fill(opened, test_runs, waiting, places)
+                typer.echo(found.unfinished)
+            step = _how_to_fill(opened, test_runs, status_of_rounds(opened, test_runs))
         typer.echo(f"Next: {step}, then `covote filter round {quoted(study)}{flag}` again.")
     except Ended as reason:
         typer.echo(f"{reason} No round was opened.")
@@ -160,18 +161,23 @@ def _show(study: "Study", found: "PendingRound", test_run: bool) -> None:
         f"them hidden, for {counted(found.places, 'participant')}."
     )
     each, cost, total = (
-        money(count * found.place_cost, settings.pay.currency)
-        for count in (1, found.places, found.places + found.earlier_places)
+        money(cents, settings.pay.currency)
+        for cents in (found.place_cost, found.cost, found.cost_of_all_rounds)
     )
+    if found.fillers:
+        typer.echo(
+            f"  Fillers: {found.fillers:,}. They only make up a participant's "
+            f"{counted(settings.design.trials, 'trial')}, and are paid like the rest."
+        )
     fees = "with list-price fees" if settings.recruit.service else "before any fees"
     verb = "With real participants it would cost" if test_run else "It costs"
     typer.echo(f"  {verb} up to {cost} {fees}, at {each} each; all rounds so far, {total}.")
 
 
-def _how_to_fill(study: "Study", test_run: bool, waiting: int, places: int) -> str:
+def _how_to_fill(study: "Study", test_run: bool, status: "RoundStatus") -> str:
     folder = quoted(study.folder)
     if test_run:
-        return f"`covote rehearse {folder} --participants {waiting}`"
+        return f"`covote rehearse {folder} --participants {sum(status.waiting.values())}`"
     if study.launch():
-        return f"`covote recruit extend {folder} --places {places}`"
+        return f"`covote recruit extend {folder} --places {status.places}`"
     return f"`covote serve {folder}` and `covote recruit launch {folder}`"

@@ -8,12 +8,9 @@ import typer
 from covote.cli.inputs import OutFolder
 from covote.cli.networks import BackboneName, Device
 from covote.cli.options import Seed
-from covote.core.errors import InputError
-from covote.core.files import output_folder
 from covote.core.money import to_cents
+from covote.filtering.simulation.assumptions import ACCEPT_RIGHT, ACCEPT_WRONG
 from covote.ml.defaults import BACKBONE
-
-ACCEPT_RIGHT, ACCEPT_WRONG = 0.8, 0.3
 
 
 def _share(value: float | None) -> float | None:
@@ -54,6 +51,14 @@ def simulate(
             metavar="F", callback=_share, help=f"And of wrong ones. [default: {ACCEPT_WRONG}]"
         ),
     ] = None,
+    err_together: Annotated[
+        float,
+        typer.Option(
+            metavar="F",
+            callback=_share,
+            help="The share of answers that the picture fixes, alike for all workers.",
+        ),
+    ] = 0,
     pilot: Annotated[
         Path | None, typer.Option(metavar="STUDY", help="Take the rates from a filtering study.")
     ] = None,
@@ -74,42 +79,36 @@ def simulate(
     Example:
       covote filter simulate --images birds --out simulation
     """
-    if pilot and (accept_right is not None or accept_wrong is not None):
-        raise InputError("--pilot gives the workers' rates. Drop --accept-right, --accept-wrong.")
-    if not all(costs := [to_cents(answer_cost), to_cents(expert_cost)]):
-        raise InputError("--answer-cost and --expert-cost must each be at least 0.01.")
     from covote.operations.networks import require_torch
 
     require_torch()
-    from covote.filtering.simulation.report import summarise, write_report
     from covote.filtering.simulation.run import Simulation
     from covote.filtering.simulation.workers import SimulatedWorkers
+    from covote.operations.filter_simulation import write_simulation
     from covote.study.settings.filter import FilterSettings
 
-    if pilot:
-        workers = SimulatedWorkers.like_pilot(pilot)
-    else:
-        workers = SimulatedWorkers.accepting(
-            ACCEPT_RIGHT if accept_right is None else accept_right,
-            ACCEPT_WRONG if accept_wrong is None else accept_wrong,
-        )
-    settings = FilterSettings(model=model, rounds=rounds, threshold=threshold)
     simulation = Simulation(
-        images, foreign, per_class, splits, workers, settings, costs[0], costs[1], seed
+        images=images,
+        foreign=foreign,
+        per_class=per_class,
+        splits=splits,
+        workers=SimulatedWorkers.assumed(accept_right, accept_wrong, pilot, err_together),
+        settings=FilterSettings(model=model, rounds=rounds, threshold=threshold),
+        answer_cost=to_cents(answer_cost),
+        expert_cost=to_cents(expert_cost),
+        seed=seed,
     )
-    with output_folder(out, ["methods.csv", "splits.csv", "report.html"]) as draft:
-        steps, setup = simulation.run(device)
-        write_report(simulation, steps, setup, draft)
-    typer.echo(f"SIMULATED DATA. {workers.note}\n{setup}")
+    found = write_simulation(simulation, out, device)
+    typer.echo(f"SIMULATED DATA. {simulation.workers.note}\n{found.setup}")
     typer.echo(f"  {'method':<17}{'accuracy':>8}{'95% interval':>18}{'answers':>9}{'cost':>12}")
-    for row in summarise(steps).to_dict("records"):
+    for row in found.methods.to_dict("records"):
         interval = f"{row['accuracy_low']:.1%} to {row['accuracy_high']:.1%}"
         cost = f"${row['cost']:,.2f}"
         typer.echo(
             f"  {row['method']:<17}{row['accuracy']:>8.1%}{interval:>18}"
             f"{row['answers']:>9,.0f}{cost:>12}"
         )
-    typer.echo(f"Wrote methods.csv, splits.csv and report.html in {out}.")
+    typer.echo(f"{found.honesty}\nWrote {', '.join(found.names)} in {out}.")
     typer.echo(
         f"Next: open {out / 'report.html'} in a browser. `covote filter init` makes a study."
     )

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from functools import lru_cache, partial
 
+import numpy as np
 import pandas as pd
 
 from covote.core.progress import progress
-from covote.filtering.methods.dataset import UNKNOWN
+from covote.filtering.methods.dataset import right_answers
 from covote.filtering.planning import Question, TrialList
 from covote.filtering.record import Record
 from covote.filtering.sheets import Mask, write_sheet
@@ -16,7 +17,6 @@ from covote.imaging.threads import ahead
 from covote.ml import explanations
 from covote.study.files.rounds import add_round, round_folder, round_name, write_listing
 from covote.study.settings.filter import FilterSettings
-from covote.study.tasks.filtering import AGREE, DISAGREE
 
 KEPT_TILES = 100
 
@@ -29,6 +29,8 @@ def open_round(record: Record, trained: Trained, trial_lists: list[TrialList]) -
         for slot, trial_list in enumerate(trial_lists, 1)
         for question in trial_list
     ]
+    pictures, proposals = np.transpose([(one.picture, one.proposal) for _, one in asked])
+    gold = right_answers(record.labels[pictures], proposals)
     tile = lru_cache(KEPT_TILES)(lambda picture: load_picture(record.files[picture]))
 
     with round_folder(study, number, record.test_run) as draft:
@@ -39,14 +41,12 @@ def open_round(record: Record, trained: Trained, trial_lists: list[TrialList]) -
             groups = [list(map(tile, group)) for group in question.groups]
             mask = explain(question, query.size, trained, settings)
             write_sheet(draft / f"{serial}.jpg", query, mask, groups, settings.examples)
-            truth = record.labels[question.picture]
-            right = AGREE if truth == question.proposal else DISAGREE
             return {
                 "item": f"{round_name(number, record.test_run)}-{serial}",
                 "image": record.names[question.picture],
                 "file": f"{serial}.jpg",
                 "share": slot,
-                "gold": "" if truth == UNKNOWN else right,
+                "gold": gold[at],
                 "proposal": classes[question.proposal],
                 "probability": round(question.class_posterior[question.proposal], 4),
                 "filler": int(question.filler),

@@ -44,7 +44,7 @@ def refuse_if_ended(record: Record) -> None:
     if done >= settings.rounds:
         raise Ended(f"The limit of {counted(settings.rounds, 'round')} is reached.")
     last = record.answers[record.answers["round"] == done]
-    if done and paper.accepted(record.labels, last).empty:
+    if done and paper.accepted(last).empty:
         raise Ended(f"Round {done} accepted nothing.")
     pool, trials = int((record.labels == UNKNOWN).sum()), record.study.settings.design.trials
     if not pool:
@@ -87,10 +87,11 @@ def plan_round(record: Record, trained: Trained, affordable: float) -> list[Tria
     # Going round the queue fills the last trial list, and puts no picture in it twice.
     ranks = np.resize(rng.permutation(min(count * size, len(queue.pictures))), count * size)
     fillers = (ranks >= queue.wanted) | (np.arange(len(ranks)) >= len(queue.pictures))
+    earlier = record.round_status.places // design.votes_per_item
     fit = softmax(trained.logits(), axis=1)[np.arange(len(record.labels)), record.labels]
 
-    def trial_list(pictures: list[int], filler: list[bool]) -> TrialList:
-        probed, proposals = hidden.draw(probes, rng)
+    def trial_list(number: int, pictures: list[int], filler: list[bool]) -> TrialList:
+        probed, proposals = hidden.draw(probes, rng, (earlier + number) * probes)
         # Were a hidden query also among their examples, a participant could tell it from the rest.
         labels = record.labels.copy()
         labels[probed] = UNKNOWN
@@ -117,14 +118,14 @@ def plan_round(record: Record, trained: Trained, affordable: float) -> list[Tria
         ]
 
     rows = queue.pictures[ranks].reshape(count, size).tolist()
-    return list(map(trial_list, rows, fillers.reshape(count, size).tolist()))
+    return list(map(trial_list, range(count), rows, fillers.reshape(count, size).tolist()))
 
 
 def _queue(record: Record, trained: Trained, rng: np.random.Generator) -> tuple[Queue, int]:
     """Also how many of its pictures to ask about, budget permitting."""
     settings, dataset = record.study.settings.filter, trained.dataset
     if trained.posterior:
-        queue = evidence.queue(dataset, trained.posterior)
+        queue = evidence.queue(dataset, record.answers, trained.posterior)
         return queue, math.ceil(queue.wanted * (1 if settings.budget_answers else USUAL_SHARE))
     given = paper.labels(dataset, record.answers, settings)
     queue = paper.queue(dataset, given, trained.logits(), settings, rng)

@@ -51,7 +51,7 @@ class Record:
             stands = round_status(connection, test_run)
         collected = collect(study, test_run)
         votes = collected.votes.loc[collected.votes["counted"] == 1, VOTE_COLUMNS]
-        asked = read_rounds(study, test_run).reindex(columns=["item", "filler", "round"])
+        asked = read_rounds(study, test_run).reindex(columns=["item", "filler", "gold", "round"])
         answers = votes.rename(columns={"label": "answer"}).merge(asked, on="item")
         answers = answers.sort_values("item", kind="stable", ignore_index=True)
         answers = answers.assign(

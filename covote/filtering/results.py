@@ -5,23 +5,22 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from covote.aggregation.proportions import with_accuracy
 from covote.aggregation.report.page import write_page
 from covote.core.plots import LINE, MODELS, PEOPLE, QUIET, TOGETHER, data_url, figure, svg
 from covote.core.progress import progress
 from covote.core.tables import write_table
-from covote.filtering.methods import evidence, paper
-from covote.filtering.methods.dataset import ANSWERS, UNKNOWN, Dataset, Floats, hidden_counts
+from covote.filtering.methods import evidence
+from covote.filtering.methods.dataset import ANSWERS, UNKNOWN, Dataset, hidden_counts
 from covote.filtering.methods.evidence import LabelPosterior
 from covote.filtering.record import Record
 from covote.filtering.training import train
 from covote.imaging.likeness import Fingerprints
 from covote.ml.backbone import Backbone
-from covote.ml.heads import Head
 from covote.study.evidence import SIMULATED
 from covote.study.files.manifest import read_preparation
 from covote.study.files.origins import read_origins
-from covote.study.settings.filter import FilterSettings
-from covote.study.tasks.filtering import AGREE
+from covote.study.tasks.filtering import AGREE, DISAGREE
 
 SOURCES = {"expert": TOGETHER, "crowd": PEOPLE, "model": MODELS}
 CLASSIFIER = "classifier"
@@ -36,8 +35,7 @@ def write_results(record: Record, backbone: Backbone, folder: Path) -> pd.DataFr
         dataset, rows = trained.dataset, []
         for number in progress(range(record.round_status.rounds + 1), "Going through the rounds"):
             so_far = record.answers[record.answers["round"] <= number]
-            logits = trained.logits() if number == record.round_status.rounds else None
-            labels = label(dataset, so_far, settings, evidence.infer(dataset, so_far), logits)
+            labels = label(dataset, so_far, evidence.infer(dataset, so_far))
             rows.append(_describe(number, dataset, so_far, labels))
         seen = Fingerprints(trained.embeddings.fingerprints.rows[trained.targets.any(axis=1)])
         name = f"{SIMULATED}-" * record.simulated + f"{backbone.name}-filtered"
@@ -55,25 +53,12 @@ def write_results(record: Record, backbone: Backbone, folder: Path) -> pd.DataFr
     return rounds
 
 
-def label(
-    dataset: Dataset,
-    answers: pd.DataFrame,
-    settings: FilterSettings,
-    posterior: LabelPosterior,
-    logits: Floats | None = None,
-) -> pd.DataFrame:
-    """A row a picture. Under either method, its probability weighs every answer as evidence."""
-    pictures = answers["picture"].to_numpy()
-    if settings.method == "evidence":
-        chosen = posterior.probabilities.argmax(axis=1)
-        backs = (answers["answer"] == AGREE) & (answers["proposal"] == chosen[pictures])
-        by_crowd = np.isin(np.arange(len(chosen)), pictures[backs])
-    else:
-        given = paper.labels(dataset, answers, settings)
-        if logits is None:
-            logits = Head.fit(dataset.features, dataset.targets(given)).logits(dataset.features)
-        by_crowd = given != UNKNOWN
-        chosen = np.where(by_crowd, given, logits.argmax(axis=1))
+def label(dataset: Dataset, answers: pd.DataFrame, posterior: LabelPosterior) -> pd.DataFrame:
+    """A row a picture. Under either method, its label is the most probable, given every answer."""
+    pictures, chosen = answers["picture"].to_numpy(), posterior.probabilities.argmax(axis=1)
+    verdicts = (answers["answer"] == AGREE).astype(int) - (answers["answer"] == DISAGREE)
+    on_chosen = answers["proposal"] == chosen[pictures]
+    by_crowd = np.bincount(pictures, verdicts * on_chosen, len(chosen)) > 0
     return pd.DataFrame(
         {
             "label": chosen,
@@ -88,7 +73,7 @@ def _describe(
     number: int, dataset: Dataset, so_far: pd.DataFrame, labels: pd.DataFrame
 ) -> dict[str, float]:
     new = so_far[so_far["round"] == number]
-    hidden = hidden_counts(dataset.labels, new)
+    hidden = hidden_counts(new)
     with np.errstate(invalid="ignore"):
         accept_right, accept_wrong = hidden[:, 0] / hidden.sum(axis=1)
     return {
@@ -101,13 +86,19 @@ def _describe(
         "accept_wrong": accept_wrong,
         **{source: int((labels["source"] == source).sum()) for source in SOURCES},
         "expected_accuracy": labels["probability"][dataset.pool].mean(),
+        "fillers": int(new["filler"].sum()),
+        "hidden_right": int(hidden[0].sum()),
+        "accepted_right": int(hidden[0, 0]),
+        "hidden_wrong": int(hidden[1].sum()),
+        "accepted_wrong": int(hidden[1, 0]),
     }
 
 
 def _write_report(
     record: Record, model: str, rounds: pd.DataFrame, labels: pd.DataFrame, path: Path
 ) -> None:
-    waiting = record.round_status.places - record.round_status.filled
+    hidden = hidden_counts(record.answers)
+    rates = with_accuracy(pd.DataFrame({"answers": hidden.sum(axis=1), "correct": hidden[:, 0]}))
     by_class = pd.crosstab(labels["label"], labels["source"]).reindex(
         index=record.study.settings.design.classes, columns=list(SOURCES), fill_value=0
     )
@@ -117,7 +108,8 @@ def _write_report(
         "rounds.html",
         home="covote.filtering",
         simulated=["The answers come from simulated participants."] * record.simulated,
-        warning=f"The last round is not over: {waiting:,} more must finish." * bool(waiting),
+        warning=record.round_status.unfinished,
+        rates=rates.to_dict("records") if rates["answers"].all() else None,
         settings=record.study.settings.filter,
         model=model,
         rounds=rounds.astype(object).where(rounds.notna(), None).to_dict("records"),

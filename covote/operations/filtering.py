@@ -1,4 +1,4 @@
-"""Opens a filtering study's next round, and writes its results. It needs torch."""
+"""Makes a filtering study, opens its next round, and writes its results. It needs torch."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,6 +7,8 @@ from pathlib import Path
 
 from covote.core.errors import InputError
 from covote.core.files import output_folder
+from covote.filtering.create import FilteringRecipe, create_study
+from covote.filtering.methods.dataset import UNKNOWN
 from covote.filtering.opening import open_round
 from covote.filtering.planning import TrialList, affordable_lists, plan_round, refuse_if_ended
 from covote.filtering.record import Record
@@ -17,10 +19,29 @@ from covote.ml.defaults import BACKBONE
 from covote.operations.written import Written
 from covote.study.fees import Fees
 from covote.study.files.origins import read_origins
-from covote.study.files.rounds import ROUNDS, RoundStatus, round_name
+from covote.study.files.rounds import ROUNDS, RoundStatus, round_name, round_status
 from covote.study.folder import Study
 
 RESULTS = ("labels.csv", "rounds.csv", "report.html")
+
+
+@dataclass(frozen=True)
+class NewFilteringStudy:
+    classes: int
+    expert_labels: int
+    pool: int
+    notes: list[str]
+
+
+def make_filtering_study(folder: Path, recipe: FilteringRecipe) -> NewFilteringStudy:
+    gathered = create_study(folder, recipe)
+    pool, notes = int((gathered.labels == UNKNOWN).sum()), read_origins(folder).notes()
+    return NewFilteringStudy(len(gathered.classes), len(gathered.images) - pool, pool, notes)
+
+
+def status_of_rounds(study: Study, test_run: bool) -> RoundStatus:
+    with study.database.read() as connection:
+        return round_status(connection, test_run)
 
 
 @dataclass(frozen=True)
@@ -28,12 +49,21 @@ class PendingRound:
     number: int
     questions: int
     hidden: int
+    fillers: int  # asked only to make up a participant's number of trials
     places: int
     earlier_places: int
     place_cost: int  # at most, with the service's list-price fees
     _record: Record
     _trained: Trained
     _trial_lists: list[TrialList]
+
+    @property
+    def cost(self) -> int:
+        return self.places * self.place_cost
+
+    @property
+    def cost_of_all_rounds(self) -> int:
+        return (self.earlier_places + self.places) * self.place_cost
 
     def carry_out(self) -> Path:
         """Open it, and return the folder of its questions."""
@@ -49,7 +79,7 @@ def proposing_round(
     with study.database.exclusive_lock("filtering"):
         record = Record.read(study, test_run)
         status, settings, pay = record.round_status, study.settings.filter, study.settings.pay
-        if status.filled < status.places:
+        if status.waiting:
             yield status
             return
         refuse_if_ended(record)
@@ -69,7 +99,8 @@ def proposing_round(
             yield PendingRound(
                 number=status.rounds + 1,
                 questions=len(pictures),
-                hidden=int((record.labels[pictures] >= 0).sum()),
+                hidden=int((record.labels[pictures] != UNKNOWN).sum()),
+                fillers=sum(question.filler for asked in trial_lists for question in asked),
                 places=len(trial_lists) * study.settings.design.votes_per_item,
                 earlier_places=status.places,
                 place_cost=cost,
@@ -92,5 +123,6 @@ def write_filtered(study: Study, out: Path, test_run: bool, device: str = "auto"
     findings.append(
         f"Labels: {', '.join(f'{int(last[source]):,} {source}' for source in SOURCES)}."
     )
+    findings += [record.round_status.unfinished] if record.round_status.waiting else []
     findings += read_origins(study.folder).notes()
     return Written([*RESULTS, f"{CLASSIFIER}/"], findings)

@@ -11,6 +11,7 @@ from covote.filtering.sheets import write_sheet
 from covote.ml.checkpoints import save_checkpoint
 from covote.ml.network import Network
 from covote.study.files.rounds import read_rounds
+from covote.study.settings import load_settings
 from tests.filtering.simulated import class_of, tinted
 from tests.studies import photos, set_options
 
@@ -65,6 +66,16 @@ def test_a_picture_in_both_sets_keeps_its_label(pictures, init, tmp_path):
     assert "red-0-0.png" in run.err
     assert "resized.jpg" in run.err
     assert {"red-0-0", "red-0-1"} <= set(pd.read_csv(tmp_path / "made" / "gold.csv")["item"])
+
+
+def test_new_studies_weigh_every_answer_and_name_every_file(pictures, init, covote, tmp_path):
+    shutil.copy(pictures[0] / "red" / "red-0-0.png", pictures[1] / "again.png")
+    init()
+    assert load_settings(tmp_path / "made" / "study.toml").filter.method == "evidence"
+    covote("filter", "results", tmp_path / "made", "--out", tmp_path / "results")
+    labels = pd.read_csv(tmp_path / "results" / "labels.csv", index_col="file")["label"]
+    assert set(labels.index) == {str(file) for one in pictures for file in one.rglob("*.png")}
+    assert labels[str(pictures[1] / "again.png")] == "red"
 
 
 def test_an_empty_pool_is_named(pictures, init, tmp_path):

@@ -98,6 +98,58 @@ def test_real_rounds_follow_only_counted_answers(started, study, next_round):
     assert (len(before), len(Record.read(study, False).answers)) == (3 * TRIALS, 2 * TRIALS)
 
 
+def test_an_exclusion_reopens_its_own_round(started, folder, study, next_round, results, tmp_path):
+    first = fill(participation := Participation(study))[0]
+    set_options(folder, "filter", method="evidence")
+    next_round()
+    fill(participation)
+    set_exclusion(study, person(participation, first).pseudonym, "careless")
+    assert next_round().out.splitlines()[0] == "Round 1 is open: 1 more must finish."
+    results()
+    assert "Round 1 is open" in (tmp_path / "results" / "report.html").read_text(encoding="utf-8")
+
+
+def test_later_expert_labels_change_no_past_question(started, folder, study, results, tmp_path):
+    fill(Participation(study))
+    measured = ["hidden", "accept_right", "accept_wrong", "hidden_right", "hidden_wrong"]
+    items = results()["item"]
+    before = pd.read_csv(tmp_path / "results" / "rounds.csv")[measured]
+    gold = pd.DataFrame({"item": items, "label": items.map(class_of)})
+    gold[:-8].to_csv(folder / "gold.csv", index=False)
+    assert (results()["source"] == "expert").sum() == 32
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "results/rounds.csv")[measured], before)
+
+
+def test_the_report_counts_hidden_questions_and_fillers(study, next_round, results, tmp_path):
+    assert "Fillers: 1. They only make up a participant's 8 trials" in next_round().out
+    fill(Participation(study))
+    results()
+    assert pd.read_csv(tmp_path / "results" / "rounds.csv")["fillers"].tolist() == [0, 1]
+    report = (tmp_path / "results" / "report.html").read_text(encoding="utf-8")
+    for text in (">2 of 2<", ">0 of 1<", "0 of 1 (0.0%, with a 95% interval from 0.0% to 79.3%)"):
+        assert text in report
+
+
+@pytest.mark.parametrize("gold_share", [0.1, 0.25, 0.3])
+def test_half_of_the_hidden_questions_are_right(folder, opened, tiny, gold_share):
+    set_options(folder, "filter", gold_share=gold_share)
+    record = Record.read(opened(), test_run=False)
+    with train(record, Backbone(str(tiny)), 0) as trained:
+        trial_lists = plan_round(record, trained, np.inf)
+    lead = 0
+    for asked in trial_lists:
+        hidden = [one for one in asked if record.labels[one.picture] >= 0]
+        lead += sum(1 if record.labels[one.picture] == one.proposal else -1 for one in hidden)
+        assert lead in (0, 1)
+
+
+def test_paper_delivers_the_posteriors_label_too(started, folder, study, results):
+    fill(Participation(study), say="disagree")
+    by_paper = results()
+    set_options(folder, "filter", method="evidence")
+    pd.testing.assert_frame_equal(results(), by_paper)
+
+
 def test_the_cost_comes_first_and_a_no_opens_nothing(covote, folder, study, monkeypatch):
     set_options(folder, "pay", finished=2)
     monkeypatch.setattr("sys.stdin", io.StringIO("n\n"))

@@ -23,7 +23,16 @@ def simulate(covote, tiny, tmp_path):
 
 def test_it_compares_the_methods_and_says_what_it_assumed(simulate, tmp_path):
     foreign = tinted(tmp_path / "foreign", 2, seed=1, classes=["grey"])
-    options = "--foreign", foreign, "--accept-wrong", 0.1, "--answer-cost", 0.5
+    options = (
+        "--foreign",
+        foreign,
+        "--accept-wrong",
+        0.1,
+        "--answer-cost",
+        0.5,
+        "--err-together",
+        0.4,
+    )
     run = simulate(*options)
     assert "a pool of 11 (2 of no class), and 9 test pictures" in run.out
     written = {
@@ -32,6 +41,7 @@ def test_it_compares_the_methods_and_says_what_it_assumed(simulate, tmp_path):
     assert set(written) == {"methods.csv", "splits.csv", "report.html"}
     for text in (run.out, *written.values()):
         assert "simulated, and their rates assumed: they accept 80% of right and 10%" in text
+        assert "They err together: 40% of their answers" in text
     methods = pd.read_csv(tmp_path / "out" / "methods.csv", index_col="method")
     assert methods.index.tolist() == METHODS.split()
     assert methods["accuracy"].between(methods["accuracy_low"], methods["accuracy_high"]).all()

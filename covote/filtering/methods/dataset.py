@@ -15,10 +15,20 @@ Rows = NDArray[np.int64]
 
 UNKNOWN = -1
 ANSWERS = (AGREE, DISAGREE, UNSURE)
+# Their places, from the best answer to the worst, by whether the proposal is right.
+FROM_BEST = {True: [0, 2, 1], False: [1, 2, 0]}
 FOLDS = 4
 # A table of answers. `picture` is a row of the dataset, and `proposal` a class's number.
-# A `filler` was asked only to make up a participant's number of trials.
-ANSWER_TYPES = {"round": int, "picture": int, "proposal": int, "answer": str, "filler": bool}
+# A `filler` was asked only to make up a participant's number of trials. `gold` is a hidden
+# question's right answer as it stood when it was asked, and blank for any other question.
+ANSWER_TYPES = {
+    "round": int,
+    "picture": int,
+    "proposal": int,
+    "answer": str,
+    "filler": bool,
+    "gold": str,
+}
 # The rates start as if from these few answers to right, and to wrong, proposals.
 PRIOR_ANSWERS = np.array([[3.0, 1.5, 0.5], [1.5, 3.0, 0.5]])
 
@@ -63,25 +73,30 @@ class Rates:
 
     right: Floats
     wrong: Floats
+    correlation: float = 0  # of workers' errors on one picture, on a probit scale
 
     @classmethod
     def learnt(cls, counts: Floats) -> Self:
         """The posterior mean, from `hidden_counts`."""
         totals = counts + PRIOR_ANSWERS
-        return cls(*(totals / totals.sum(axis=1, keepdims=True)))
+        right, wrong = totals / totals.sum(axis=1, keepdims=True)
+        return cls(right, wrong)
 
 
 def answer_codes(answers: pd.DataFrame) -> Rows:
     return np.asarray(pd.Index(ANSWERS).get_indexer(pd.Index(answers["answer"])))
 
 
-def hidden_counts(labels: Rows, answers: pd.DataFrame) -> Floats:
-    """Answers about expert-labelled pictures, as (right or wrong proposal, answer)."""
-    truth = labels[answers["picture"].to_numpy()]
-    hidden, wrong = truth != UNKNOWN, truth != answers["proposal"].to_numpy()
-    counts = np.zeros_like(PRIOR_ANSWERS)
-    np.add.at(counts, (wrong[hidden].astype(int), answer_codes(answers)[hidden]), 1)
+def hidden_counts(answers: pd.DataFrame) -> Floats:
+    """Answers to hidden questions, as (right or wrong proposal, answer)."""
+    hidden, counts = answers[answers["gold"] != ""], np.zeros_like(PRIOR_ANSWERS)
+    np.add.at(counts, ((hidden["gold"] == DISAGREE).to_numpy(int), answer_codes(hidden)), 1)
     return counts
+
+
+def right_answers(labels: Rows, proposals: Rows) -> NDArray[np.str_]:
+    """The `gold` of questions about pictures with these labels."""
+    return np.where(labels == UNKNOWN, "", np.where(labels == proposals, AGREE, DISAGREE))
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,12 @@
 """Every answer as evidence.
 
-    P(class | answers) ∝ P(class | classifier) · Π P(answer | whether its proposal is that class)
+    P(class | answers) ∝ P(class | classifier) · P(answers | which of their proposals is that class)
 
 The classifier is trained on these posteriors in turn. A picture's own prior comes from a fold
 that never saw it, not even through other pictures' labels, or its answers would count twice.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -19,14 +19,16 @@ from covote.filtering.methods.dataset import (
     Floats,
     Queue,
     Rates,
-    answer_codes,
     hidden_counts,
 )
+from covote.filtering.methods.likelihood import Likelihood
 from covote.ml.heads import Head
 
 SWEEPS = 2
 # Normal priors, as (mean, sd): the log of the logits' scale, and the log odds of a foreign picture.
 LOG_SCALE, FOREIGN_ODDS = (0.0, 0.5), (-3.0, 1.5)
+# The workers' correlation, on a grid. Its prior, Beta(1, 2), holds until a picture is asked twice.
+CORRELATIONS = np.linspace(0.025, 0.975, 20)
 
 
 @dataclass(frozen=True)
@@ -46,14 +48,14 @@ def soft_labels(probabilities: Floats) -> Floats:
 
 
 def infer(dataset: Dataset, answers: pd.DataFrame) -> LabelPosterior:
-    rates = Rates.learnt(hidden_counts(dataset.labels, answers))
     pool, probabilities = dataset.pool, dataset.targets()
-    heard = log_likelihoods(dataset, answers, rates)[pool]
 
     def logits_after(taught: Floats) -> Floats:
         return Head.fit(dataset.features, soft_labels(taught)).logits(dataset.features[pool])
 
     logits = logits_after(probabilities)
+    rates = _learnt_rates(dataset, answers, logits)
+    heard = log_likelihoods(dataset, answers, rates)[pool]
     probabilities[pool] = _updated(logits, heard)
     if answers.empty:
         return LabelPosterior(probabilities, rates)
@@ -66,6 +68,21 @@ def infer(dataset: Dataset, answers: pd.DataFrame) -> LabelPosterior:
         logits[held] = latest[held]
     probabilities[pool] = _updated(logits, heard)
     return LabelPosterior(probabilities, rates)
+
+
+def _learnt_rates(dataset: Dataset, answers: pd.DataFrame, logits: Floats) -> Rates:
+    """The rates, from hidden questions, and the correlation's posterior mean, from all repeats.
+
+    `logits` are the pool's, from a head that knows no answer.
+    """
+    rates, pool, known = Rates.learnt(hidden_counts(answers)), dataset.pool, dataset.known
+    priors = calibrated(logits, log_likelihoods(dataset, answers, rates)[pool])
+    support = np.log1p(-CORRELATIONS)
+    for at, correlation in enumerate(CORRELATIONS):
+        logs = Likelihood.of(dataset, answers, replace(rates, correlation=correlation)).by_class()
+        support[at] += logsumexp(priors + logs[pool], axis=1).sum()
+        support[at] += logs[known, dataset.labels[known]].sum()
+    return replace(rates, correlation=float(softmax(support) @ CORRELATIONS))
 
 
 def targets(dataset: Dataset, answers: pd.DataFrame, posterior: LabelPosterior) -> Floats:
@@ -84,10 +101,8 @@ def _updated(logits: Floats, heard: Floats) -> Floats:
 
 def log_likelihoods(dataset: Dataset, answers: pd.DataFrame, rates: Rates) -> Floats:
     """Of each picture's answers, under each class, relative to the last column: no class."""
-    heard = np.zeros((len(dataset.labels), dataset.classes + 1))
-    weights = np.log(rates.right / rates.wrong)[answer_codes(answers)]
-    np.add.at(heard, (answers["picture"].to_numpy(), answers["proposal"].to_numpy()), weights)
-    return heard
+    logs = Likelihood.of(dataset, answers, rates).by_class()
+    return np.asarray(logs - logs[:, -1:])
 
 
 def calibrated(logits: Floats, heard: Floats) -> Floats:
@@ -105,14 +120,19 @@ def calibrated(logits: Floats, heard: Floats) -> Floats:
     return log_priors(minimize(surprise, means, method="L-BFGS-B").x)
 
 
-def information(chance: Floats, rates: Rates) -> Floats:
-    """The nats that one answer is expected to give, on a proposal with this chance to be right."""
-    expected = np.outer(chance, rates.right) + np.outer(1 - chance, rates.wrong)
-    noise = chance * entr(rates.right).sum() + (1 - chance) * entr(rates.wrong).sum()
+def information(chance: Floats, right: Floats, wrong: Floats) -> Floats:
+    """The nats that one answer is expected to give, on a proposal with this chance to be right.
+
+    The last axis of `right` and `wrong` has the chance of each answer in either case.
+    """
+    expected = chance[:, None] * right + (1 - chance[:, None]) * wrong
+    noise = chance * entr(right).sum(axis=-1) + (1 - chance) * entr(wrong).sum(axis=-1)
     return np.asarray(entr(expected).sum(axis=1) - noise)
 
 
-def queue(dataset: Dataset, posterior: LabelPosterior) -> Queue:
-    pool = dataset.pool
-    worth = information(posterior.probabilities[pool].max(axis=1), posterior.rates)
-    return Queue(pool[np.argsort(-worth, kind="stable")], posterior.probabilities, len(pool))
+def queue(dataset: Dataset, answers: pd.DataFrame, posterior: LabelPosterior) -> Queue:
+    pool, probabilities = dataset.pool, posterior.probabilities
+    likelihood = Likelihood.of(dataset, answers, posterior.rates)
+    right, wrong = likelihood.next_answer(probabilities.argmax(axis=1))
+    worth = information(probabilities.max(axis=1), right, wrong)[pool]
+    return Queue(pool[np.argsort(-worth, kind="stable")], probabilities, len(pool))

@@ -26,14 +26,16 @@ class HiddenQuestions:
         logits[pictures] = dataset.unseen_logits(dataset.targets(), pictures)
         return cls(dataset.labels, pictures, logits)
 
-    def draw(self, count: int, rng: np.random.Generator) -> tuple[Rows, Rows]:
-        """Pictures and proposals: as often the true class as the most tempting wrong one.
+    def draw(self, count: int, rng: np.random.Generator, drawn: int = 0) -> tuple[Rows, Rows]:
+        """Pictures and proposals: half the true class, and half the most tempting wrong one.
 
-        No picture repeats before all have come, and no class before all have.
+        No picture repeats before all have come, and no class before all have. After an odd number
+        `drawn` before, an odd one out goes the other way.
         """
         shuffled = rng.permutation(self.pictures)
         turns = pd.Series(shuffled).groupby(self.labels[shuffled]).cumcount().to_numpy()
         pictures = np.resize(shuffled[np.argsort(turns, kind="stable")], count)
         truth, tempting = self.labels[pictures], self.logits[pictures]
         tempting[np.arange(count), truth] = -np.inf
-        return pictures, np.where(rng.random(count) < 0.5, truth, tempting.argmax(axis=1))
+        is_right = rng.permutation(np.arange(drawn, drawn + count) % 2 == 0)
+        return pictures, np.where(is_right, truth, tempting.argmax(axis=1))

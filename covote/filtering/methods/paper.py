@@ -9,9 +9,9 @@ from covote.study.settings.filter import FilterSettings
 from covote.study.tasks.filtering import AGREE
 
 
-def accepted(known: Rows, answers: pd.DataFrame) -> pd.DataFrame:
+def accepted(answers: pd.DataFrame) -> pd.DataFrame:
     """The round, picture and proposal of each question that most of its workers agreed to."""
-    asked = answers[~answers["filler"] & (known[answers["picture"].to_numpy()] == UNKNOWN)]
+    asked = answers[~answers["filler"] & (answers["gold"] == "")]
     share = (asked["answer"] == AGREE).groupby(
         [asked["round"], asked["picture"], asked["proposal"]]
     )
@@ -20,13 +20,13 @@ def accepted(known: Rows, answers: pd.DataFrame) -> pd.DataFrame:
 
 def labels(dataset: Dataset, answers: pd.DataFrame, settings: FilterSettings) -> Rows:
     """The experts' and the accepted ones. With `return_agreed`, one holds for a round only."""
-    agreed = accepted(dataset.labels, answers)
+    agreed = accepted(answers)
     if settings.return_agreed:
         agreed = agreed[agreed["round"] == answers["round"].max()]
     agreed = agreed.drop_duplicates("picture", keep="last")
     given = dataset.labels.copy()
     given[agreed["picture"].to_numpy()] = agreed["proposal"].to_numpy()
-    return given
+    return np.where(dataset.labels == UNKNOWN, given, dataset.labels)
 
 
 def queue(

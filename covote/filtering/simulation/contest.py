@@ -1,5 +1,6 @@
 """One split of a labelled set, and every method's run on it."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Self
@@ -15,11 +16,12 @@ from covote.filtering.methods.dataset import (
     UNKNOWN,
     Dataset,
     Floats,
-    Rates,
     Rows,
     no_answers,
+    right_answers,
 )
 from covote.filtering.methods.hidden import HiddenQuestions
+from covote.filtering.simulation.workers import SimulatedWorkers
 from covote.ml.heads import Head
 from covote.study.settings.filter import FilterSettings
 
@@ -38,6 +40,9 @@ class RoundResult:
     accuracy: float
     answers: int
     expert_labels: int
+    # Of the pool's labels, for a method that gives them with probabilities.
+    label_accuracy: float = math.nan
+    expected_accuracy: float = math.nan
 
 
 @dataclass(frozen=True)
@@ -45,9 +50,10 @@ class Contest:
     dataset: Dataset
     truth: Rows  # UNKNOWN for a foreign picture
     test: Dataset
-    workers: Rates
+    workers: SimulatedWorkers
     settings: FilterSettings
     rng: np.random.Generator
+    biases: Floats  # of each picture, for workers who err together
 
     @classmethod
     def split(
@@ -55,7 +61,7 @@ class Contest:
         features: NDArray[np.float32],
         truth: Rows,
         per_class: int,
-        workers: Rates,
+        workers: SimulatedWorkers,
         settings: FilterSettings,
         rng: np.random.Generator,
     ) -> Self:
@@ -68,7 +74,9 @@ class Contest:
             tested[own[per_class:-1][: round(TEST_SHARE * len(own))]] = True
         dataset = Dataset(features[~tested], labels[~tested], classes)
         test = Dataset(features[tested], truth[tested], classes)
-        return cls(dataset, truth[~tested], test, workers, settings, rng)
+        return cls(
+            dataset, truth[~tested], test, workers, settings, rng, rng.random(len(dataset.labels))
+        )
 
     def run(self, answers_a_label: float) -> list[RoundResult]:
         """`evidence` gets as many answers as `paper` took, and active learning as much money."""
@@ -104,10 +112,10 @@ class Contest:
 
     def ask(self, number: int, pictures: Rows, proposals: Rows) -> pd.DataFrame:
         right = self.truth[pictures] == proposals
-        chances = np.where(right[:, None], self.workers.right, self.workers.wrong)
-        codes = (self.rng.random((len(pictures), 1)) > chances.cumsum(axis=1)[:, :-1]).sum(axis=1)
+        codes = self.workers.answer(right, self.biases[pictures], self.rng)
         columns = {"round": number, "picture": pictures, "proposal": proposals, "filler": False}
-        return pd.DataFrame({**columns, "answer": np.array(ANSWERS)[codes]})
+        gold = right_answers(self.dataset.labels[pictures], proposals)
+        return pd.DataFrame({**columns, "answer": np.array(ANSWERS)[codes], "gold": gold})
 
     def _paper(self) -> Iterator[RoundResult]:
         answers, given = no_answers(), self.dataset.labels
@@ -119,7 +127,7 @@ class Contest:
             answers = pd.concat([answers, new], ignore_index=True)
             given = paper.labels(self.dataset, answers, self.settings)
             yield self._step("paper", number, self.dataset.targets(given), len(answers))
-            if paper.accepted(self.dataset.labels, new).empty:
+            if paper.accepted(new).empty:
                 return
 
     def _evidence(self, budget: int) -> Iterator[RoundResult]:
@@ -129,13 +137,20 @@ class Contest:
         for number in self._rounds():
             count = (budget - len(answers)) // (self.settings.rounds - number + 1)
             probes = hidden.draw(round(count * gold_share), self.rng)
-            queue = evidence.queue(self.dataset, posterior)
+            queue = evidence.queue(self.dataset, answers, posterior)
             asked = queue.pictures[: count - len(probes[0])]
             new = self.ask(number, asked, queue.class_posterior[asked].argmax(axis=1))
             answers = pd.concat([answers, new, self.ask(number, *probes)], ignore_index=True)
             posterior = evidence.infer(self.dataset, answers)
             targets = evidence.targets(self.dataset, answers, posterior)
-            yield self._step("evidence", number, targets, len(answers))
+            labelled, truth = (
+                rows[self.dataset.pool] for rows in (posterior.probabilities, self.truth)
+            )
+            yield replace(
+                self._step("evidence", number, targets, len(answers)),
+                label_accuracy=float(np.mean(labelled.argmax(axis=1) == truth)),
+                expected_accuracy=float(labelled.max(axis=1).mean()),
+            )
 
     def _pseudo_labels(self) -> Iterator[RoundResult]:
         """Confident predictions become labels, afresh in each round (Lee 2013)."""

@@ -18,6 +18,7 @@ BASELINE = "expert-only"
 CURVES = {"paper": PEOPLE, "evidence": TOGETHER, "active-learning": MODELS}
 FREE = {BASELINE: ("o", INK), "pseudo-labels": ("^", WARNING), "self-training": ("s", QUIET)}
 DECIMALS = 4
+FILES = ("methods.csv", "splits.csv", "report.html")
 
 
 def summarise(steps: pd.DataFrame) -> pd.DataFrame:
@@ -36,6 +37,14 @@ def summarise(steps: pd.DataFrame) -> pd.DataFrame:
     return table.reset_index()
 
 
+def honesty(steps: pd.DataFrame) -> str:
+    last = steps[steps["method"] == "evidence"].drop_duplicates("split", keep="last")
+    return (
+        f"The method evidence expected {last['expected_accuracy'].mean():.1%} of its labels for "
+        f"the pool to be right, and {last['label_accuracy'].mean():.1%} were."
+    )
+
+
 def write_report(simulation: Simulation, steps: pd.DataFrame, setup: str, folder: Path) -> None:
     note, methods = simulation.workers.note, summarise(steps)
     for name, table in (("methods.csv", methods), ("splits.csv", steps)):
@@ -46,6 +55,8 @@ def write_report(simulation: Simulation, steps: pd.DataFrame, setup: str, folder
         home="covote.filtering",
         simulated=[note],
         setup=setup,
+        honesty=honesty(steps),
+        together=simulation.workers.together,
         methods=methods.to_dict("records"),
         answer_cost=money(simulation.answer_cost, "USD"),
         expert_cost=money(simulation.expert_cost, "USD"),

@@ -30,12 +30,11 @@ class Simulation:
     answer_cost: int
     expert_cost: int
     seed: int
-    crop: bool = False
 
     def run(self, device: str) -> tuple[pd.DataFrame, str]:
         """A row for each split, method and round, and a sentence on the pictures."""
         found, classes = find_sources(self.images, self.foreign)
-        inspector = Inspector.suited_to(found, self.crop)
+        inspector = Inspector.suited_to(found, crop=False)
         gathered = gather(found, classes, inspector, self.images, self.foreign)
         truth = gathered.labels
         sizes = np.bincount(truth[truth != UNKNOWN])
@@ -52,7 +51,7 @@ class Simulation:
         for split in progress(range(1, self.splits + 1), "Trying the methods"):
             rng = np.random.default_rng([self.seed, split])
             contest = Contest.split(
-                features, truth, self.per_class, self.workers.rates, self.settings, rng
+                features, truth, self.per_class, self.workers, self.settings, rng
             )
             steps = contest.run(self.expert_cost / self.answer_cost)
             rows += [{"split": split, **asdict(step)} for step in steps]

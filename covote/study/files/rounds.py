@@ -6,6 +6,7 @@ Only the rows make it real: a folder without them is left over, and is replaced.
 
 import hashlib
 import shutil
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -30,17 +31,28 @@ COLUMNS = ("item", "image", "file", "share", "gold")
 class RoundStatus:
     rounds: int
     places: int  # in all rounds
-    filled: int
+    waiting: dict[int, int]  # finishers that each round lacks; an exclusion can reopen any
+
+    @property
+    def unfinished(self) -> str:
+        """A sentence for each round that is open."""
+        return " ".join(
+            f"Round {number} is open: {lacking:,} more must finish."
+            for number, lacking in self.waiting.items()
+        )
 
 
 def round_status(connection: Connection, test_run: bool) -> RoundStatus:
-    ours = select(func.count()).select_from(slots).where(slots.c.test_run == test_run)
-    filled = select(func.count()).where(participants.c.test_run == test_run, COUNTS)
-    return RoundStatus(
-        rounds=_items(connection, test_run)["condition"].nunique(),
-        places=connection.execute(ours).scalar_one(),
-        filled=connection.execute(filled).scalar_one(),
+    finished = select(participants.c.slot).where(participants.c.test_run == test_run, COUNTS)
+    filled, conditions = (
+        set(connection.scalars(finished)),
+        _items(connection, test_run)["condition"],
     )
+    ours = select(slots.c.number, slots.c.item_ids).where(slots.c.test_run == test_run)
+    places = connection.execute(ours.order_by(slots.c.number)).all()
+    number_of = {name: number for number, name in enumerate(conditions.unique(), 1)}
+    waiting = Counter(number_of[conditions[ids[0]]] for slot, ids in places if slot not in filled)
+    return RoundStatus(len(number_of), len(places), dict(waiting))
 
 
 def dealt_ids(connection: Connection, test_run: bool) -> list[int]:
