@@ -19,7 +19,7 @@ from covote.study.participants.people import by_pseudonym, by_worker_id
 
 BLANK_RECORD: dict[str, object] = {
     **dict.fromkeys(["worker_id", "entered_as", "browser"]),
-    **dict.fromkeys(["closing_answers", "check_labels", "excluded_for"]),
+    **dict.fromkeys(["closing_answers", "check_labels", "catches", "excluded_for"]),
     **dict.fromkeys(["answered", "check_attempts"], 0),
 }
 

@@ -43,6 +43,15 @@ class Participant:
     browser: str | None
     holds_key: bool
     check_labels: list[str] | None
+    in_team: bool
+    group: str | None
+    practised: int
+    catches: list[bool] | None
+
+    @property
+    def is_at_work(self) -> bool:
+        """Whether their trials are open."""
+        return self.stage == Stage.WORKING and self.started_at is not None
 
     @property
     def outcome(self) -> Stage:

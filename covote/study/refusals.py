@@ -25,6 +25,18 @@ class OutOfTurnError(RefusalError):
     code = "out-of-turn"
 
 
+class SeenError(RefusalError):
+    """A picture with a limit of time has had its one showing."""
+
+    code = "seen"
+
+
+class NothingLeftError(RefusalError):
+    """A team's member has been dealt every picture that there is so far."""
+
+    code = "nothing-left"
+
+
 class StudyFullError(RefusalError):
     code = "full"
 

@@ -15,6 +15,7 @@ MAX_POINTS = 200
 class AdaptiveState(BaseModel):
     refitted_at: float | None = None
     finishers: int = 0  # whom the last refit had heard
+    answers: int = 0  # and how many answers
     met_target: float | None = None  # Once set, the study has stopped.
     closed: bool = False  # whether the recruiter has confirmed that
     failure: str = ""  # of the last attempt to refit

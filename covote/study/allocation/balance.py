@@ -30,7 +30,8 @@ class BalancePlan:
     images: int
     levels: int
     trials: int
-    votes_per_item: int
+    votes_per_item: int  # in each group
+    groups: int = 1
 
     def __post_init__(self) -> None:
         if self.images < self.levels:
@@ -50,7 +51,7 @@ class BalancePlan:
                 f"{self.items:,} items are more than the limit of {MAX_ITEMS:,}. The nearest "
                 f"design that works has {MAX_ITEMS // self.levels:,} images."
             )
-        most = min(MAX_VOTES, MAX_FINISHERS * self.trials) // self.items
+        most = min(MAX_VOTES, MAX_FINISHERS * self.trials) // (self.items * self.groups)
         if not 1 <= self.votes_per_item <= most:
             remedy = "Give each participant more trials."
             if most:
@@ -74,20 +75,35 @@ class BalancePlan:
 
     @property
     def finishers(self) -> int:
+        return self.groups * self.finishers_a_group
+
+    @property
+    def finishers_a_group(self) -> int:
         return -(-self.items * self.votes_per_item // self.trials)
 
     @property
     def surplus_votes(self) -> int:
-        return self.finishers * self.trials - self.items * self.votes_per_item
+        return self.finishers * self.trials - self.items * self.votes_per_item * self.groups
+
+    def deal_groups(self, rng: np.random.Generator) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """Each finisher's group, and their images as `deal` shapes them.
+
+        Finishers come in blocks that hold each group once, in a random order. So the groups are
+        of one size at any time, as nearly as can be.
+        """
+        dealt = np.stack([self.deal(rng) for _ in range(self.groups)])
+        blocks = np.tile(np.arange(self.groups), (self.finishers_a_group, 1))
+        group = rng.permuted(blocks, axis=1).ravel()
+        return group, dealt[group, np.arange(self.finishers) // self.groups]
 
     def deal(self, rng: np.random.Generator) -> NDArray[np.int64]:
-        """Image numbers, shaped (finisher, level, trials a level).
+        """One group's image numbers, shaped (finisher, level, trials a level).
 
         Each level walks round one shuffled ring of images, a block at a time. The levels start
         one block apart, so a finisher's blocks lie side by side and never overlap.
         """
         block = self.trials // self.levels
-        finisher, level, position = np.ogrid[: self.finishers, : self.levels, :block]
+        finisher, level, position = np.ogrid[: self.finishers_a_group, : self.levels, :block]
         ring = rng.permutation(self.images)
         return _mix(ring[((finisher + level) * block + position) % self.images], rng)
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, bindparam, func, select
 
 from covote.study.allocation.trial_lists import add_trials
-from covote.study.database.schema import Asked, items, priorities, slots, trials
+from covote.study.database.schema import Asked, items, participants, priorities, slots, trials
 from covote.study.participant import Participant
 
 BATCH = 8
@@ -72,6 +72,48 @@ class Dealer:
         if taken:
             connection.execute(_TAKE, [{**queue, "item": item} for item, _ in taken])
         return taken
+
+
+class TeamDealer(Dealer):
+    """Deals one trial at a time, when its picture is asked for, and so by the latest priorities."""
+
+    def due(self, answered: int) -> int:
+        return 0
+
+    def deal(self, connection: Connection, person: Participant, count: int) -> None:
+        """Fewer are dealt if the member has seen every image."""
+        seen = set(connection.scalars(_IMAGES_SEEN, {"person": person.id}))
+        while (first := len(seen)) < count:
+            probes = int((first + 1) * self.gold_share) - int(first * self.gold_share)
+            trial = (
+                self._take(connection, person, seen, probes, probing=True)
+                or self._take(connection, person, seen, 1, probing=False)
+                or _least_asked(connection, person, seen)
+            )
+            if not trial:
+                return
+            add_trials(connection, person, first, trial)
+
+
+def _least_asked(
+    connection: Connection, person: Participant, seen: set[str]
+) -> list[tuple[int, str]]:
+    """For want of priorities. Digests are in no order that the pictures have."""
+    dealt = (
+        select(trials.c.item_id, func.count().label("times"))
+        .join(participants)
+        .where(participants.c.test_run == person.test_run)
+        .group_by(trials.c.item_id)
+        .subquery()
+    )
+    unseen = (
+        select(items.c.id, items.c.image)
+        .outerjoin(dealt, dealt.c.item_id == items.c.id)
+        .where(items.c.image.not_in(_IMAGES_SEEN.correlate(None)))
+        .order_by(func.coalesce(dealt.c.times, 0), items.c.digest)
+    )
+    rows = connection.execute(unseen.limit(1), {"person": person.id}).all()
+    return _of_new_images(((*row, Asked.BALANCED.value) for row in rows), seen, 1)
 
 
 def _from_slot(

@@ -9,10 +9,23 @@ from covote.study.allocation.counting import COUNTS
 from covote.study.budget import read_budget, reserved
 from covote.study.database import LOCK_WAIT_SECONDS
 from covote.study.database.frames import read_frame
-from covote.study.database.schema import UNDER_WAY, Stage, participants, trials
+from covote.study.database.schema import (
+    CONFIDENCES,
+    SLIDER_TOP,
+    TIMED_OUT,
+    UNDER_WAY,
+    Stage,
+    participants,
+    trials,
+)
 from covote.study.participant import HOLDS_SLOT
 
 _FINISHED = participants.c.stage == Stage.FINISHED
+# Each third of a slider stands for a level.
+LEVELS = {
+    str(value): CONFIDENCES[value * len(CONFIDENCES) // (SLIDER_TOP + 1)]
+    for value in range(SLIDER_TOP + 1)
+} | {level: level for level in CONFIDENCES}
 
 
 @dataclass(frozen=True)
@@ -23,6 +36,7 @@ class Tally:
     finisher_ids: int  # their sum
     ids: int
     answers: int
+    counted: tuple[float, ...]  # differs whenever the answers that count already do
 
 
 def tally(connection: Connection, test_run: bool, now: float) -> Tally:
@@ -31,22 +45,28 @@ def tally(connection: Connection, test_run: bool, now: float) -> Tally:
         func.sum(participants.c.id).filter(_FINISHED),
         func.sum(participants.c.id),
         func.sum(participants.c.answered),
+        func.sum(participants.c.id).filter(COUNTS),
+        func.sum(participants.c.answered).filter(COUNTS),
+        func.max(participants.c.holds_until).filter(COUNTS, participants.c.in_team),
     )
     row = connection.execute(totals.select_from(participants).where(_counting(test_run, now))).one()
-    return Tally(*(int(total or 0) for total in row))
+    finishers, finisher_ids, ids, answers = (int(total or 0) for total in row[:4])
+    counted = tuple(float(total or 0) for total in row[4:])
+    return Tally(finishers, finisher_ids, ids, answers, counted)
 
 
 def read_responses(connection: Connection, test_run: bool, now: float) -> pd.DataFrame:
     answered = (
         select(
             *trials.c["participant_id", "item_id", "label", "confidence", "asked"],
-            _FINISHED.label("finished"),
+            (_FINISHED | participants.c.in_team).label("finished"),
         )
         .select_from(participants.join(trials))
-        .where(_counting(test_run, now), trials.c.label.is_not(None))
+        .where(_counting(test_run, now), trials.c.label != TIMED_OUT)
         .order_by(trials.c.participant_id, trials.c.position)
     )
-    return read_frame(answered, connection)
+    found = read_frame(answered, connection)
+    return found.assign(confidence=found["confidence"].map(LEVELS))
 
 
 def on_their_way(
@@ -64,6 +84,7 @@ def on_their_way(
             _counting(test_run, now),
             func.coalesce(participants.c.finished_at, now) > lately,
             func.coalesce(trials.c.answered_at, now) > lately,
+            ~participants.c.in_team | (participants.c.holds_until > now),
         )
     )
     return [

@@ -17,6 +17,10 @@ from sqlalchemy import (
 )
 
 CONFIDENCES = ("low", "medium", "high")
+SLIDER_TOP = 100  # A slider's confidence is stored as a whole number from 0 to this.
+# Labels that name no class.
+CANT_TELL, NONE_OF_THESE = ABSTENTIONS = "can't tell", "none of these"
+TIMED_OUT = ""
 
 
 class Stage(StrEnum):
@@ -112,6 +116,10 @@ participants = Table(
     # Whether they were given a private link. Before format 0005 nobody was.
     Column("holds_key", Boolean, nullable=False, server_default=false()),
     Column("check_labels", JSON(none_as_null=True)),  # of the open attempt
+    Column("in_team", Boolean, nullable=False, server_default=false()),
+    Column("group_name", Text, key="group"),  # that of the slot whose trials they were dealt
+    Column("practised", Integer, nullable=False, server_default="0"),
+    Column("catches", JSON(none_as_null=True)),  # whether each catch trial so far was right
     Index("participants_by_folded_hash", "folded_hash"),
     Index("participants_by_share", "test_run", "slot"),
     Index("participants_by_stage", "test_run", "stage"),
@@ -126,6 +134,7 @@ slots = Table(
     Column("number", Integer, primary_key=True, autoincrement=False),
     Column("item_ids", JSON, nullable=False),
     Column("holder_id", ForeignKey("participants.id")),
+    Column("group_name", Text, key="group"),
     Index("shares_by_holder", "holder_id", "test_run", "number"),
 )
 
@@ -143,7 +152,26 @@ trials = Table(
     Column("answered_at", Double),
     Column("asked", Text),  # none in a balanced study
     Column("seen_before", Text),  # none for an answer from before format 0005
+    Column("size_px", Integer),
+    Column("device", Text),
+    Column("shown_by", Text),  # the random tag of the page that had a timed picture's one showing
+    Column("exposure_ms", Double),
+    Column("exposure_frames", Integer),
+    Column("frame_ms", Double),
+    Column("final_label", Text),  # after advice
+    Column("final_confidence", Text),
+    Column("final_ms", Integer),
     sqlite_with_rowid=False,
+)
+
+# Each advisor's top class for each item.
+advice = Table(
+    "advice",
+    metadata,
+    Column("advisor", Text, primary_key=True),
+    Column("item_id", ForeignKey("items.id"), primary_key=True),
+    Column("label", Text, nullable=False),
+    Column("probability", Double, nullable=False),
 )
 
 # Two queues, of which the probes fill the share of trials that is set aside for gold.

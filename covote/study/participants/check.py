@@ -19,11 +19,18 @@ class ComprehensionCheck:
 
     @classmethod
     def load(cls, study: Study) -> Self:
-        rules = study.settings.check
-        if not rules.enabled:
+        """Practice and catch trials draw on the same pictures."""
+        rules, session = study.settings.check, study.settings.session
+        if not (rules.enabled or session.practice or session.catch):
             return cls(rules, [])
         pool = manifest.read_practice(study.folder, list(task_of(study).answers))
-        if len(pool) < rules.pictures:
+        for name, count in (("practice", session.practice), ("catch", session.catch)):
+            if len(pool) < count:
+                raise InputError(
+                    f"`{name}` is {count}, but {study.folder / manifest.PRACTICE} lists "
+                    f"{len(pool)} pictures. List more there, or change [session] in study.toml."
+                )
+        if rules.enabled and len(pool) < rules.pictures:
             raise InputError(
                 f"The check shows {rules.pictures} pictures, but {study.folder / manifest.PRACTICE}"
                 f" lists {len(pool)}. List more there, or change [check] in study.toml."

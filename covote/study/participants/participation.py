@@ -10,31 +10,39 @@ from sqlalchemy import Connection
 
 from covote.study.allocation.trial_lists import Upcoming, doubt_first_viewings
 from covote.study.budget import update_budget
-from covote.study.database import get_fact
 from covote.study.database.batches import Batches
 from covote.study.database.schema import UNDER_WAY, Stage
 from covote.study.design import sync_design
+from covote.study.editions import design_number
 from covote.study.folder import Study
 from covote.study.launch import refuse_changed_terms
 from covote.study.participant import Participant, reread, update_person
-from covote.study.participants.answers import Answer, store_answers
+from covote.study.participants import disclosure
+from covote.study.participants.answers import Answer, store_answers, store_first_answer, take_back
+from covote.study.participants.catching import catch_places
 from covote.study.participants.check import ComprehensionCheck
 from covote.study.participants.entrance import ask_service, recognise, register
 from covote.study.participants.entry_exit import Leaver
 from covote.study.participants.identity import Credentials, Identity
 from covote.study.participants.people import by_identity, by_token
-from covote.study.participants.progress import Progress
+from covote.study.participants.progress import Progress, for_the_page
 from covote.study.participants.stages import Stages
 from covote.study.refusals import (
+    BadLinkError,
     BarredError,
     EndedError,
     MalformedError,
     NoRoomError,
+    NothingLeftError,
     OutOfTurnError,
 )
+from covote.study.settings.procedure import NO_GROUP, Experiment, Procedure
 from covote.study.tasks import task_of
+from covote.study.team import member_keys
 
 __all__ = ["Answer", "Participation"]
+
+MAX_UNANSWERED = 200  # pictures that a team's member can be dealt
 
 
 class Participation:
@@ -43,8 +51,13 @@ class Participation:
         self.study = study
         self.check = ComprehensionCheck.load(study)
         self.plan = sync_design(study)
-        task = task_of(study)
-        self._answers, self._rated = frozenset(task.answers), task.rated
+        self._classes = disclosure.classes_for_feedback(study)
+        if study.settings.team:
+            member_keys(study)
+        task, experiment = task_of(study), study.settings.experiment
+        if not task.rated:
+            experiment = Experiment(procedures={NO_GROUP: Procedure(confidence="none")})
+        self._gives_one_look = any(one.one_look for one in experiment.procedures.values())
         self._database = study.database
         self._batches = Batches(study.database)
         self._upcoming = Upcoming(study.database)
@@ -52,8 +65,8 @@ class Participation:
         self._secret = study.secret
         with self._database.write() as connection:
             update_budget(connection, study.settings)
-            edition = get_fact(connection, "edition")
-        self._stages = Stages(study.settings, self.plan, edition, clock)
+            design = design_number(connection)
+        self.stages = Stages(study.settings, experiment, task.answers, self.plan, design, clock)
 
     def enter(
         self,
@@ -68,15 +81,19 @@ class Participation:
 
         Only a caller who holds the study may leave out `credentials`, and is then believed.
         """
+        if self.stages.team and not test_run:
+            raise BadLinkError("A team's members come by their private links.")
         identity = Identity.of(self.study, who, recruited, test_run)
         given, limit = credentials or Credentials(), cache(before_admitting)  # counted once
         confirmed = ask_service(self._database, identity, given, limit)
         with self._database.write() as connection:
-            self._stages.refuse_if_stale(connection)
-            now, offered = self._clock(), self._stages.offered
+            self.stages.refuse_if_stale(connection)
+            now, offered = self._clock(), self.stages.offered
             if (person := by_identity(connection, identity)) is None:
                 limit()
                 person = register(connection, identity, given, confirmed, now)
+                if self.stages.team:
+                    person = update_person(connection, person, in_team=True)
             elif credentials:
                 person = recognise(connection, person, identity, given, confirmed, offered, now)
                 person = self._follow_browser(connection, person, given.browser)
@@ -94,12 +111,9 @@ class Participation:
                 if agreed and person.erased_at:
                     raise BarredError("Your record in this study was erased.")
                 if agreed:
-                    person = update_person(connection, person, terms=asdict(self._stages.offered))
-                    # They move as a newcomer, who may be turned away.
-                    self._stages.move(connection, person, Stage.CONSENTED)
-                    update_person(connection, person, consented_at=self._clock())
+                    self._begin(connection, person)
                 else:
-                    self._stages.move(connection, person, Stage.DECLINED)
+                    self.stages.move(connection, person, Stage.DECLINED)
             return self._progress(connection, person)
 
     def check_picture(self, token: str, attempt: int, position: int) -> Path:
@@ -114,15 +128,16 @@ class Participation:
         rules = self.check.rules
         if not labels or first + len(labels) > rules.pictures:
             raise MalformedError(f"The check takes {rules.pictures} labels.")
-        self._refuse_unknown(labels)
         with self._database.write() as connection:
+            if not self.stages.labels(connection).keys() >= set(labels):
+                raise MalformedError("A label is not one of the study's answers.")
             person = by_token(connection, token)
             if attempt < person.check_attempts:  # sent again: the first grading stands
                 return self._progress(connection, person)
             stored = (person.check_labels or [])[: rules.pictures]
             if not self._is_at_check(person, attempt) or first > len(stored):
                 raise OutOfTurnError("This attempt is not open.")
-            person = self._stages.claim(connection, person)
+            person = self.stages.claim(connection, person)
             labels = stored + labels[len(stored) - first :]
             if len(labels) < rules.pictures:
                 update_person(connection, person, check_labels=labels, seen_at=self._clock())
@@ -134,31 +149,56 @@ class Participation:
                 stage = Stage.WORKING
             else:
                 stage = Stage.CONSENTED if attempt + 1 < rules.attempts else Stage.FAILED
-            self._stages.move(connection, person, stage)
+            self.stages.move(connection, person, stage)
             return self._progress(connection, person)
 
     def trial_picture(self, token: str, position: int) -> Path:
         file = self._upcoming.file(token, position)
-        if file is None and self._stages.dealer and position < self.plan.trials:
-            # On a poor connection, a browser's pictures can run ahead of its answers.
-            with self._database.write() as connection:
-                person = by_token(connection, token)
-                if person.stage == Stage.WORKING and person.started_at is not None:
-                    self._stages.dealer.deal(connection, person, position + 1)
-            file = self._upcoming.file(token, position)
+        if file is None and self._deal_up_to(token, position):
+            if (file := self._upcoming.file(token, position)) is None:
+                raise NothingLeftError("You have seen every picture.")
         if file is None:
             raise OutOfTurnError("There is no such trial.")
+        if self._gives_one_look:
+            with self._database.read() as connection:
+                person = by_token(connection, token)
+                if self.stages.procedure(person.group).one_look:
+                    disclosure.refuse_second_look(connection, person, position)
         return self.study.stored_stimuli.checked(file)
 
     def answer(self, token: str, answers: list[Answer]) -> int:
         """Store those that are new, and return how many are stored. A trial's first one stands."""
-        self._refuse_unknown([answer.label for answer in answers])
-        if any((answer.confidence is None) == self._rated for answer in answers):
-            raise MalformedError(f"An answer takes {'a' if self._rated else 'no'} confidence.")
-        total = self.plan.trials
         return self._batches.write(
-            lambda connection: store_answers(connection, self._stages, total, token, answers)
+            lambda connection: store_answers(connection, self.stages, token, answers)
         )
+
+    def answer_first(self, token: str, answer: Answer) -> None:
+        """Store the answer that advice is to follow."""
+        with self._database.write() as connection:
+            store_first_answer(connection, self.stages, by_token(connection, token), answer)
+
+    def undo(self, token: str, trial: int) -> int:
+        with self._database.write() as connection:
+            return take_back(connection, self.stages, by_token(connection, token), trial)
+
+    def look(self, token: str, position: int, page: str) -> None:
+        """Note that this page is about to show a timed picture. Refused if another has."""
+        with self._database.write() as connection:
+            disclosure.take_look(connection, by_token(connection, token), position, page)
+
+    def advice(self, token: str, position: int) -> disclosure.Advice:
+        with self._database.read() as connection:
+            person = by_token(connection, token)
+            procedure = self.stages.procedure(person.group)
+            return disclosure.advice_for(connection, person, procedure, position)
+
+    def feedback(self, token: str, position: int) -> str:
+        """The class of a completed trial's picture."""
+        with self._database.read() as connection:
+            person = by_token(connection, token)
+            procedure = self.stages.procedure(person.group)
+            item = disclosure.item_for_feedback(connection, person, procedure, position)
+        return self._classes[item]
 
     def close(self, token: str, replies: dict[str, str]) -> Progress:
         """Store the replies to the closing questions, of which any may be left out."""
@@ -176,16 +216,18 @@ class Participation:
             return self._progress(connection, person)
 
     def withdraw(self, token: str) -> Progress:
+        if not self.study.settings.asks_consent:
+            raise OutOfTurnError("This study asked for no consent that could be withdrawn.")
         with self._database.write() as connection:
             person = by_token(connection, token)
             if person.stage in (Stage.CONSENTED, Stage.WORKING, Stage.FINISHED):
-                terms = person.terms and asdict(self._stages.terms_now(connection, person))
+                terms = person.terms and asdict(self.stages.terms_now(connection, person))
                 person = update_person(
                     connection, person, terms=terms, withdrawn_at=self._clock(), check_labels=None
                 )
-                self._stages.move(connection, person, Stage.WITHDRAWN)
+                self.stages.move(connection, person, Stage.WITHDRAWN)
             elif person.stage == Stage.ARRIVED:
-                self._stages.move(connection, person, Stage.DECLINED)
+                self.stages.move(connection, person, Stage.DECLINED)
             return self._progress(connection, person)
 
     def leave(self, token: str, query: Mapping[str, str], submission: str | None) -> Leaver:
@@ -197,18 +239,37 @@ class Participation:
             if stage == Stage.FINISHED and submission and not person.handed_in_as:
                 person = update_person(connection, person, handed_in_as=submission)
         repeats = person.handed_in_as not in (None, submission) and submission is not None
-        owed = (person.terms or self._stages.offered).earned(stage) > 0
+        owed = (person.terms or self.stages.offered).earned(stage) > 0
         return Leaver(stage, person.worker_id, person.completion_code, query, repeats, owed)
 
     def shuffle_key(self, person: Participant) -> str:
         """Orders a participant's check pictures. The browser cannot work it out."""
         return f"{self._secret}:{person.id}"
 
+    def _begin(self, connection: Connection, person: Participant) -> None:
+        person = update_person(connection, person, terms=asdict(self.stages.offered))
+        # They move as a newcomer, who may be turned away.
+        self.stages.move(connection, person, Stage.CONSENTED)
+        update_person(connection, person, consented_at=self._clock())
+
+    def _deal_up_to(self, token: str, position: int) -> bool:
+        """A browser's pictures can run ahead of its answers. Return whether this one may."""
+        if not self.stages.dealer:
+            return False
+        with self._database.write() as connection:
+            person = by_token(connection, token)
+            reach = self.stages.total or person.answered + MAX_UNANSWERED
+            if may := person.is_at_work and position < reach:
+                self.stages.dealer.deal(connection, person, position + 1)
+        return may
+
     def _go_on(self, connection: Connection, person: Participant) -> Progress:
-        if person.stage in UNDER_WAY:
+        if person.stage == Stage.ARRIVED and not self.study.settings.asks_consent:
+            self._begin(connection, person)
+        elif person.stage in UNDER_WAY:
             try:
                 with connection.begin_nested():
-                    self._stages.move(connection, person, person.stage)
+                    self.stages.move(connection, person, person.stage)
             except (NoRoomError, EndedError) as refusal:
                 if person.consented_at is None:
                     raise
@@ -227,12 +288,18 @@ class Participation:
 
     def _progress(self, connection: Connection, person: Participant) -> Progress:
         person = reread(connection, person.id)
-        return Progress.of(person, self._stages.terms_now(connection, person))
+        progress = Progress.of(person, self.stages.terms_now(connection, person))
+        if not person.is_at_work:
+            return progress
+        procedure, session = self.stages.procedure(person.group), self.stages.experiment.session
+        places = catch_places(self.shuffle_key(person), session, self.plan.trials)
+        return replace(
+            progress,
+            procedure=for_the_page(procedure),
+            catch_places=tuple(places),
+            awaits_final=disclosure.awaits_final_answer(connection, person, procedure),
+        )
 
     def _is_at_check(self, person: Participant, attempt: int) -> bool:
         at_check = self.check.rules.enabled and person.stage == Stage.CONSENTED
         return bool(at_check and attempt == person.check_attempts)
-
-    def _refuse_unknown(self, labels: list[str]) -> None:
-        if not self._answers.issuperset(labels):
-            raise MalformedError("A label is not one of the study's answers.")

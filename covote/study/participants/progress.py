@@ -1,11 +1,12 @@
 """All that a browser is told about its participant."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 from covote.core.money import money
 from covote.study.database.schema import UNDER_WAY, Stage
 from covote.study.participant import Participant
+from covote.study.settings.procedure import Procedure
 from covote.study.terms import Terms
 
 
@@ -22,6 +23,12 @@ class Progress:
     # Sums as they are written. One of nothing is left out.
     pay: dict[str, str]
     stopped_by: str | None = None  # the code of the refusal that their next step would get
+    name: str | None = None  # of a team's member
+    practised: int = 0
+    caught: int = 0  # catch trials behind them
+    catch_places: tuple[int, ...] = ()
+    procedure: dict[str, Any] | None = None  # of their group, once they have trials
+    awaits_final: bool = False  # whether the open trial has had its answer before advice
 
     @classmethod
     def of(cls, person: Participant, terms: Terms) -> Self:
@@ -42,4 +49,12 @@ class Progress:
             finished=person.finished_at is not None,
             completion_code=person.completion_code if over else None,
             pay={name: money(cents, terms.currency) for name, cents in sums.items() if cents},
+            name=person.worker_id if person.in_team else None,
+            practised=person.practised,
+            caught=len(person.catches or ()),
         )
+
+
+def for_the_page(procedure: Procedure) -> dict[str, Any]:
+    """The advisor's name stays with the researcher, as the group's does."""
+    return procedure.model_dump(exclude={"advisor"})

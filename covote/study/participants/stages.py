@@ -4,46 +4,76 @@ Every method runs inside a write transaction.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 from sqlalchemy import Connection, bindparam, select
 
 from covote.study.allocation.balance import BalancePlan
-from covote.study.allocation.dealing import Dealer
+from covote.study.allocation.dealing import Dealer, TeamDealer
 from covote.study.allocation.slots import settle_holder
 from covote.study.allocation.trial_lists import add_trials
 from covote.study.budget import reserve
-from covote.study.database import get_fact
-from covote.study.database.schema import UNDER_WAY, Stage, slots
+from covote.study.database.schema import ABSTENTIONS, UNDER_WAY, Stage, slots
+from covote.study.design import stored_design
+from covote.study.editions import design_number
 from covote.study.launch import read_launch
 from covote.study.participant import Participant, update_person
 from covote.study.participants.admission import claim_pay, find_place
 from covote.study.refusals import StaleServerError
+from covote.study.renaming import former_names
 from covote.study.settings import Settings
+from covote.study.settings.procedure import NO_GROUP, Experiment, Procedure
 from covote.study.terms import Terms
 
 # Before the trials a place is kept only briefly, so that a script cannot sit on many.
 HOLD_SECONDS = {Stage.ARRIVED: 300, Stage.CONSENTED: 600}
 
-_TRIAL_LIST = select(slots.c.item_ids).filter_by(
+_TRIAL_LIST = select(slots.c.item_ids, slots.c.group).filter_by(
     test_run=bindparam("pool"), number=bindparam("slot")
 )
 
 
 class Stages:
     def __init__(
-        self, settings: Settings, plan: BalancePlan, edition: str, clock: Callable[[], float]
+        self,
+        settings: Settings,
+        experiment: Experiment,
+        answers: Sequence[str],
+        plan: BalancePlan,
+        design: int,
+        clock: Callable[[], float],
     ) -> None:
         self.offered = Terms.offered(settings.pay)
         self.idle_seconds = 60 * settings.timing.idle_minutes
         self.clock = clock
-        self._edition = edition
+        self.team, self.experiment = settings.team, experiment
+        self.total = settings.design.trials or None
+        self._design = design
+        self._abstentions = ABSTENTIONS if experiment.common.abstain else ()
+        self._labels = {label: label for label in (*answers, *self._abstentions)}
         self._seed, self._has_check = settings.design.seed, settings.check.enabled
         self.dealer = None
         if settings.design.adaptive:
-            self.dealer = Dealer(plan.trials, plan.levels, settings.adaptive.gold_share, self._seed)
+            kind = TeamDealer if self.team else Dealer
+            self.dealer = kind(plan.trials, plan.levels, settings.adaptive.gold_share, self._seed)
+
+    def procedure(self, group: str | None) -> Procedure:
+        """Someone who has no trials yet is in no group."""
+        return self.experiment.procedures.get(group or NO_GROUP) or Procedure()
+
+    def labels(self, connection: Connection) -> Mapping[str, str]:
+        """What is stored for each label that may be sent. A team's classes change as it works."""
+        if not self.team:
+            return self._labels
+        current = *stored_design(connection).classes, *self._abstentions
+        return former_names(connection) | {label: label for label in current}
+
+    def keep_at_work(self, connection: Connection, person: Participant) -> None:
+        """For a step that shows that they are there, but completes no trial."""
+        now, person = self.clock(), self.claim(connection, person)
+        update_person(connection, person, holds_until=now + self.idle_seconds, seen_at=now)
 
     def move(self, connection: Connection, person: Participant, stage: Stage) -> None:
         now = self.clock()
@@ -52,7 +82,7 @@ class Stages:
         until = now + min(self.idle_seconds, HOLD_SECONDS.get(stage, math.inf))
         if stage == person.stage and person.answered == 0:
             until = person.holds_until or until  # reloading alone does not keep a place
-        if stage in UNDER_WAY and person.started_at is None:
+        if stage in UNDER_WAY and person.started_at is None and not self.team:
             person = find_place(connection, person, now, person.consented_at is not None)
         if stage in UNDER_WAY:
             person = self.claim(connection, person)
@@ -78,7 +108,7 @@ class Stages:
         return terms
 
     def refuse_if_stale(self, connection: Connection) -> None:
-        if get_fact(connection, "edition") != self._edition:
+        if design_number(connection) != self._design:
             raise StaleServerError("The design has changed. Restart `covote serve`.")
 
     def _deal_trials(self, connection: Connection, person: Participant, now: float) -> None:
@@ -88,6 +118,8 @@ class Stages:
             self.dealer.deal(connection, person, self.dealer.due(0))
             return
         slot = {"pool": person.test_run, "slot": person.slot}
-        trial_list = connection.execute(_TRIAL_LIST, slot).scalar_one()
+        trial_list, group = connection.execute(_TRIAL_LIST, slot).one()
+        if group:
+            update_person(connection, person, group=group)
         order = np.random.default_rng([self._seed, person.id]).permutation(trial_list).tolist()
         add_trials(connection, person, 0, [(item, None) for item in order])

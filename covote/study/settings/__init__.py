@@ -1,25 +1,34 @@
 """`study.toml`: what it may hold, and messages for when it holds something else."""
 
 import tomllib
+from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
 
 from covote.core.errors import InputError
 from covote.core.files import read_text
 from covote.study.settings.adaptive import Adaptive
+from covote.study.settings.combinations import conflicts
 from covote.study.settings.filter import FilterSettings
 from covote.study.settings.pay import FAIR_CENTS_A_MINUTE, READING_MINUTES, Pay, estimated_minutes
+from covote.study.settings.procedure import MAX_GROUPS, Experiment, Group, Procedure, Session, resolve
 from covote.study.settings.recruit import Recruit
 from covote.study.settings.section import Section, Wording
 from covote.study.settings.server import ServerSettings
 from covote.study.settings.task import Check, ClosingQuestion, Design, Timing
+from covote.study.settings.team import Team, with_team_defaults
 
 
 class Settings(Section):
     title: Wording = "Picture study"
     design: Design
+    class_names: dict[str, Wording] = {}
+    team: Team | None = None
+    trial: Procedure = Procedure()
+    groups: list[Group] = Field(default=[], max_length=MAX_GROUPS)
+    session: Session = Session()
     adaptive: Adaptive = Adaptive()
     filter: FilterSettings = FilterSettings()
     check: Check = Check()
@@ -28,6 +37,11 @@ class Settings(Section):
     pay: Pay = Field(default_factory=Pay, validate_default=True)  # it reads the fields above
     server: ServerSettings = ServerSettings()
     questions: list[ClosingQuestion] = Field(default=[], max_length=20)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _team_has_its_own_defaults(cls, given: Any) -> Any:
+        return with_team_defaults(given) if isinstance(given, dict) and "team" in given else given
 
     @field_validator("pay")
     @classmethod
@@ -53,6 +67,12 @@ class Settings(Section):
         return self
 
     @model_validator(mode="after")
+    def _tables_agree(self) -> Self:
+        for conflict in conflicts(self):
+            raise ValueError(conflict)
+        return self
+
+    @model_validator(mode="after")
     def _adaptive_has_a_budget(self) -> Self:
         answers, trials = self.adaptive.budget_answers, self.design.trials
         if not self.design.adaptive:
@@ -61,7 +81,7 @@ class Settings(Section):
                     "a balanced study has no target or budget of answers. Set allocation = "
                     '"adaptive" under [design], or remove them from [adaptive].'
                 )
-        elif answers is None and (self.pay.budget is None or not self.pay.most):
+        elif answers is None and not self.team and (self.pay.budget is None or not self.pay.most):
             raise ValueError(
                 "an adaptive study needs a budget. Set `budget_answers` under [adaptive], or, if "
                 "participants are paid, `budget` under [pay]."
@@ -72,10 +92,25 @@ class Settings(Section):
             )
         return self
 
+    @cached_property
+    def experiment(self) -> Experiment:
+        procedures = resolve(self.trial, self.groups)
+        return Experiment(procedures=procedures, session=self.session, by_team=bool(self.team))
+
+    @property
+    def procedures(self) -> dict[str, Procedure]:
+        """By the group's name, which is blank if there are no groups."""
+        return self.experiment.procedures
+
+    @property
+    def asks_consent(self) -> bool:
+        return self.team is None or self.team.consent
+
     @property
     def minutes(self) -> int:
         """How long taking part should take."""
-        return estimated_minutes(self.design.trials, self.timing.seconds_per_trial)
+        trials = self.design.trials + self.session.practice + self.session.catch
+        return estimated_minutes(trials, self.timing.seconds_per_trial)
 
 
 def load_settings(path: Path) -> Settings:

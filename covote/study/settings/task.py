@@ -44,7 +44,7 @@ def check_classes(classes: list[str]) -> None:
 class Design(Section):
     task: Literal["classification", "filtering"] = "classification"
     classes: list[str]
-    trials: int = Field(ge=1)
+    trials: int = Field(ge=0)  # 0 for a team that goes on without end
     votes_per_item: int = Field(default=6, ge=1)
     seed: int = Field(default=0, ge=0)
     allocation: Literal["balanced", "adaptive"] = "balanced"

@@ -1,4 +1,4 @@
-"""What proves who a participant is, their check so far, and which pictures they had met before."""
+"""What proves who a participant is, teams and groups, advice, and how each picture was seen."""
 
 import hmac
 from unicodedata import normalize
@@ -21,6 +21,31 @@ def upgrade() -> None:
     op.create_index("participants_by_folded_hash", "participants", ["folded_hash"])
     op.add_column("trials", sa.Column("seen_before", sa.Text))
     _fold_ids(op.get_bind())
+    _add_teams_and_groups()
+
+
+def _add_teams_and_groups() -> None:
+    for column in (
+        sa.Column("in_team", sa.Boolean, nullable=False, server_default=sa.false()),
+        sa.Column("group_name", sa.Text),
+        sa.Column("practised", sa.Integer, nullable=False, server_default="0"),
+        sa.Column("catches", sa.JSON),
+    ):
+        op.add_column("participants", column)
+    op.add_column("shares", sa.Column("group_name", sa.Text))
+    for name in ("device", "shown_by", "final_label", "final_confidence"):
+        op.add_column("trials", sa.Column(name, sa.Text))
+    for name in ("size_px", "exposure_frames", "final_ms"):
+        op.add_column("trials", sa.Column(name, sa.Integer))
+    for name in ("exposure_ms", "frame_ms"):
+        op.add_column("trials", sa.Column(name, sa.Double))
+    op.create_table(
+        "advice",
+        sa.Column("advisor", sa.Text, primary_key=True),
+        sa.Column("item_id", sa.Integer, sa.ForeignKey("items.id"), primary_key=True),
+        sa.Column("label", sa.Text, nullable=False),
+        sa.Column("probability", sa.Double, nullable=False),
+    )
 
 
 def _fold_ids(connection: sa.Connection) -> None:
