@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection, select
 
+from covote.study.allocation.responses import LEVELS
 from covote.study.database.schema import CONFIDENCES, participants, trials
 from covote.study.participant import Participant
 
@@ -19,7 +20,7 @@ class AnswerArrays:
     def __init__(self, length: int, answers: Sequence[str]) -> None:
         self._trials = length
         self._labels = {label: number for number, label in enumerate(answers)}
-        self._confidences = {word: number for number, word in enumerate(CONFIDENCES)}
+        self._confidences = {given: CONFIDENCES.index(level) for given, level in LEVELS.items()}
         self._rows: dict[int, NDArray[np.void]] = {}
         self._known: dict[int, int] = {}
 

@@ -29,7 +29,7 @@ from covote.study.allocation.counting import SURPLUS, counts, within_quota
 from covote.study.budget import read_budget
 from covote.study.database import get_fact
 from covote.study.database.schema import CONFIDENCES, Stage, slots
-from covote.study.design import stored_design, stored_items
+from covote.study.design import stored_design, stored_experiment, stored_items
 from covote.study.files import manifest
 from covote.study.files.scores import score_files
 from covote.study.folder import Study
@@ -55,6 +55,7 @@ class Monitor:
             wanted: int = connection.execute(places).scalar_one()
             if (version := (get_fact(connection, "edition"), wanted)) != self._version:
                 self._design = stored_design(connection)
+                self._groups = len(stored_experiment(connection).procedures)
                 self._task = task_of(self._study, self._design)
                 self._items = stored_items(connection)[["name", "condition"]]
                 self._ours = self._task.own_items(connection, self._items, self._test_runs).index
@@ -83,7 +84,10 @@ class Monitor:
         counted = [row for row, person in enumerate(people) if counts(person)]
         votes = answers[counted].ravel()
         slot = np.repeat([people[row].slot for row in counted], self._design.trials).astype(int)
-        votes = votes[within_quota(self._design, votes["item"], slot) & (votes["item"] != NONE)]
+        groups = pd.factorize(pd.Series([people[row].group for row in counted]))[0]
+        kept = within_quota(self._design, votes["item"], slot, groups.repeat(self._design.trials))
+        votes = votes[kept & (votes["item"] != NONE)]
+        quota = self._design.votes_per_item * self._groups
         per_item = np.bincount(votes["item"], minlength=len(self._items))[self._ours]
         finishers, launch = [people[row] for row in counted], supply.launch
         return Status(
@@ -92,10 +96,7 @@ class Monitor:
             filled=len(counted),
             funnel=_funnel(people),
             elsewhere=_elsewhere(lines),
-            items_by_votes=np.bincount(
-                per_item.clip(max=self._design.votes_per_item),
-                minlength=self._design.votes_per_item + 1,
-            ).tolist(),
+            items_by_votes=np.bincount(per_item.clip(max=quota), minlength=quota + 1).tolist(),
             median_minutes=median_minutes(people),
             prospect=prospect_of(supply, wanted, finishers, bool(outlook and outlook.stopped), now),
             conditions=self._by_condition(votes),

@@ -81,7 +81,7 @@ def roster(
             person.pseudonym,
             standing(person, now),
             excluded := person.excluded_for is not None,
-            why_uncounted(person.stage, excluded, person.holds_slot) == SURPLUS,
+            why_uncounted(person.stage, excluded, person.holds_slot, person.in_team) == SURPLUS,
             *rest,
         )
         for person, *rest in zip(people, *figures, flags, strict=True)

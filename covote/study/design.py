@@ -98,7 +98,7 @@ def sync_design(study: Study) -> BalancePlan:
 
 
 def listed_items(study: Study) -> pd.DataFrame:
-    """`items.csv` as the table `items` has it. A team's pictures are read only when they are new."""
+    """`items.csv` as the table `items` has it. A team's pictures are read only once."""
     listed = manifest.read_items(study.folder)
     files = manifest.existing_files(listed["file"], study.folder / manifest.ITEMS)
     listed = listed.assign(name=listed["item"], file=listed["file"].str.replace("\\", "/"))
@@ -171,7 +171,8 @@ def _allowed_changes(connection: Connection, study: Study, wanted: _Wanted) -> l
         )
     if changes or is_fixed or wanted.advice is None:
         return changes
-    return [] if is_same_advice(wanted.advice, stored_advice(connection)) else ["the advice differs"]
+    is_same = is_same_advice(wanted.advice, stored_advice(connection))
+    return [] if is_same else ["the advice differs"]
 
 
 def _experiment_changes(before: Experiment, after: Experiment) -> list[str]:

@@ -10,13 +10,16 @@ from sqlalchemy import JSON, Connection, Text, cast, select
 from covote.core.errors import InputError
 from covote.core.files import output_folder
 from covote.core.tables import read_sheet, write_table
-from covote.study.allocation.counting import SURPLUS, why_uncounted, within_quota
+from covote.study.advice import stored_advice
+from covote.study.allocation.counting import SURPLUS, TIMEOUT, why_uncounted, within_quota
 from covote.study.database.frames import read_frame
-from covote.study.database.schema import Stage, participants, trials
-from covote.study.design import stored_design, stored_items
+from covote.study.database.schema import TIMED_OUT, Stage, participants, trials
+from covote.study.design import stored_design, stored_experiment, stored_items
+from covote.study.experiment_columns import experiment_columns
 from covote.study.files.origins import Origins
 from covote.study.folder import Study
 from covote.study.participant import HOLDS_SLOT
+from covote.study.settings.procedure import Experiment
 from covote.study.settings.task import PARTICIPANT_COLUMNS, Design
 from covote.study.tasks import task_of
 from covote.study.tasks.interface import Task
@@ -37,6 +40,7 @@ class Collected:
     """Everything gathered from the real participants, or else from the test runs."""
 
     design: Design
+    experiment: Experiment
     task: Task
     items: pd.DataFrame
     gold: pd.DataFrame
@@ -49,6 +53,7 @@ class Collected:
 def collect(study: Study, test_runs: bool, needs_gold: bool = True) -> Collected:
     with study.database.read() as connection:
         design, items = stored_design(connection), stored_items(connection)
+        experiment, advice = stored_experiment(connection), stored_advice(connection)
         people = _read_people(connection, test_runs)
         answers = _read_answers(connection, test_runs)
         task = task_of(study, design)
@@ -57,12 +62,17 @@ def collect(study: Study, test_runs: bool, needs_gold: bool = True) -> Collected
     if gold_fault and needs_gold:
         raise InputError(gold_fault)
     simulated = test_runs or study.simulated
+    people = people.assign(simulated=int(simulated))
     votes = answers.join(items.rename(columns={"name": "item"}), on="item_id")
-    votes = votes.join(people[["worker", "slot", "reason"]], on="participant_id")
+    votes = votes.join(people[["worker", "slot", "group", "reason"]], on="participant_id")
     eligible = votes[votes["reason"] == ""]
-    kept = within_quota(design, eligible["item_id"].to_numpy(), eligible["slot"].to_numpy(int))
+    item, slot = eligible["item_id"].to_numpy(), eligible["slot"].to_numpy(float)
+    kept = within_quota(design, item, slot, pd.factorize(eligible["group"])[0])
     votes.loc[eligible.index[~kept], "reason"] = SURPLUS
+    timed_out = votes["label"] == TIMED_OUT
+    votes.loc[timed_out & (votes["reason"] == ""), "reason"] = TIMEOUT
     votes = votes.assign(
+        label=votes["label"].mask(timed_out),
         trial=votes["position"] + 1,
         answered_at=_iso(votes["answered_at"]),
         counted=(votes["reason"] == "").astype(int),
@@ -73,13 +83,12 @@ def collect(study: Study, test_runs: bool, needs_gold: bool = True) -> Collected
     columns = [*VOTE_COLUMNS, *["asked"] * design.adaptive, *added]
     return Collected(
         design,
+        experiment,
         task,
         items,
         pd.DataFrame(gold.items(), columns=["item", "label"], dtype=str),
-        votes[columns],
-        _describe_people(
-            people.assign(simulated=int(simulated)), votes, gold, _question_names(study)
-        ),
+        votes[columns].join(experiment_columns(votes, experiment, advice, gold)),
+        _describe_people(people, votes, gold, experiment, _question_names(study)),
         simulated,
         gold_fault,
     )
@@ -137,15 +146,15 @@ def _read_people(connection: Connection, test_runs: bool) -> pd.DataFrame:
                 if not isinstance(column.type, JSON)
             ),
             cast(participants.c.closing_answers, Text).label("closing_answers"),
+            cast(participants.c.catches, Text).label("catches"),
             HOLDS_SLOT.label("holds_slot"),
         )
         .where(participants.c.test_run == test_runs)
         .order_by(participants.c.id)
     )
     people = _with_numbers(read_frame(query, connection, index="id"))
-    reasons = list(
-        map(why_uncounted, people["stage"], people["excluded_for"].notna(), people["holds_slot"])
-    )
+    standing = people["excluded_for"].notna(), people["holds_slot"], people["in_team"]
+    reasons = list(map(why_uncounted, people["stage"], *standing))
     return people.assign(worker=people["pseudonym"], reason=pd.array(reasons, dtype=str))
 
 
@@ -172,7 +181,11 @@ def _with_numbers(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _describe_people(
-    people: pd.DataFrame, votes: pd.DataFrame, gold: dict[str, str], questions: list[str]
+    people: pd.DataFrame,
+    votes: pd.DataFrame,
+    gold: dict[str, str],
+    experiment: Experiment,
+    questions: list[str],
 ) -> pd.DataFrame:
     graded = votes[votes["item"].isin(gold)]
     right = graded["label"] == graded["item"].map(gold)
@@ -185,7 +198,15 @@ def _describe_people(
         minutes=((people["finished_at"] - people["consented_at"]).astype(float) / 60).round(2),
         arrived_at=_iso(people["arrived_at"]),
         finished_at=_iso(people["finished_at"]),
-    )[list(PARTICIPANT_COLUMNS)]
+        member=people["worker_id"],
+        catch_missed=people["catches"].astype(str).str.count("false").fillna(0).astype(int),
+    )
+    optional = {
+        "member": experiment.by_team,
+        "group": experiment.has_groups,
+        "catch_missed": experiment.session.catch,
+    }
+    described = described[[*PARTICIPANT_COLUMNS, *filter(optional.get, optional)]]
     replies = people["closing_answers"][~withdrew].dropna()
     replied = pd.DataFrame(list(map(_replies, replies)), replies.index)
     # A question that has left the settings keeps its column.

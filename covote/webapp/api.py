@@ -11,14 +11,16 @@ from typing import Annotated, Any, Self
 from flask import Blueprint, Response, abort, request
 from pydantic import BaseModel, ConfigDict, Field
 
-from covote.study.allocation.balance import MAX_TRIALS
+from covote.study.allocation.balance import MAX_ITEMS, MAX_TRIALS
 from covote.study.folder import Study
-from covote.study.participants import rehearsed
+from covote.study.participants import extra_trials, rehearsed
 from covote.study.participants.answers import Answer
 from covote.study.participants.entry_exit import EntryExit
 from covote.study.participants.identity import Credentials, checked_id
 from covote.study.participants.participation import Participation
-from covote.study.refusals import BadLinkError, TooFastError
+from covote.study.participants.people import by_token
+from covote.study.participants.team_progress import team_progress
+from covote.study.refusals import BadLinkError, OutOfTurnError, TooFastError
 from covote.study.settings.task import MAX_REPLY_LENGTH
 from covote.webapp.confirmer import Confirmer
 from covote.webapp.rates import Rate, caller_address
@@ -26,6 +28,7 @@ from covote.webapp.rates import Rate, caller_address
 Reply = dict[str, Any]
 Opaque = Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$")]
 SMALL = f"int(max={MAX_TRIALS})"
+POSITION = f"int(max={MAX_ITEMS})"
 CROWDED = (
     "Newcomers from one address are being turned away. Under [server] in study.toml, set `proxies` "
     "if a proxy stands before this server, or raise `entries_per_hour` for a large classroom."
@@ -62,6 +65,18 @@ class Attempt(Body):
 
 class AnswersBody(Body):
     answers: list[Answer] = Field(min_length=1, max_length=MAX_TRIALS)
+
+
+class OfTrial(Body):
+    trial: int = Field(ge=0, le=MAX_ITEMS)
+
+
+class Look(OfTrial):
+    page: Opaque
+
+
+class Labelled(Body):
+    label: Opaque
 
 
 class Closing(Body):
@@ -127,13 +142,57 @@ def participant_api(
             participation.grade_check(_token(), attempt.attempt, attempt.labels, attempt.first)
         )
 
-    @api.get(f"/trials/<{SMALL}:position>")
+    @api.get(f"/trials/<{POSITION}:position>")
     def trial_picture(position: int) -> Response:
         return bare_picture(participation.trial_picture(_token(), position))
 
     @api.post("/answers")
     def answers() -> Reply:
         return {"answered": participation.answer(_token(), AnswersBody.read().answers)}
+
+    @api.post("/first-answer")
+    def first_answer() -> Reply:
+        answer = Answer.model_validate_json(request.get_data())
+        participation.answer_first(_token(), answer)
+        return asdict(participation.advice(_token(), answer.trial))
+
+    @api.post("/undo")
+    def undo() -> Reply:
+        return {"answered": participation.undo(_token(), OfTrial.read().trial)}
+
+    @api.post("/look")
+    def look() -> Reply:
+        asked = Look.read()
+        participation.look(_token(), asked.trial, asked.page)
+        return {}
+
+    @api.get(f"/advice/<{SMALL}:position>")
+    def advice(position: int) -> Reply:
+        return asdict(participation.advice(_token(), position))
+
+    @api.get(f"/feedback/<{SMALL}:position>")
+    def feedback(position: int) -> Reply:
+        return {"label": participation.feedback(_token(), position)}
+
+    @api.get(f"/<any(practice, catch):kind>/<{SMALL}:number>")
+    def extra_picture(kind: extra_trials.Kind, number: int) -> Response:
+        return bare_picture(extra_trials.extra_picture(participation, _token(), kind, number))
+
+    @api.post(f"/practice/<{SMALL}:number>")
+    def practice(number: int) -> Reply:
+        return {"label": extra_trials.answer_practice(participation, _token(), number)}
+
+    @api.post(f"/catch/<{SMALL}:number>")
+    def catch(number: int) -> Reply:
+        extra_trials.answer_catch(participation, _token(), number, Labelled.read().label)
+        return {}
+
+    @api.get("/team")
+    def team() -> Reply:
+        with study.database.read() as connection:
+            if not (person := by_token(connection, _token())).in_team:
+                raise OutOfTurnError("This study has no team.")
+            return asdict(team_progress(connection, person.test_run))
 
     @api.post("/closing")
     def closing() -> Reply:

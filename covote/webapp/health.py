@@ -1,7 +1,7 @@
 """Whether a participant who came now could take part."""
 
 from covote.core.errors import InputError
-from covote.study.database import get_fact
+from covote.study.editions import design_number
 from covote.study.participants.participation import Participation
 from covote.webapp.pages import render_texts
 from covote.webapp.rates import Rate
@@ -35,6 +35,6 @@ class Health:
             return str(error)
         return ""
 
-    def _stored_edition(self) -> str:
+    def _stored_edition(self) -> int:
         with self._study.database.read() as connection:
-            return get_fact(connection, "edition")
+            return design_number(connection)

@@ -38,6 +38,8 @@ def render_texts(study: Study) -> dict[str, Markup]:
     texts = {}
     for name in TEXTS:
         path = study.folder / f"{name}.md"
+        if study.settings.team and not path.exists():
+            continue
         if not (text := read_text(path)).strip():
             raise InputError(f"{path} is empty. Write the {name} there.")
         texts[name] = Markup(_markdown.render(text))

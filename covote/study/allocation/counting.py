@@ -11,7 +11,7 @@ from covote.study.database.schema import Stage, participants
 from covote.study.participant import HOLDS_SLOT, Participant
 from covote.study.settings.task import Design
 
-SURPLUS = "surplus"
+SURPLUS, TIMEOUT = "surplus", "timeout"
 # `counts`, for a query. Whoever is excluded holds no slot.
 COUNTS = ((participants.c.stage == Stage.FINISHED) & HOLDS_SLOT) | (
     participants.c.in_team
@@ -39,7 +39,7 @@ def why_uncounted(stage: str, excluded: bool, holds_slot: bool, in_team: bool = 
 
 
 def within_quota(
-    design: Design, item: NDArray[np.integer], slot: NDArray[np.integer], group: NDArray[np.integer]
+    design: Design, item: NDArray[np.integer], slot: NDArray[np.number], group: NDArray[np.integer]
 ) -> NDArray[np.bool_]:
     """For counted people's votes. Where rounding up gave an item too many, the last slot's go."""
     if design.adaptive:

@@ -62,9 +62,7 @@ class Answer(BaseModel):
     frame_ms: Measure | None = None
 
 
-def store_answers(
-    connection: Connection, stages: Stages, token: str, answers: list[Answer]
-) -> int:
+def store_answers(connection: Connection, stages: Stages, token: str, answers: list[Answer]) -> int:
     """Return how many trials are complete now. After advice, an answer is the final one."""
     if not (found := connection.execute(_POSITION, {"token": token}).all()):
         raise UnknownTokenError
@@ -95,7 +93,9 @@ def store_answers(
     )
     if stored == total:
         person = update_person(connection, by_token(connection, token), finished_at=now)
-        person = apply_catch_rule(connection, person, stages.experiment.session, now, person.catches)
+        person = apply_catch_rule(
+            connection, person, stages.experiment.session, now, person.catches
+        )
         stages.move(connection, person, Stage.FINISHED)
     return stored
 

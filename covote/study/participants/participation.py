@@ -155,7 +155,8 @@ class Participation:
     def trial_picture(self, token: str, position: int) -> Path:
         file = self._upcoming.file(token, position)
         if file is None and self._deal_up_to(token, position):
-            if (file := self._upcoming.file(token, position)) is None:
+            file = self._upcoming.file(token, position)
+            if file is None:
                 raise NothingLeftError("You have seen every picture.")
         if file is None:
             raise OutOfTurnError("There is no such trial.")

@@ -13,7 +13,14 @@ from covote.study.settings.adaptive import Adaptive
 from covote.study.settings.combinations import conflicts
 from covote.study.settings.filter import FilterSettings
 from covote.study.settings.pay import FAIR_CENTS_A_MINUTE, READING_MINUTES, Pay, estimated_minutes
-from covote.study.settings.procedure import MAX_GROUPS, Experiment, Group, Procedure, Session, resolve
+from covote.study.settings.procedure import (
+    MAX_GROUPS,
+    Experiment,
+    Group,
+    Procedure,
+    Session,
+    resolve,
+)
 from covote.study.settings.recruit import Recruit
 from covote.study.settings.section import Section, Wording
 from covote.study.settings.server import ServerSettings

@@ -18,7 +18,7 @@ def conflicts(settings: "Settings") -> Iterator[str]:
     if design.task != "classification":
         for name in ("team", "groups", "trial", "session", "class_names"):
             if name in settings.model_fields_set:
-                yield f"[{name}] is for classification, and this is a {design.task} study. Remove it."
+                yield f"[{name}] is for classification, not for {design.task}. Remove it."
     if settings.team:
         yield from _with_a_team(settings)
     elif not design.trials:
@@ -39,6 +39,10 @@ def conflicts(settings: "Settings") -> Iterator[str]:
     for name in design.classes if settings.trial.abstain else ():
         if class_key(name) in ABSTENTIONS:
             yield f"`abstain` gives the answer {name!r} already. Remove that class."
+    columns = {"member": settings.team, "group": settings.groups, "catch_missed": session.catch}
+    for question in settings.questions:
+        if columns.get(question.name.lower()):
+            yield f"participants.csv has a column {question.name!r}. Rename that question."
     yield from _with_display_names(settings)
 
 
