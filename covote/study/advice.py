@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from sqlalchemy import Connection, select
 
+from covote.aggregation.evidence import Scores
 from covote.core.errors import InputError, counted, some, suggestion
 from covote.core.shell import quoted
 from covote.study.database.frames import read_frame
@@ -19,7 +20,7 @@ def advice_in_scores(study: Study, items: list[str]) -> pd.DataFrame:
     from covote.study.evidence import study_scores  # few studies need the readers loaded
 
     classes, faults = study.settings.design.classes, []
-    models = {}
+    models: dict[str, Scores] = {}
     for path in score_files(study.scores):
         try:
             models |= {scores.model: scores for scores in study_scores(path, items, classes)}

@@ -56,21 +56,16 @@ class Procedure(Presentation):
     @property
     def viewing(self) -> str:
         """How pictures are seen. Votes may be pooled only where this is the same."""
+        unusual = self.fixation_ms not in (None, FIXATION_MS if self.exposure_ms else 0)
         parts = {
             "{} ms": self.exposure_ms,
             "mask {} ms": self.mask_ms,
-            "fixation {} ms": self.fixation_ms != self._usual_fixation and str(self.fixation_ms),
+            "fixation {} ms": unusual and str(self.fixation_ms),
             "deadline {} ms": self.deadline_ms,
             "{} px": self.size_px,
             "feedback": self.feedback,
         }
-        if self.fixation_ms is None:
-            del parts["fixation {} ms"]
         return ", ".join(words.format(value) for words, value in parts.items() if value)
-
-    @property
-    def _usual_fixation(self) -> int:
-        return FIXATION_MS if self.exposure_ms else 0
 
     def for_group(self, group: Presentation) -> "Procedure":
         """With the group's own settings and the defaults that follow. Refused if impossible."""
@@ -151,8 +146,9 @@ class Experiment(BaseModel):
 
 def resolve(trial: Procedure, groups: list[Group]) -> dict[str, Procedure]:
     """Each group's procedure, by its name."""
-    procedures = {}
-    for name, group in [(group.name, group) for group in groups] or [(NO_GROUP, trial)]:
+    procedures: dict[str, Procedure] = {}
+    named: list[tuple[str, Presentation]] = [(group.name, group) for group in groups]
+    for name, group in named or [(NO_GROUP, trial)]:
         if name.casefold() in map(str.casefold, procedures):
             raise ValueError(f"two groups have the name {name!r}. Rename one.")
         try:
