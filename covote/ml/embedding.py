@@ -62,7 +62,7 @@ class Embedder:
         with memory_advice(), recording_maps(self._network) if with_maps else nullcontext() as maps:
             for places, outputs, fingerprints in batches:
                 features = outputs.cpu().numpy()
-                mapped = maps().half().cpu().numpy() if maps else [None] * len(places)
+                mapped = maps().astype(np.float16) if maps else [None] * len(places)
                 found = {
                     lacking[place]: Embedded(
                         features[at], fingerprints.rows[at].tobytes(), mapped[at]

@@ -1,6 +1,6 @@
 """Which parts of a picture a linear head rests on.
 
-The head takes the means of feature maps, so every gradient is a row of its weights, and nothing
+The head takes what the maps add up to, so every gradient is a row of its weights, and nothing
 here needs autograd. `maps` is (feature, row, column), and `weights` is (class, feature).
 """
 
@@ -27,8 +27,12 @@ def deliberative(
     It is the product of the evidence for both classes and for difficulty, whose score is
     1 − p(proposal). Returns (rival, row, column).
     """
-    difficulty = _evidence(maps, np.maximum(probabilities @ weights - weights[proposal], 0)[None])
-    return grad_cam(maps, weights, proposal) * _evidence(maps, weights[list(rivals)]) * difficulty
+    gradient = probabilities @ weights - weights[proposal]
+    # The authors clip the gradient. This is the same for maps that are never negative, and
+    # unlike that it also suits a transformer's, which have either sign.
+    difficulty = np.maximum(maps * gradient[:, None, None], 0).sum(axis=0) + NO_EVIDENCE
+    shared = grad_cam(maps, weights, proposal) * _evidence(maps, weights[list(rivals)])
+    return np.asarray(shared * difficulty)
 
 
 def strongest(
@@ -38,7 +42,7 @@ def strongest(
 
     `size` is its width and height, and `covered` its place in the maps, from `Preprocessing`.
     """
-    together = heat.sum(axis=0)
+    together = np.cbrt(heat.sum(axis=0))  # a product's sharp peak would ring when enlarged
     scaled = Image.fromarray((together / together.max()).astype(np.float32))
     left, top, right, bottom = np.multiply(covered, 2 * scaled.size)
     enlarged = np.asarray(scaled.resize(size, Image.Resampling.BICUBIC, (left, top, right, bottom)))

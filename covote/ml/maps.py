@@ -7,12 +7,16 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
+from scipy.ndimage import gaussian_filter
 from timm.models import VisionTransformer
 
 from covote.ml.network import Network
 
-LatestMaps = Callable[[], torch.Tensor]
+PATCH_BLUR = 1  # in patches; attention jumps from one to the next
+Maps = NDArray[np.float32]
 
 
 def gives_maps(network: Network) -> bool:
@@ -28,19 +32,19 @@ def gives_maps(network: Network) -> bool:
 
 
 @contextmanager
-def recording_maps(network: Network) -> Iterator[LatestMaps]:
+def recording_maps(network: Network) -> Iterator[Callable[[], Maps]]:
     """Yield a function that gives the maps of the batch that has just run."""
     body: Any = network.body
     if not _reads_a_class_token(body):
         with _inputs_of(_pooling(network)) as pooled:
-            yield lambda: pooled[0]
+            yield lambda: pooled[0].cpu().numpy()
         return
     with _inputs_of(body.patch_embed) as pictures, _inputs_of(body.blocks[-1].attn) as tokens:
         yield lambda: _attended(body, tokens[0], pictures[0].shape[-2:])
 
 
 @torch.no_grad()
-def _attended(body: Any, tokens: torch.Tensor, size: torch.Size) -> torch.Tensor:
+def _attended(body: Any, tokens: torch.Tensor, size: torch.Size) -> Maps:
     """What each patch adds to the class token in the last block's attention.
 
     The class token is the features, and this is the last time that any patch reaches it.
@@ -55,8 +59,8 @@ def _attended(body: Any, tokens: torch.Tensor, size: torch.Size) -> torch.Tensor
     # The final normalisation centres the token and weighs each feature.
     added = (added - added.mean(dim=-1, keepdim=True)) * getattr(body.norm, "weight", 1)
     grid = body.patch_embed.dynamic_feat_size(size)
-    maps: torch.Tensor = added.transpose(1, 2).unflatten(2, grid) * added.shape[1]
-    return maps
+    maps: Maps = (added.transpose(1, 2).unflatten(2, grid) * added.shape[1]).cpu().numpy()
+    return gaussian_filter(maps, PATCH_BLUR, mode="constant", axes=(2, 3))
 
 
 def _reads_a_class_token(body: Any) -> bool:

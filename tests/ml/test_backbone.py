@@ -1,9 +1,14 @@
+from importlib import resources
+
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 
+from covote.imaging.loading import load_picture
 from covote.ml import explanations
 from covote.ml.backbone import Backbone
+from covote.ml.defaults import BACKBONE
 from covote.ml.heads import Head
 from covote.ml.network import Network
 
@@ -45,6 +50,27 @@ def test_features_are_the_means_of_the_maps_and_are_worked_out_once(
     assert (backbone.look(files, tmp_path / "cache").features == first.features).all()
     files[0].write_bytes(files[1].read_bytes())
     assert (backbone.look(files, tmp_path / "cache").features[0] == first.features[1]).all()
+
+
+def test_the_default_backbone_explains_by_the_object_wherever_it_lies(tmp_path):
+    drawings, paths = resources.files("covote.rehearsal") / "pictures", []
+    for name in ("clock", "truck"):
+        for left, file in zip((20, 420), sorted((drawings / name).iterdir()), strict=False):
+            scene = Image.new("RGB", (600, 300), "white")
+            scene.paste(load_picture(file).resize((160, 160)), (left, 70))
+            scene.save(path := tmp_path / f"{name}-{left}.png")
+            paths.append(path)
+    found = Backbone(BACKBONE).look(paths, with_maps=True)
+    head = Head.fit(found.features, np.repeat(np.eye(2), 2, axis=0))
+    for row, left in enumerate([20, 420] * 2):
+        own, maps = row // 2, found.maps(row)
+        for heat in (
+            explanations.grad_cam(maps, head.weights, own),
+            explanations.deliberative(maps, head.weights, np.full(2, 0.5), own, [1 - own]),
+        ):
+            covered = found.preprocessing.covered((600, 300))
+            mask = explanations.strongest(heat, 0.05, (600, 300), covered)
+            assert mask[70:230, left : left + 160].sum() > 0.7 * mask.sum()  # 14% by chance
 
 
 def test_fine_tuning_changes_the_features_and_keeps_the_labels(tiny, photos):
