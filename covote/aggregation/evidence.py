@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from covote.aggregation.trials import Trials
 from covote.core.errors import counted, some
 
 Floats = NDArray[np.floating]
@@ -66,6 +67,7 @@ class Evidence:
     # (item,) True where the gold was chosen rather than drawn at random. None means nowhere.
     chosen: NDArray[np.bool_] | None = None
     embeddings: Embeddings | None = None
+    trials: Trials | None = None  # Only for the analysis of behaviour.
 
     def random_gold(self) -> Ints:
         """Return the gold without the chosen labels, which no estimate may rest on."""

@@ -56,6 +56,9 @@ SECTIONS = {
         "complementarity": Listing(
             "Find out if a person and a model beat two of either.", "my-study --out analysis"
         ),
+        "behaviour": Listing(
+            "Compare groups, and see how people take advice.", "my-study --out behaviour"
+        ),
     },
 }
 COMMANDS = {name: one for section in SECTIONS.values() for name, one in section.items()}

@@ -20,6 +20,7 @@ from covote.aggregation.reading.embeddings import (
     read_embeddings,
     with_embeddings,
 )
+from covote.aggregation.reading.exports import SIMULATED_VOTES, is_simulated
 from covote.core.errors import InputError
 from covote.core.tables import read_table
 
@@ -87,7 +88,7 @@ def read_inputs(
     A study's own embeddings are read if the model `uses_embeddings`, and no others are given.
     """
     reading = reading or ReadingOptions()
-    if "truth" in reading.columns and not gold:
+    if "truth" in reading.columns and not gold and not reading.every_trial:
         raise InputError("--gold-column names a column of the gold file. Give that with --gold.")
     logits = keep_logits and reading.scale == "logits"
     files = [path for path in (source, *(scores or []), gold, embeddings) if path]
@@ -109,8 +110,10 @@ def read_inputs(
             logits=logits,
             items=embedded_items(rows),
             needs_votes=rows is None,
+            every_trial=reading.every_trial,
         )
-        return Inputs(with_embeddings(evidence, rows), {}, [], files, logits)
+        simulated = [SIMULATED_VOTES] * is_simulated(votes)
+        return Inputs(with_embeddings(evidence, rows), {}, simulated, files, logits)
 
     if reading.layout or reading.columns.keys() - {"item", "truth"}:
         raise InputError(f"{source} is a study, whose votes need no flags for columns. Drop them.")

@@ -10,6 +10,7 @@ import pandas as pd
 from covote.aggregation.evidence import NONE, Evidence, Ints, Scores
 from covote.aggregation.reading import ReadingOptions, Table, gather, no_votes, read_scores
 from covote.aggregation.reading.embeddings import embedding_rows, read_embeddings, with_embeddings
+from covote.aggregation.reading.exports import SIMULATED_VOTES, TIMEOUT
 from covote.core.errors import InputError, counted, some
 from covote.core.shell import quoted
 from covote.core.tables import read_table
@@ -47,8 +48,7 @@ def collected_evidence(
     """Return the counted votes with the study's scores and gold, and any that the user adds."""
     task_of(study).require_class_votes()
     collected = collect(study, test_runs)
-    votes = collected.votes[collected.votes["counted"] == 1]
-    if votes.empty and needs_votes:
+    if not collected.votes["counted"].any() and needs_votes:
         raise InputError(
             f"{study.folder} has no finished test run. `covote rehearse` makes some."
             if test_runs
@@ -57,12 +57,10 @@ def collected_evidence(
         )
     own = score_files(study.scores)
     scored = {path.resolve(): path for path in (*own, *more_scores)}.values()
-    columns = ["item", "worker", "label", "confidence", "condition", "image"]
-    columns += ["asked"] * collected.design.adaptive
-    table = Table(votes[columns].reset_index(drop=True), "The study's votes", flags=True)
-    named = {role: role for role in ("item", "worker", "label")}
+    # A missed deadline is no vote, but it is a trial of someone who counts.
+    shown = collected.votes[collected.votes["reason"].isin(["", TIMEOUT])].reset_index(drop=True)
     evidence = gather(
-        replace(table, named=named, where=reading.where),
+        Table(shown, "The study's votes", flags=True, where=reading.where),
         [_own_scores(study.folder, path, reading) for path in scored],
         [_gold_table(study, collected.gold), *more_gold],
         classes=[*collected.design.classes, *reading.classes],
@@ -71,8 +69,9 @@ def collected_evidence(
         scale=reading.scale,
         logits=logits,
         needs_votes=needs_votes,
+        every_trial=reading.every_trial,
     )
-    simulated = ["The votes come from simulated participants."] if collected.simulated else []
+    simulated = [SIMULATED_VOTES] if collected.simulated else []
     simulated += [
         f"The scores in {file.name} are simulated."
         for file in own

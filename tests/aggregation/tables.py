@@ -7,7 +7,7 @@ import pandas as pd
 from covote.aggregation.reading import ReadingOptions
 from covote.operations.inputs import read_inputs
 
-ROLES = ("item", "worker", "label", "confidence", "condition", "truth")
+ROLES = ("item", "worker", "label", "confidence", "condition", "truth", "group")
 # Eight pictures, three people and two slips.
 TRUTH = {f"pic{number}": "elm" if number % 2 else "oak" for number in range(1, 9)}
 SLIPS = {("pic1", "cy"): "oak", ("pic4", "bo"): "elm"}

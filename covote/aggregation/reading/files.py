@@ -14,7 +14,12 @@ _PLAIN = ReadingOptions()
 
 
 def read_votes(path: Path, options: ReadingOptions = _PLAIN) -> Table:
-    table = _read(path, ("item", "worker", "label", "confidence", "condition"), options)
+    roles = ["item", "worker", "label", "confidence", "condition"]
+    table = _read(path, roles + ["group", "time"] * options.every_trial, options)
+    if options.every_trial and "truth" in options.columns:
+        truth = options.columns["truth"]
+        if find_column(table.cells, truth, table.source):
+            table = replace(table, named={**table.named, "truth": truth})
     return replace(table, layout=options.layout, where=options.where)
 
 

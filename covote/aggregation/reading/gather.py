@@ -9,6 +9,8 @@ import numpy as np
 from covote.aggregation.evidence import NONE, Evidence, Floats, Ints, Scores, Votes
 from covote.aggregation.limits import check_limit
 from covote.aggregation.reading.classes import Vocabulary
+from covote.aggregation.reading.experiments import own_gold, with_trials
+from covote.aggregation.reading.exports import OWN_ABSTENTIONS, exported_classes, is_export
 from covote.aggregation.reading.gold import GoldRows, classes_of_gold_alone, gold_labels, gold_rows
 from covote.aggregation.reading.layouts import plain_gold, plain_scores, plain_votes
 from covote.aggregation.reading.names import Names, align, as_name, positions, repeated, union
@@ -37,6 +39,7 @@ def gather(
     scale: Scale = "auto",
     logits: bool = False,
     needs_votes: bool = True,
+    every_trial: bool = False,
 ) -> Evidence:
     """Check and align the tables.
 
@@ -46,6 +49,7 @@ def gather(
         abstentions: Labels that are no answer, though their items stay.
         scale: What scores are that do not sum to 1. Logits go through a softmax.
         logits: The scores are logits, and the evidence keeps them so.
+        every_trial: Keep the votes that may not be pooled, and give the evidence its `trials`.
     """
     if scale not in ("auto", "logits", "weights"):
         raise InputError(f"scale is 'auto', 'logits' or 'weights', not {scale!r}.")
@@ -56,7 +60,11 @@ def gather(
     vouched = Vocabulary(classes)
     vouched.add(name for table in scores for name in possible_classes(table.cells.columns))
     vouched.add(name for table in gold for name in gold_labels(table))
-    voted = vote_rows(plain_votes(votes), no_answers, vouched)
+    if is_export(votes):
+        no_answers |= {class_key(word) for word in OWN_ABSTENTIONS if word not in vouched}
+        vouched.add(exported_classes(votes))
+    voted = vote_rows(plain_votes(votes), no_answers, vouched, every_trial)
+    gold = gold or (own_gold(voted) if every_trial else [])
     if needs_votes and not len(voted.confidence) and not scores:
         raise InputError(" ".join([f"{votes.source} holds no votes.", *voted.table.notes[1:]]))
     items = [*items, *voted.table.unvoted]
@@ -87,7 +95,8 @@ def gather(
         raise InputError(f"{votes.source} has only the class {some(known.names)}. Two are needed.")
     if respelled := known.respelled():
         notes.append(f"Read {some(f'{typed!r} as {name!r}' for typed, name in respelled.items())}.")
-    return _aligned(voted, scored, graded, items, known, notes, logits)
+    evidence = _aligned(voted, scored, graded, items, known, notes, logits)
+    return with_trials(evidence, voted, no_answers) if every_trial else evidence
 
 
 def _listed(names: Sequence[str]) -> list[str]:

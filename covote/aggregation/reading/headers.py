@@ -31,6 +31,8 @@ HEADERS = {
     "chosen": ("chosen",),
     "model": ("model", "model_name"),
     "prediction": ("prediction pred predicted model_pred",),
+    "group": ("group", "arm treatment"),
+    "time": ("choice_ms", "rt rt_ms response_time response_ms reaction_time latency"),
     "truth": ("true_label gold_label truth ground_truth", "label", "gold", "class category"),
 }
 PERSON = r"(worker|annotator|rater|labell?er|coder|participant|user|reader|observer|respondent)"
@@ -43,6 +45,7 @@ _PHRASES = {
     "worker": (2.5, rf"(.* )?{PERSON}{_ID}"),
     "label": (1.5, rf"([^\d]* )?{_ANSWER}"),
     "prediction": (0.5, r"(pred|predicted|model|top ?1?) (label|class|prediction)|y pred"),
+    "time": (1.5, r"(rt|(response|reaction) time)( in)? (ms|msec|milliseconds|s|sec|seconds)"),
     "truth": (0.5, rf"({_TRUE}|expert|verified) (class|category|result|{_ANSWER})|y true"),
 }
 # Words that mark a column as something other than a person's answers.

@@ -1,6 +1,6 @@
 """Recognises other tools' layouts, and brings them into Covote's own."""
 
-from covote.aggregation.reading import batches, imagenet16h, label_studio, surveys
+from covote.aggregation.reading import batches, exports, imagenet16h, label_studio, surveys
 from covote.aggregation.reading.filters import accepted_rows, wanted_rows
 from covote.aggregation.reading.grids import grid_votes
 from covote.aggregation.reading.table import Table
@@ -9,6 +9,8 @@ from covote.core.errors import InputError
 
 def plain_votes(table: Table) -> Table:
     """Return a table with a row for each vote, less the rows that are unwanted or rejected."""
+    if exports.is_export(table):
+        return wanted_rows(exports.own_votes(table))
     if label_studio.holds_tasks(table):
         table = label_studio.annotation_rows(table)
     elif surveys.is_survey(table):

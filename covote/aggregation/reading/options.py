@@ -18,3 +18,4 @@ class ReadingOptions:
     abstentions: Sequence[str] = ()
     classes: Sequence[str] = ()
     scale: Scale = "auto"
+    every_trial: bool = False  # Whether the analysis is of the experiment, and pools nothing.

@@ -22,7 +22,7 @@ from covote.core.tables.formats import SEPARATORS, unpacked_name
 
 FLAGS = {
     role: f"--{'gold' if role == 'truth' else role}-column"
-    for role in ("item", "worker", "label", "confidence", "condition", "truth")
+    for role in ("item", "worker", "label", "confidence", "condition", "truth", "group", "time")
 }
 ERROR_CELLS = {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"}
 YES_OR_NO = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}

@@ -4,6 +4,7 @@ from collections.abc import Container, Set
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from covote.aggregation.evidence import NONE, Floats
@@ -16,6 +17,8 @@ from covote.aggregation.reading.events import (
     refuse_mixed_questions,
     refuse_other_screens,
 )
+from covote.aggregation.reading.exports import missed_deadlines
+from covote.aggregation.reading.independence import poolable_votes
 from covote.aggregation.reading.names import Names, repeated
 from covote.aggregation.reading.no_answers import refuse_doubtful_labels
 from covote.aggregation.reading.packed import read_answers
@@ -35,6 +38,8 @@ class VoteRows:
     confidence: Floats
     condition: Names
     image: Names
+    columns: dict[str, str]  # By role.
+    unanswered: pd.DataFrame  # The cells of abstentions and missed deadlines.
 
     def without(self, rows: NDArray[np.bool_], noun: str, why: str) -> "VoteRows":
         if not rows.any():
@@ -48,6 +53,8 @@ class VoteRows:
             self.confidence[keep],
             self.condition.only(keep),
             self.image.only(keep),
+            self.columns,
+            self.unanswered,
         )
 
     @property
@@ -56,10 +63,13 @@ class VoteRows:
         return "asked" in cells and bool(cells["asked"].isin(ASKED_ADAPTIVELY).any())
 
 
-def vote_rows(table: Table, abstentions: Set[str], classes: Container[str]) -> VoteRows:
+def vote_rows(
+    table: Table, abstentions: Set[str], classes: Container[str], every_trial: bool = False
+) -> VoteRows:
     """Check a table of votes. Of a worker's answers to one item, the first counts.
 
     `abstentions` are class keys. `classes` are known from elsewhere, and so beyond doubt.
+    With `every_trial`, votes stay that may not be pooled.
     """
     check_limit("votes", len(table.cells))
     refuse_other_screens(table, abstentions, classes)
@@ -68,17 +78,25 @@ def vote_rows(table: Table, abstentions: Set[str], classes: Container[str]) -> V
         used = (role if role == name else f"{name} as {role}" for role, name in columns.items())
         said = f"{table.source}: read the columns {', '.join(used)}."
         table = replace(table, notes=[said, *table.notes])
+    late = missed_deadlines(table)
+    missed = table.cells[late]
+    answered = table.without(late, "trial", "with a missed deadline")
+    table = replace(answered, notes=table.notes) if every_trial else answered
     if "counted" in columns:
         table = table.without(~table.yes_or_no(columns["counted"]), "vote", "marked as not counted")
+    if len(missed):  # Only those of people who count.
+        missed = missed[missed[columns["worker"]].isin(table.cells[columns["worker"]])]
+    if not every_trial:
+        table = poolable_votes(table, columns["label"])
     rows = len(table.cells)
     item, worker, condition, image = (
         table.names(columns[role], role) if role in columns else Names.blank(rows)
         for role in ("item", "worker", "condition", "image")
     )
     label, unrated = read_answers(table, columns["label"]), np.broadcast_to(np.nan, rows)
-    votes = VoteRows(table, item, worker, label, unrated, condition, image)
+    votes = VoteRows(table, item, worker, label, unrated, condition, image, columns, missed)
     votes = votes.without(label.codes == NONE, "row", "with no label")
-    votes = _without_abstentions(votes, abstentions)
+    votes = _without_abstentions(votes, abstentions, every_trial)
     _refuse_measurements(votes, classes)
     refuse_doubtful_labels(votes.table, votes.item, votes.worker, votes.label, classes)
     votes.table.refuse_blanks(votes.item, "item")
@@ -89,13 +107,17 @@ def vote_rows(table: Table, abstentions: Set[str], classes: Container[str]) -> V
     return votes
 
 
-def _without_abstentions(votes: VoteRows, abstentions: Set[str]) -> VoteRows:
+def _without_abstentions(votes: VoteRows, abstentions: Set[str], are_trials: bool) -> VoteRows:
     """Their items stay, with no vote."""
     if not abstentions:
         return votes
     rows = votes.label.where(lambda name: class_key(name) in abstentions)
     table = replace(votes.table, unvoted=[*votes.table.unvoted, *votes.item.only(rows).distinct])
-    return replace(votes, table=table).without(rows, "abstention", "from the votes")
+    rest = replace(votes, table=table).without(rows, "abstention", "from the votes")
+    if not are_trials:
+        return rest
+    unanswered = pd.concat([votes.unanswered, table.cells[rows]])
+    return replace(rest, table=replace(rest.table, notes=table.notes), unanswered=unanswered)
 
 
 def _refuse_measurements(votes: VoteRows, classes: Container[str]) -> None:

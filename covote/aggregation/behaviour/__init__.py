@@ -1,0 +1,1 @@
+"""How people behaved in an experiment; docs/behaviour.md has the methods."""
