@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from covote.study.settings import load_settings
 from tests.filtering.simulated import tinted
 from tests.manual.reader import ROOT, Reader
 from tests.studies import photos, picture
@@ -31,7 +32,8 @@ def test_replicate_the_paper(follow):
     follow("replicate.md")
     votes = pd.read_csv("data/votes.csv").query("counted == 1")
     assert votes["item"].value_counts().tolist() == [2] * 72
-    assert pd.read_csv("ledger.csv")["paid_cents"].sum() == 600 * votes["worker"].nunique()
+    reward = load_settings(Path("main/study.toml")).pay.finished
+    assert pd.read_csv("ledger.csv")["paid_cents"].sum() == reward * votes["worker"].nunique() > 0
     assert "simulated" in Path("analysis/report.html").read_text(encoding="utf-8").lower()
 
 
