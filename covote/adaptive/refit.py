@@ -11,11 +11,13 @@ import pandas as pd
 from covote.adaptive.accuracy import MIN_AUDITED, Accuracy, estimate_accuracy
 from covote.adaptive.audit import HeldOutPredictions, predict_held_out
 from covote.adaptive.inputs import ModelInputs, file_stamps, read_model_inputs
+from covote.adaptive.predictions import prediction_table
 from covote.adaptive.queues import Entry, allow_for, priority_queue, probe_queue
 from covote.aggregation.evidence import NONE
 from covote.study.allocation import adaptive_state, responses
 from covote.study.database import get_fact
 from covote.study.database.schema import Asked, priorities
+from covote.study.files.predictions import write_predictions
 from covote.study.folder import Study
 
 ROWS_A_WRITE, PAUSE_SECONDS = 500, 0.02
@@ -46,6 +48,7 @@ class Refitter:
         inputs = self._inputs[1]
 
         predicted = _predict(inputs, answers)
+        write_predictions(self._study, test_run, _as_table(inputs, answers, predicted))
         entries = self._queues(inputs, answers, predicted)
         accuracy, counted = None, answers[answers["finished"].astype(bool)]
         basis = sources, tally.finishers, tally.finisher_ids
@@ -124,3 +127,11 @@ def _predict(inputs: ModelInputs, answers: pd.DataFrame) -> HeldOutPredictions:
     answers = inputs.votes_among(answers)
     on_gold = (answers["asked"] == Asked.GOLD).to_numpy()
     return predict_held_out(inputs.with_votes(answers), inputs.fold, on_gold)
+
+
+def _as_table(
+    inputs: ModelInputs, answers: pd.DataFrame, predicted: HeldOutPredictions
+) -> pd.DataFrame:
+    heard = inputs.with_votes(inputs.votes_among(answers[answers["asked"] != Asked.GOLD]))
+    told = replace(heard, gold=np.where(inputs.fold == NONE, heard.gold, NONE))
+    return prediction_table(told, predicted.label, predicted.probability)

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from covote.cli.options import AllowBlank, Crop, Seed, StudyFolder, noise_levels
-from covote.core.errors import counted
+from covote.cli.options import AllowBlank, Crop, Seed, StudyFolder, names, noise_levels
+from covote.core.errors import counted, some
 from covote.core.shell import quoted
 
 if TYPE_CHECKING:
@@ -23,6 +23,10 @@ def init(
     ] = None,
     classes: Annotated[
         str | None, typer.Option(metavar="A,B", help="The answers on offer, in order.")
+    ] = None,
+    team: Annotated[
+        str | None,
+        typer.Option(metavar="A,B", help="Colleagues who label the pictures, each by a link."),
     ] = None,
     gold: Annotated[
         Path | None,
@@ -63,6 +67,7 @@ def init(
     Examples:
       covote init my-study --images photos --noise 80,95,110,125
       covote init my-study --unlabelled photos --classes cat,dog --gold known.csv
+      covote init my-study --unlabelled photos --classes oak,ash --team anna,ben
     """
     from covote.core.money import money
     from covote.operations.init import make_study
@@ -72,7 +77,8 @@ def init(
         images=images,
         unlabelled=unlabelled,
         stimuli=stimuli,
-        classes=None if classes is None else _split(classes),
+        classes=names(classes),
+        team=names(team),
         gold=gold,
         practice=practice,
         check=not no_check,
@@ -86,6 +92,11 @@ def init(
     )
     made = make_study(study, recipe)
     plan = made.plan
+    if recipe.team:
+        size = f"{counted(plan.items, 'picture')} for {some(recipe.team)}"
+        typer.echo("\n".join([f"Wrote the study {study}: {size}.", *made.notes]))
+        typer.echo(f"Next: `covote label {quoted(study)}` serves it, and shows each one's link.")
+        return
     each, total = (money(cents, made.currency) for cents in (made.pay_each, made.pay_in_all))
     typer.echo("\n".join([f"Wrote the study {study}.", *made.notes, describe(plan)]))
     typer.echo(
@@ -110,7 +121,3 @@ def describe(plan: "BalancePlan") -> str:
     if plan.surplus_votes:
         text += f" That leaves {counted(plan.surplus_votes, 'surplus vote')}, not counted."
     return text
-
-
-def _split(listed: str) -> list[str]:
-    return [part.strip() for part in listed.strip().removesuffix(",").split(",")]

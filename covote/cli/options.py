@@ -31,7 +31,15 @@ AllowBlank = Annotated[
 Dropout = Annotated[
     float, typer.Option(metavar="F", callback=_share, help="The chance that one leaves part-way.")
 ]
+Host = Annotated[str, typer.Option(metavar="H", help="0.0.0.0 lets other machines connect.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, metavar="P", help="0 picks a free port.")]
+
+
+def names(typed: str | None) -> list[str] | None:
+    """Read a list with commas."""
+    if typed is None:
+        return None
+    return [part.strip() for part in typed.strip().removesuffix(",").split(",")]
 
 
 def noise_levels(typed: str) -> list[int]:

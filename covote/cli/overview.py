@@ -9,6 +9,14 @@ class Listing(NamedTuple):
 
 
 SECTIONS = {
+    "Label a folder of pictures": {
+        "label": Listing("Label them alone or as a team.", "photos --classes oak,ash"),
+        "add": Listing("Add more pictures.", "photos-study more-photos"),
+        "classes": Listing("Add or rename a class.", "photos-study --add birch"),
+        "dataset": Listing(
+            "Write labels, class folders and a classifier.", "photos-study --out trees"
+        ),
+    },
     "Make a study": {
         "demo": Listing("Run a small simulated study, up to its report.", ""),
         "init": Listing("Make a study from pictures.", "my-study --images photos"),

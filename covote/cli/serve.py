@@ -5,15 +5,13 @@ from typing import Annotated
 
 import typer
 
-from covote.cli.options import Port, StudyFolder
+from covote.cli.options import Host, Port, StudyFolder
 from covote.core.shell import quoted
 
 
 def serve(
     study: StudyFolder,
-    host: Annotated[
-        str, typer.Option(metavar="H", help="0.0.0.0 lets other machines connect.")
-    ] = "127.0.0.1",
+    host: Host = "127.0.0.1",
     port: Port = 8000,
     workers: Annotated[
         int, typer.Option(min=1, max=64, metavar="N", help="How many processes serve.")

@@ -13,6 +13,7 @@ from covote.core.shell import quoted
 
 if TYPE_CHECKING:
     from covote.monitoring.figures import Status
+    from covote.monitoring.team import TeamStatus
 
 
 def status(study: StudyFolder) -> None:
@@ -23,6 +24,7 @@ def status(study: StudyFolder) -> None:
       covote status my-study
     """
     from covote.monitoring.monitor import Monitor
+    from covote.monitoring.team import team_status
     from covote.study.design import pending_changes
     from covote.study.folder import open_study
     from covote.study.tasks import task_of
@@ -30,25 +32,58 @@ def status(study: StudyFolder) -> None:
     with open_study(study) as opened:
         real, rehearsed = (Monitor(opened, test_runs).status() for test_runs in (False, True))
         currency, task = opened.settings.pay.currency, task_of(opened)
-        faults, changes = real.faults, []
+        faults, changes, has_team = real.faults, [], opened.settings.team is not None
+        if has_team and not real.gold_fault:
+            _show_team("The team", team_status(opened, test_runs=False))
+            if opened.settings.pay.most:
+                _show_money(real, currency)
+            if rehearsed.funnel["arrived"]:
+                _show_team("\nTest runs (simulated)", team_status(opened, test_runs=True))
         try:
             changes = pending_changes(opened)
         except InputError as error:
             faults.append(str(error))
         if changes and real.stimulus_fault:
             faults.remove(real.stimulus_fault)  # nobody has answered, so it may still change
-    _show_progress("Simulated participants" if real.simulated else "Real participants", real)
-    _show_money(real, currency)
-    _show_quality(real, task.rated)
-    if rehearsed.funnel["arrived"]:
-        _show_progress("\nTest runs (simulated)", rehearsed)
-        _show_quality(rehearsed, task.rated)
+    if not has_team:
+        _show_participants(real, rehearsed, currency, task.rated)
     _show_models(real)
     if faults:
         raise InputError("\n".join(faults))
     if changes:
         typer.echo(f"\nThe next `covote serve` takes up a changed design: {'; '.join(changes)}.")
-    typer.echo(f"\n{_next_step(real, task.adds_items, quoted(study))}")
+    if has_team:
+        typer.echo(
+            f"\nNext: `covote label {quoted(study)}` serves the team and the review, and "
+            f"`covote dataset {quoted(study)} --out DIR` writes the labels."
+        )
+    else:
+        typer.echo(f"\n{_next_step(real, task.adds_items, quoted(study))}")
+
+
+def _show_team(heading: str, team: "TeamStatus") -> None:
+    lines = [*team.sentences(), *team.outlook.sentences() * bool(team.answered), *team.warnings]
+    typer.echo(f"{heading}: " + "\n  ".join(lines))
+    if team.members:
+        width = max(len(member.name) for member in team.members) + 2
+        typer.echo(f"  {'':{width}}{'answers':>8}  same as the label")
+        for one in team.members:
+            share = "" if math.isnan(one.agreement) else f"{one.agreement:.0%}"
+            typer.echo(
+                f"  {one.name:{width}}{one.answers:>8,}{share:>19}{' excluded' * one.excluded}"
+            )
+    if by_label := _counts(team.labels.by_label):
+        typer.echo(f"  By label: {by_label}")
+    typer.echo(f"  {team.advice}")
+
+
+def _show_participants(real: "Status", rehearsed: "Status", currency: str, rated: bool) -> None:
+    _show_progress("Simulated participants" if real.simulated else "Real participants", real)
+    _show_money(real, currency)
+    _show_quality(real, rated)
+    if rehearsed.funnel["arrived"]:
+        _show_progress("\nTest runs (simulated)", rehearsed)
+        _show_quality(rehearsed, rated)
 
 
 def _next_step(figures: "Status", adds_items: str | None, study: str) -> str:

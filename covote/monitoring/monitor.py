@@ -67,6 +67,9 @@ class Monitor:
             marks = self._grader.marks(connection, people)
             ungraded = next((one.trouble for one in marks.values() if one.trouble), "")
             records = Records(people, read_accounts(connection), marks)
+            if self._study.settings.team:  # whose answers have no end, and can be undone
+                longest = max((person.answered for person in people), default=0)
+                self._answers = AnswerArrays(max(longest, 1), self._task.labels)
             answers = self._answers.of(connection, people).copy()
             supply, budget = Supply(), read_budget(connection).limit
             if not self._test_runs:
@@ -83,9 +86,9 @@ class Monitor:
         lines = roster(people, answers, truth, self._task.chance, now)
         counted = [row for row, person in enumerate(people) if counts(person)]
         votes = answers[counted].ravel()
-        slot = np.repeat([people[row].slot for row in counted], self._design.trials).astype(int)
+        slot = np.repeat([people[row].slot or 0 for row in counted], answers.shape[1]).astype(int)
         groups = pd.factorize(pd.Series([people[row].group for row in counted]))[0]
-        kept = within_quota(self._design, votes["item"], slot, groups.repeat(self._design.trials))
+        kept = within_quota(self._design, votes["item"], slot, groups.repeat(answers.shape[1]))
         votes = votes[kept & (votes["item"] != NONE)]
         quota = self._design.votes_per_item * self._groups
         per_item = np.bincount(votes["item"], minlength=len(self._items))[self._ours]
@@ -122,7 +125,7 @@ class Monitor:
 
     def _follow_files(self) -> None:
         """The researcher may add gold and scores while the study runs."""
-        folder, classes = self._study.folder, list(self._task.answers)
+        folder, classes = self._study.folder, list(self._task.labels)
         scores = score_files(self._study.scores)
         files = {path: path.stat().st_mtime for path in (*folder.glob(str(manifest.GOLD)), *scores)}
         if files == self._files:

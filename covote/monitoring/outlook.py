@@ -44,7 +44,9 @@ class Outlook:
                 "Those at work may finish."
             )
         elif self.target:
-            spent = "The budget is spent, and the" if last.votes >= self.budget_answers else "The"
+            spent = (
+                "The budget is spent, and the" if last.votes >= self.budget_answers > 0 else "The"
+            )
             lines.append(f"{spent} target of {self.target:.1%} is not credibly met.")
         return lines
 

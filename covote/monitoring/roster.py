@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from covote.monitoring.answers import NONE
 from covote.study.allocation.counting import SURPLUS, why_uncounted
-from covote.study.database.schema import Stage
+from covote.study.database.schema import UNDER_WAY, Stage
 from covote.study.participant import Participant
 
 ENOUGH = 10  # answers, before any flag
@@ -44,6 +44,8 @@ class Line(NamedTuple):
 def standing(person: Participant, now: float) -> str:
     if person.erased_at:
         return "erased"
+    if person.in_team and person.stage in UNDER_WAY:
+        return "in the team"
     if person.is_idle(now):
         return "dropped out"
     return STANDINGS.get(person.stage, str(person.stage))

@@ -22,6 +22,8 @@ class NewStudy:
 def make_study(folder: Path, recipe: Recipe) -> NewStudy:
     plan = create_study(folder, recipe)
     settings, notes = load_settings(folder / "study.toml"), read_origins(folder).notes()
+    if recipe.check and not (recipe.has_check or recipe.team):
+        notes.append("It has no comprehension check, as that needs --gold or --practice.")
     pay = settings.pay
     return NewStudy(
         plan, settings.minutes, pay.currency, pay.most, plan.finishers * pay.most, notes

@@ -41,7 +41,7 @@ def _aggregate(study: Study, out: Path, test_runs: bool) -> Written:
     from covote.operations.aggregate import write_labels
     from covote.operations.inputs import read_inputs
 
-    inputs = read_inputs(study.folder, None, None, test_runs=test_runs)
+    inputs = read_inputs(study.folder, None, None, test_runs=test_runs, uses_embeddings=True)
     written = write_labels(inputs, out)
     return Written(written.names, inputs.sentences() + written.findings)
 

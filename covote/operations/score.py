@@ -1,5 +1,6 @@
 """Scores a study's stimuli, or a folder of pictures, and finds those that the network has seen."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
@@ -101,7 +102,13 @@ def write_scores(
         raise InputError(f"{source} has no readable picture. Name a study or a folder of pictures.")
     if not of_study:
         files = [items.pictures[row] for row in table.index]
+        probabilities = table.iloc[:, 1:].to_numpy()
+        verdict: dict[str, Iterable[str | float]] = {
+            "label": (columns[top] for top in probabilities.argmax(axis=1)),
+            "probability": probabilities.max(axis=1),
+        }
         for heading, values in {
+            **(verdict if network.classes else {}),  # where it was taught the user's own classes
             FILE: map(source_path, files),
             DIGEST: ahead(file_digest, files),
         }.items():

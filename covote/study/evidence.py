@@ -63,7 +63,7 @@ def collected_evidence(
         Table(shown, "The study's votes", flags=True, where=reading.where),
         [_own_scores(study.folder, path, reading) for path in scored],
         [_gold_table(study, collected.gold), *more_gold],
-        classes=[*collected.design.classes, *reading.classes],
+        classes=[*collected.task.labels, *reading.classes],
         items=collected.items["name"].tolist(),
         abstentions=reading.abstentions,
         scale=reading.scale,
@@ -89,9 +89,9 @@ def prior_evidence(study: Study) -> Evidence:
     left out and named in the notes. Faulty gold raises.
     """
     with study.database.read() as connection:
-        classes, items = stored_design(connection).classes, stored_items(connection)
-    names = items["name"].tolist()
-    known = pd.DataFrame(task_of(study).gold(names).items(), columns=["item", "label"], dtype=str)
+        task, items = task_of(study, stored_design(connection)), stored_items(connection)
+    names, classes = items["name"].tolist(), list(task.labels)
+    known = pd.DataFrame(task.gold(names).items(), columns=["item", "label"], dtype=str)
     gold = [_gold_table(study, known)]
     read = gather(no_votes(), gold=gold, classes=classes, items=names, needs_votes=False)
     place = _places(names, read.items)

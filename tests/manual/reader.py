@@ -18,6 +18,7 @@ from covote.rehearsal.client import StudyClient
 from covote.rehearsal.run import Rehearsal
 from covote.rehearsal.truth import items_with_truth
 from covote.study.folder import open_study
+from tests.labelling.team import Labelling, answer_by_link
 from tests.postgres import free_port
 from tests.studies import set_options
 
@@ -75,6 +76,10 @@ class Reader(ExitStack):
         words = [str(self._network) if word == "resnet18" else word for word in words]
         if words[0] == "serve":
             words += ["--port", str(self._keep_on_this_machine(Path(words[1])))]
+        if words[0] in ("label", "embed"):
+            words += ["--model", str(self._network)]
+        if words[0] == "label":
+            return self._label([*words, "--port", "0", "--no-browser"])
         if "another terminal" in comment:
             return self._start(words)
         quicker = QUICKER.get(tuple(words[:1])) or QUICKER.get(tuple(words[:2]), [])
@@ -97,6 +102,12 @@ class Reader(ExitStack):
         process = self.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
         self.callback(self._press_ctrl_c, process)
         assert "http://" in process.stdout.readline()
+
+    def _label(self, words):
+        """Once every picture is embedded, each member answers a few."""
+        links = self.enter_context(Labelling(words[1:])).links
+        for link in links.values():
+            answer_by_link(link, 12)
 
     @staticmethod
     def _press_ctrl_c(process):

@@ -37,16 +37,31 @@ def test_replicate_the_paper(follow):
     assert "simulated" in Path("analysis/report.html").read_text(encoding="utf-8").lower()
 
 
-def test_label_your_own_pictures(follow):
+def test_label_a_folder_of_pictures(follow):
+    for number in range(36):
+        (folder := Path("photos" if number < 30 else "june")).mkdir(exist_ok=True)
+        picture(number).save(folder / f"IMG_{number % 30}.jpg")
+    truth = {"file": [f"IMG_{n}.jpg" for n in range(30)], "label": ["oak", "ash", "birch"] * 10}
+    pd.DataFrame(truth).to_csv("truth.csv", index=False)
+    follow("label.md")
+    labels = pd.read_csv("trees/labels.csv")
+    assert set(labels["file"]) == {str(file.absolute()) for file in Path().glob("[pj]*[se]/*.jpg")}
+    assert labels["votes"].sum() == 2 * 12
+    assert set(labels["label"]) <= {"sessile oak", "ash", "birch", "hazel"}
+    assert pd.read_csv("june.csv")["label"].isin(["oak", "ash", "birch"]).tolist() == [True] * 6
+
+
+def test_labels_from_a_paid_crowd(follow):
     Path("photos").mkdir()
     for number in range(60):
         picture(number).save(f"photos/IMG_{number}.jpg")
     known = {"item": [f"IMG_{number}.jpg" for number in range(45)]}
     classes = ["oak", "ash", "birch", "beech", "pine"]
     pd.DataFrame(known).assign(label=classes * 9).to_csv("known.csv", index=False)
-    follow("label.md")
+    follow("crowd.md")
     assert pd.read_csv("results/labels.csv")["votes"].sum() == 5 * 20
     assert len(pd.read_csv("trees/payouts.csv")) == 5
+    assert len(list(Path("dataset/train").glob("*/*.jpg"))) == 60
 
 
 def test_aggregate_a_batch_from_the_command_line_and_from_python(follow):

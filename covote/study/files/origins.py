@@ -81,12 +81,16 @@ class Origins:
         return own.drop(columns=[FILE, DIGEST]), scores[FILE][items.isna() & ~unused].tolist()
 
 
+def read_left_out(folder: Path) -> pd.DataFrame:
+    if not (folder / LEFT_OUT).exists():
+        return pd.DataFrame(columns=LEFT_OUT_COLUMNS, dtype=str)
+    return read_table(folder / LEFT_OUT, LEFT_OUT_COLUMNS)[LEFT_OUT_COLUMNS]
+
+
 def read_origins(folder: Path) -> Origins:
     listed = read_items(folder).set_index("item")
     sources = listed.reindex(columns=[SOURCE, DIGEST, FILE], fill_value="")
-    others = pd.DataFrame(columns=LEFT_OUT_COLUMNS, dtype=str)
-    if (folder / LEFT_OUT).exists():
-        others = read_table(folder / LEFT_OUT, LEFT_OUT_COLUMNS)[LEFT_OUT_COLUMNS]
+    others = read_left_out(folder)
     in_check = others["reason"] == IN_CHECK
     labelled = in_check | others["same_as"].isin([*listed.index, *others["item"][in_check]])
     # Under conditions, a row of the labels is an item and not a picture.

@@ -5,27 +5,34 @@ import logging
 import secrets
 import shutil
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import closing, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from jinja2 import ChoiceLoader, Environment, FileSystemLoader, PrefixLoader
+from pydantic import ValidationError
 from sqlalchemy import func, select
 
 from covote.core.errors import InputError, counted, some
 from covote.core.files import new_folder
+from covote.core.spelling import class_key
 from covote.study.allocation.balance import BalancePlan, default_trials
 from covote.study.database import set_fact
-from covote.study.database.schema import barred, participants
+from covote.study.database.schema import ABSTENTIONS, barred, participants
 from covote.study.database.sqlite import SQLite
 from covote.study.database.upgrade import migrate
 from covote.study.design import plan_for, sync_design
 from covote.study.files import manifest
-from covote.study.files.origins import IN_CHECK
+from covote.study.files.examples import EXAMPLES
+from covote.study.files.origins import IN_CHECK, source_path
 from covote.study.folder import TEXTS, Study
+from covote.study.settings import explain
 from covote.study.settings.pay import fair_pay
 from covote.study.settings.server import copy_without_database
+from covote.study.settings.team import Team
 from covote.study.setup import selection, sources
 from covote.study.setup.inspection import Inspected, Inspector, vet
 from covote.study.setup.lineage import LINEAGE, lineage_of_copy
@@ -42,6 +49,8 @@ from covote.study.tasks import task_of
 
 STARTERS = Path(__file__).with_name("starters")
 SECONDS_A_TRIAL = 7
+MAX_TITLE_NAME = 60
+PICTURE_FOLDER = "picture folder"  # the fact that says where a team's first pictures came from
 
 log = logging.getLogger(__name__)
 
@@ -65,6 +74,8 @@ class Recipe:
     pay: str | None = None  # by default, a fair sum for the study's length
     crop: bool = False
     allow_blank: bool = False
+    team: list[str] | None = None
+    at_first: int | None = None  # so many pictures of a team's; `add_pictures` takes the rest
 
     def __post_init__(self) -> None:
         if not (self.images or self.unlabelled or self.stimuli):
@@ -81,23 +92,52 @@ class Recipe:
             raise InputError("--per-class cannot choose among --unlabelled pictures. Drop it.")
         if self.practice and not self.check:
             raise InputError("--practice is for the check, which --no-check drops. Choose one.")
+        if self.team is not None:
+            if not self.unlabelled or self.noise:
+                raise InputError("--team labels the pictures of --unlabelled, without --noise.")
+            _check_team(self.team, self.classes or [])
+
+    @property
+    def has_check(self) -> bool:
+        """The comprehension check needs pictures of known class, and a team must ask for it."""
+        known = self.team is None and (self.images or self.stimuli or self.gold)
+        return self.check and bool(self.practice or known)
+
+
+def _check_team(members: list[str], classes: list[str]) -> None:
+    try:
+        Team(members=members)
+    except ValidationError as error:
+        raise InputError(f"--team: {explain(error)[0].removeprefix('in [members], ')}") from None
+    for name in classes:
+        if class_key(name) in ABSTENTIONS:
+            raise InputError(f"A team always has the answer {name!r}. Take it out of --classes.")
 
 
 def create_study(folder: Path, recipe: Recipe) -> BalancePlan:
     candidates, classes = _gather(recipe)
     with new_folder(folder) as draft:
         plan = _write_pictures(draft, recipe, candidates, classes)
-        write_starters(
-            draft,
-            STARTERS,
-            recipe=recipe,
-            plan=plan,
-            classes=json.dumps(classes, ensure_ascii=False),
-            pay=recipe.pay or fair_pay(plan.trials, SECONDS_A_TRIAL),
-            seconds=SECONDS_A_TRIAL,
-        )
-        start_database(draft, {"worker_key": secrets.token_hex(32)}, set())
+        _write_settings(draft, replace(recipe, check=recipe.has_check), plan, classes)
+        facts = {"worker_key": secrets.token_hex(32)}
+        if recipe.team and recipe.unlabelled:
+            facts[PICTURE_FOLDER] = source_path(recipe.unlabelled)
+        start_database(draft, facts, set())
     return plan
+
+
+def _write_settings(folder: Path, recipe: Recipe, plan: BalancePlan, classes: list[str]) -> None:
+    literal = partial(json.dumps, ensure_ascii=False)
+    values: dict[str, object] = {"recipe": recipe, "classes": literal(classes)}
+    if recipe.team and recipe.unlabelled:
+        title = f"Labelling {Path(source_path(recipe.unlabelled)).name[:MAX_TITLE_NAME]}"
+        values |= {"members": literal(recipe.team), "title": literal(title)}
+        write_starters(folder, STARTERS / "team", ["instructions"], **values)
+    else:
+        pay = recipe.pay or fair_pay(plan.trials, SECONDS_A_TRIAL)
+        write_starters(
+            folder, STARTERS, TEXTS, plan=plan, pay=pay, seconds=SECONDS_A_TRIAL, **values
+        )
 
 
 def _write_pictures(
@@ -108,14 +148,18 @@ def _write_pictures(
         folders = sources.class_folders(recipe.practice)
         own_practice = sources.labelled_sources(recipe.practice, folders, classes)
     reader = Inspector.suited_to(candidates + own_practice, recipe.crop or bool(recipe.noise))
+    if recipe.at_first:
+        candidates = selection.first_few(candidates, recipe.at_first, rng)
     as_read = not (recipe.noise or recipe.stimuli)
     with staging(reader, folder) if as_read else nullcontext(reader) as inspector:
         chosen = selection.choose_images(candidates, recipe.per_class, inspector, rng)
-        vet(chosen.images, recipe.allow_blank)
+        # Nobody is paid to look at a team's blank pictures, and they need a label too.
+        vet(chosen.images, recipe.allow_blank or bool(recipe.team))
         _refuse_short_classes(recipe, chosen.images, candidates)
         images, practice = _split_off_practice(recipe, chosen, own_practice, reader, rng)
         levels = len(images[0].source.ready_made or recipe.noise) or 1
-        trials = default_trials(len(images), levels) if recipe.trials is None else recipe.trials
+        wanted = None if recipe.team else recipe.trials
+        trials = default_trials(len(images), levels) if wanted is None else wanted
         plan = BalancePlan(len(images), levels, trials, recipe.votes_per_item)
         table = write_stimuli(folder, images, inspector, recipe.noise, recipe.seed)
     write_listings(folder, table, images, reader)
@@ -129,12 +173,14 @@ def _write_pictures(
     return plan
 
 
-def write_starters(folder: Path, starters: Path, **values: object) -> None:
+def write_starters(
+    folder: Path, starters: Path, texts: Sequence[str] = TEXTS, **values: object
+) -> None:
     """Write the settings and texts. Another task's starters extend ours as `common/NAME`."""
     common = PrefixLoader({"common": FileSystemLoader(STARTERS)})
     loader = ChoiceLoader([FileSystemLoader(starters), common])
     environment = Environment(loader=loader, keep_trailing_newline=True)
-    for name in ("study.toml", *(f"{text}.md" for text in TEXTS)):
+    for name in ("study.toml", *(f"{text}.md" for text in texts)):
         (folder / name).write_text(environment.get_template(name).render(values), encoding="utf-8")
 
 
@@ -155,10 +201,13 @@ def copy_study(study: Study, folder: Path) -> tuple[BalancePlan, int]:
         asked = task_of(study).made_stimuli
         shutil.copytree(study.stimuli, draft / "stimuli", ignore=shutil.ignore_patterns(*asked))
         copy_without_database(study.folder / "study.toml", draft / "study.toml")
-        for name in (f"{text}.md" for text in TEXTS):
-            shutil.copyfile(study.folder / name, draft / name)
-        if (study.folder / manifest.GOLD).exists():
-            shutil.copyfile(study.folder / manifest.GOLD, draft / manifest.GOLD)
+        for name in (*(f"{text}.md" for text in TEXTS), str(manifest.GOLD)):
+            if (study.folder / name).exists():
+                shutil.copyfile(study.folder / name, draft / name)
+        advice = ["scores"] * bool(study.settings.experiment.advisors)
+        for part in (EXAMPLES, "locale", *advice):
+            if (study.folder / part).is_dir():
+                shutil.copytree(study.folder / part, draft / part)
         start_database(draft, inherited, workers)
     return plan, len(workers)
 
@@ -208,7 +257,7 @@ def _split_off_practice(
     rng: np.random.Generator,
 ) -> tuple[list[Inspected], list[SourcePicture]]:
     images = chosen.images
-    if not recipe.check:
+    if not recipe.has_check:
         return images, []
     spare = own_practice if recipe.practice else chosen.spare
     practice = selection.practice_from(spare, images, inspector, rng)
@@ -230,7 +279,7 @@ def _split_off_practice(
 
 
 def start_database(folder: Path, facts: dict[str, str], barred_workers: set[str]) -> None:
-    (folder / "scores").mkdir()
+    (folder / "scores").mkdir(exist_ok=True)
     # It holds secrets and recruiters' ids, so other accounts on the machine may not read it.
     (folder / "study.db").touch(mode=0o600)
     with closing(SQLite(folder / "study.db")) as database:

@@ -3,15 +3,17 @@
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice, zip_longest
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
 from covote.core.errors import InputError, counted
 from covote.core.progress import progress
-from covote.imaging.decoding import UnreadablePictureError
+from covote.imaging.decoding import UnreadablePictureError, opened
 from covote.imaging.likeness import resembles_any
 from covote.imaging.threads import ahead
 from covote.study.settings.task import Check
@@ -19,6 +21,7 @@ from covote.study.setup.inspection import Inspected, Inspector
 from covote.study.setup.sources import SourcePicture
 
 CHECK = Check()
+DUPLICATE = "a duplicate"
 PRACTICE_POOL = 32
 # With fewer labelled pictures than this, the check's second attempt reuses the first one's.
 PLENTY_LABELLED = 40
@@ -31,6 +34,10 @@ class LeftOut:
     source: SourcePicture
     reason: str
     same_as: Path | None = None
+
+    @classmethod
+    def unreadable(cls, source: SourcePicture, error: UnreadablePictureError) -> Self:
+        return cls(source, f"unreadable: {error.reason}")
 
 
 @dataclass
@@ -59,6 +66,20 @@ def choose_images(
     return Selection(images, [source for rest in waiting.values() for source in rest], left_out)
 
 
+def first_few(
+    sources: list[SourcePicture], count: int, rng: np.random.Generator
+) -> list[SourcePicture]:
+    """At random, of those that open as pictures. If none does, all, so that each is named."""
+
+    def opens(source: SourcePicture) -> bool:
+        with suppress(UnreadablePictureError), opened(source.path):
+            return True
+        return False
+
+    shuffled = (sources[index] for index in rng.permutation(len(sources)))
+    return list(islice(filter(opens, shuffled), count)) or sources
+
+
 def _inspect(source: SourcePicture, inspector: Inspector) -> Inspected | LeftOut:
     """An unreadable picture is named and skipped, unless a list asked for it."""
     try:
@@ -67,7 +88,7 @@ def _inspect(source: SourcePicture, inspector: Inspector) -> Inspected | LeftOut
         if source.ready_made:
             raise
         log.warning("Skipped unreadable %s", error)
-        return LeftOut(source, f"unreadable: {error.reason}")
+        return LeftOut.unreadable(source, error)
 
 
 def _by_label(
@@ -101,7 +122,7 @@ def _admit(
         return []
     if new.source.label in ("", twin.source.label):
         log.warning("Skipped duplicate %s: the same as %s", new.source.path, twin.source.path)
-        return [LeftOut(new.source, "a duplicate", twin.source.path)]
+        return [LeftOut(new.source, DUPLICATE, twin.source.path)]
     both = [twin, new] if chosen.pop(new.digest, None) else [new]
     disputed[new.digest], reason = twin, "one picture under two classes"
     log.warning("Skipped duplicates %s and %s: %s", twin.source.path, new.source.path, reason)

@@ -3,9 +3,11 @@
 import logging
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from covote.core.authorship import RECORD
 from covote.core.errors import InputError, counted, some, suggestion
 from covote.core.spelling import class_key, folded
 from covote.core.tables import read_table
@@ -90,7 +92,7 @@ def labelled_sources(
 
 def unlabelled_sources(folder: Path, gold: Path | None, classes: list[str]) -> list[SourcePicture]:
     """`gold` may name a picture by its path in the folder or its file name, suffix or not."""
-    files = files_under(folder)
+    files = _users_own(folder, files_under(folder))
     if not files:
         raise InputError(f"{folder} is empty. Name a folder of pictures.")
     known_as: dict[str, set[Path]] = defaultdict(set)
@@ -112,6 +114,14 @@ def unlabelled_sources(folder: Path, gold: Path | None, classes: list[str]) -> l
         if labels.setdefault(next(iter(matches)), label) != label:
             raise InputError(f"{gold}, row {row}: an earlier row gives {item!r} another label.")
     return [SourcePicture(file.stem, file, labels.get(file, "")) for file in files]
+
+
+def _users_own(folder: Path, files: list[Path]) -> list[Path]:
+    """A study or a dataset that was put among the pictures holds only copies of them."""
+    marks = (file.parent for file in files if file.name in ("study.db", "labels.csv"))
+    ours = {one for one in marks if (one / "study.db").exists() or (one / RECORD).exists()}
+    ours.discard(folder)
+    return [file for file in files if ours.isdisjoint(file.parents)] if ours else files
 
 
 def ready_made_sources(
@@ -144,10 +154,12 @@ def ready_made_sources(
     return list(images.values()), classes
 
 
-def with_distinct_names(sources: list[SourcePicture]) -> list[SourcePicture]:
+def with_distinct_names(
+    sources: list[SourcePicture], earlier: Iterable[str] = ()
+) -> list[SourcePicture]:
     """Name an image after its file; where two share a name, after its folder too."""
-    uses = Counter(folded(source.name.strip()) for source in sources)
-    taken: set[str] = set()
+    taken = set(map(folded, earlier))
+    uses = Counter([*taken, *(folded(source.name.strip()) for source in sources)])
     named = []
     for source in sources:
         name = source.name.strip() or "picture"

@@ -41,8 +41,7 @@ def write_stimuli(
     """Write each image under each condition. Return the rows for `write_listings`."""
     stimuli = folder / "stimuli"
     stimuli.mkdir(exist_ok=True)
-    taken = {folded(file.stem) for file in stimuli.iterdir() if file.is_file()}
-    table = _list_items(images, noise, inspector.suffix, taken)
+    table = list_items(stimuli, images, noise, inspector.suffix)
     file_of = dict(zip(table["item"], table["file"], strict=True))
 
     def write(number: int) -> None:
@@ -115,10 +114,11 @@ def _item_name(image: SourcePicture, condition: str) -> str:
     return f"{image.name}_{condition}" if condition else image.name
 
 
-def _list_items(
-    images: list[Inspected], noise: list[int], suffix: str, taken: set[str]
+def list_items(
+    stimuli: Path, images: list[Inspected], noise: list[int], suffix: str
 ) -> pd.DataFrame:
-    rows = []
+    """The rows of `items.csv` with a `label`. Each gets a file's name that is still free."""
+    rows, taken = [], {folded(file.stem) for file in stimuli.iterdir() if file.is_file()}
     for inspected in images:
         image = inspected.source
         for condition in list(image.ready_made) or list(map(str, noise)) or [""]:

@@ -28,6 +28,11 @@ class Task(ABC):
         """What a participant may say."""
 
     @property
+    def labels(self) -> Sequence[str]:
+        """What a picture may truly be."""
+        return self.answers
+
+    @property
     def chance(self) -> float:
         """How often a guess is right."""
         return 1 / len(self.answers)

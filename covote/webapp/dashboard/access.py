@@ -24,7 +24,7 @@ from werkzeug.security import check_password_hash
 
 from covote.study.folder import Study
 from covote.study.settings.recruit import LOOPBACK
-from covote.webapp.dashboard.passwords import password_hash
+from covote.webapp.dashboard.passwords import key_for, password_hash
 from covote.webapp.dashboard.sessions import end_session, has_ended
 from covote.webapp.rates import Rate, caller_address
 
@@ -89,17 +89,24 @@ def guard(blueprint: Blueprint, study: Study) -> None:
     @blueprint.route("/login", methods=["GET", "POST"])
     def login() -> ResponseReturnValue:
         hashed, trouble, status = password_hash(study), "", 200
-        if request.method == "POST":
+        key = request.args.get("key", "") if study.settings.team else ""
+        if request.method == "POST" or key:
             if not (by_address.allows(caller_address()) and in_all.allows("")):
                 trouble, status = "Too many tries. Wait ten minutes.", 429
-            elif hashed and check_password_hash(hashed, request.form.get("password", "")):
+            elif hashed and (
+                _same(key, key_for(study, hashed))
+                or check_password_hash(hashed, request.form.get("password", ""))
+            ):
                 session.clear()
                 session.update(admitted=admission(hashed), csrf=secrets.token_urlsafe())
                 until = time.time() + SESSION_LIFETIME.total_seconds()
                 session.update(id=secrets.token_urlsafe(12), until=until)
                 return redirect(url_for(".overview"), 303)
             else:
-                trouble, status = "That is not the password.", 401
+                trouble, status = (
+                    "That link is out of date." if key else "That is not the password.",
+                    401,
+                )
         session.setdefault("csrf", secrets.token_urlsafe())
         return render_template(
             "dashboard/login.html", is_open=bool(hashed), trouble=trouble

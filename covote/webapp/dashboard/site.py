@@ -1,6 +1,6 @@
 """What every page of the dashboard is built with."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -36,8 +36,17 @@ class Site:
             f"dashboard/{name}.html", status=status, test_runs=test_runs, state=state, **values
         )
 
-    def action(self, rule: str, then: str) -> Callable[[Action], Action]:
-        """Route a form. What it returns or refuses is shown on the page `then`."""
+    def render_alone(self, name: str, **values: Any) -> str:
+        """For a page that needs none of the study's `status`, and so does not wait for it."""
+        return render_template(f"dashboard/{name}.html", **values)
+
+    def action(
+        self, rule: str, then: str, keeping: Sequence[str] = ()
+    ) -> Callable[[Action], Action]:
+        """Route a form. What it returns or refuses is shown on the page `then`.
+
+        That page gets the parameters of the form's address that `keeping` names.
+        """
 
         def register(act: Action) -> Action:
             @self.blueprint.post(rule)
@@ -52,7 +61,8 @@ class Site:
                     flash(str(error)[:MAX_MESSAGE_LENGTH], "warning")
                 self.watch.forget()
                 person = {key: value for key, value in values.items() if key == "pseudonym"}
-                return redirect(link(then, **person), 303)
+                kept = {key: request.args.get(key) for key in keeping}
+                return redirect(link(then, **person, **kept), 303)
 
             return act
 

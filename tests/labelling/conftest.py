@@ -1,0 +1,32 @@
+import shutil
+
+import pytest
+
+from covote.operations.embed import write_embeddings
+from covote.study.setup.create import Recipe, create_study
+from covote.study.team import member_links
+from tests.labelling.team import CLASSES, flat
+from tests.studies import set_options
+
+
+@pytest.fixture(scope="session")
+def _team_template(tmp_path_factory, tiny):
+    """Twelve pictures of each class, and four grey ones of none."""
+    root = tmp_path_factory.mktemp("team")
+    pictures = flat(flat(root / "photos", 12), 4, classes=["grey"])
+    create_study(root / "study", Recipe(unlabelled=pictures, classes=CLASSES, team=["ann", "bob"]))
+    write_embeddings(root / "study", str(tiny))
+    return root / "study"
+
+
+@pytest.fixture
+def folder(_team_template, tmp_path, engine, request):
+    folder = shutil.copytree(_team_template, tmp_path / "study")
+    if engine == "postgres":
+        set_options(folder, "server", database=request.getfixturevalue("postgres").new_database())
+    return folder
+
+
+@pytest.fixture
+def links(server):
+    return member_links(server.participation.study, server.url)
