@@ -16,7 +16,7 @@ from covote.aggregation.behaviour.performance import MEASURES
 
 
 @dataclass(frozen=True)
-class Design:
+class NullDesign:
     """The spreads are standard deviations of log-odds, and a quarter of that in log times."""
 
     people: int  # In each group.
@@ -31,22 +31,22 @@ class Design:
 
 
 DESIGNS = {
-    "3 people a group, 100 items": Design(3, 100, 100),
-    "5 people a group, 100 items": Design(5, 100, 100),
-    "5 people a group, 20 items": Design(5, 20, 20),
-    "5 people who do not differ": Design(5, 100, 100, person_spread=0),
-    "5 people who differ widely": Design(5, 100, 100, person_spread=1.2),
-    "5 people, items that favour a group": Design(5, 100, 100, interaction=0.8),
-    "10 people, 40 of 200 items each": Design(10, 200, 40),
-    "30 people, 50 of 250 items each": Design(30, 250, 50),
-    "30 people, 97% right": Design(30, 250, 50, ease=4.5),
-    "50 people, 10 items that favour a group": Design(50, 10, 10, interaction=0.8),
-    "10 people, each in both groups": Design(10, 200, 40, within=True),
-    "40 people, of whom a few answer most": Design(40, 500, 30, uneven=True),
+    "3 people a group, 100 items": NullDesign(3, 100, 100),
+    "5 people a group, 100 items": NullDesign(5, 100, 100),
+    "5 people a group, 20 items": NullDesign(5, 20, 20),
+    "5 people who do not differ": NullDesign(5, 100, 100, person_spread=0),
+    "5 people who differ widely": NullDesign(5, 100, 100, person_spread=1.2),
+    "5 people, items that favour a group": NullDesign(5, 100, 100, interaction=0.8),
+    "10 people, 40 of 200 items each": NullDesign(10, 200, 40),
+    "30 people, 50 of 250 items each": NullDesign(30, 250, 50),
+    "30 people, 97% right": NullDesign(30, 250, 50, ease=4.5),
+    "50 people, 10 items that favour a group": NullDesign(50, 10, 10, interaction=0.8),
+    "10 people, each in both groups": NullDesign(10, 200, 40, within=True),
+    "40 people, of whom a few answer most": NullDesign(40, 500, 30, uneven=True),
 }
 
 
-def groups(design: Design, rng: np.random.Generator) -> list[dict[str, Sample]]:
+def groups(design: NullDesign, rng: np.random.Generator) -> list[dict[str, Sample]]:
     """Return each group's accuracy and log times."""
     difficulty = rng.normal(0, design.item_spread, design.items)
     ability = rng.normal(0, design.person_spread, 2 * design.people)
@@ -67,7 +67,7 @@ def groups(design: Design, rng: np.random.Generator) -> list[dict[str, Sample]]:
     return found
 
 
-def error_rates(design: Design, repeats: int, seed: int = 0) -> dict[str, float]:
+def error_rates(design: NullDesign, repeats: int, seed: int = 0) -> dict[str, float]:
     """Return how often an interval excludes no difference, or one group's true accuracy."""
     rng = np.random.default_rng(seed)
     spread = np.linalg.norm([design.person_spread, design.item_spread, design.interaction])

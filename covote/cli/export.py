@@ -8,7 +8,9 @@ from covote.core.shell import quoted
 
 
 def export(study: StudyFolder, out: OutFolder, test_runs: TestRuns = False) -> None:
-    """Write votes, gold and participants as CSV, under pseudonyms.
+    """Write votes, gold, participants and scores as CSV, under pseudonyms.
+
+    datapackage.json describes every column, and methods.md is a paragraph for a paper.
 
     \b
     Example:

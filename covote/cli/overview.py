@@ -37,7 +37,7 @@ SECTIONS = {
         "link": Listing("Give someone their private link again.", "my-study p-0a1b2c3d4e"),
         "erase": Listing("Delete someone's data for good.", "my-study p-0a1b2c3d4e"),
         "backup": Listing("Copy a study with its data.", "my-study --out safe"),
-        "export": Listing("Write votes, gold and participants as CSV.", "my-study --out data"),
+        "export": Listing("Write the data as CSV, and a methods paragraph.", "my-study --out data"),
     },
     "Recruit and pay": {
         "recruit": Listing("Open and close places.", "launch my-study --places 5"),

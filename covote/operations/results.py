@@ -1,12 +1,16 @@
 """A study's export, and its labels by whichever analysis its task calls for."""
 
+import json
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from covote.core.errors import InputError, counted
 from covote.operations.written import Written
-from covote.study.export import collect, write_export
+from covote.study.description.datapackage import datapackage
+from covote.study.description.methods import methods
+from covote.study.evidence import score_table, simulated_scores
+from covote.study.export import collect, export_tables, write_export
 from covote.study.files.origins import read_origins
 from covote.study.folder import Study
 
@@ -19,7 +23,20 @@ def export_study(study: Study, out: Path, test_runs: bool) -> Written:
         origins = read_origins(study.folder)
     except InputError as error:
         warnings.append(f"{error} This export does not give the pictures' paths.")
-    names = write_export(collected, out, origins)
+    tables = export_tables(collected, origins)
+    try:
+        if len(
+            scores := score_table(study, collected.items["name"].tolist(), collected.design.classes)
+        ):
+            tables["scores.csv"] = scores
+    except InputError as error:
+        warnings.append(f"{error} This export has no scores.")
+    paragraph = methods(study, collected, simulated_scores(study))
+    package = json.dumps(
+        datapackage(tables, study.settings, paragraph), indent=2, ensure_ascii=False
+    )
+    texts = {"datapackage.json": package, "methods.md": f"# Methods\n\n{paragraph}"}
+    names = write_export(collected, out, tables, texts)
     votes = counted(len(collected.votes), "simulated vote" if collected.simulated else "vote")
     if collected.gold_fault:
         warnings.append(f"{collected.gold_fault} This export has no gold, and no accuracies.")

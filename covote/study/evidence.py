@@ -72,14 +72,29 @@ def collected_evidence(
         every_trial=reading.every_trial,
     )
     simulated = [SIMULATED_VOTES] if collected.simulated else []
-    simulated += [
-        f"The scores in {file.name} are simulated."
-        for file in own
-        if file.name.startswith(SIMULATED)
-    ]
+    simulated += [f"The scores in {name} are simulated." for name in simulated_scores(study)]
     files = (study.stimuli / file for file in collected.items["file"])
     pictures = dict(zip(collected.items["name"], files, strict=True))
     return StudyEvidence(evidence, pictures, simulated, [*own, *study.folder.glob(str(GOLD))])
+
+
+def simulated_scores(study: Study) -> list[str]:
+    """Return the names of the score files that hold no real model's output."""
+    return [file.name for file in score_files(study.scores) if file.name.startswith(SIMULATED)]
+
+
+def score_table(study: Study, items: list[str], classes: list[str]) -> pd.DataFrame:
+    """Return every model's probabilities for the study's items, as the analyses read them."""
+    files = score_files(study.scores)
+    tables = [_own_scores(study.folder, path, ReadingOptions()) for path in files]
+    read = gather(no_votes(), tables, classes=classes, items=items, needs_votes=False)
+    place, parts = _places(read.items, items), []
+    for scores in read.scores:
+        ours = place[scores.item] != NONE
+        keys = {"item": np.array(items, object)[place[scores.item[ours]]], "model": scores.model}
+        values = pd.DataFrame(scores.values[ours], columns=read.classes)
+        parts.append(pd.concat([pd.DataFrame(keys), values], axis=1))
+    return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
 
 
 def prior_evidence(study: Study) -> Evidence:

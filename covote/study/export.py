@@ -8,7 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 from sqlalchemy import JSON, Connection, Text, cast, select
 
 from covote.core.errors import InputError
-from covote.core.files import output_folder
+from covote.core.files import output_folder, whole_file
 from covote.core.tables import read_sheet, write_table
 from covote.study.advice import stored_advice
 from covote.study.allocation.counting import SURPLUS, TIMEOUT, why_uncounted, within_quota
@@ -94,8 +94,8 @@ def collect(study: Study, test_runs: bool, needs_gold: bool = True) -> Collected
     )
 
 
-def write_export(collected: Collected, out: Path, origins: Origins | None = None) -> list[str]:
-    """Return the files' names. Replies can name their writers, so no other account reads them."""
+def export_tables(collected: Collected, origins: Origins | None) -> dict[str, pd.DataFrame]:
+    """By the names of their files."""
     tables = {
         "votes.csv": collected.votes,
         "gold.csv": collected.gold,
@@ -105,17 +105,28 @@ def write_export(collected: Collected, out: Path, origins: Origins | None = None
         tables["items.csv"] = _describe_items(collected.items, origins)
     if collected.gold_fault:
         del tables["gold.csv"]
-    if (taken := [name for name in tables if (out / name).exists()]) and not _updates(
+    return tables
+
+
+def write_export(
+    collected: Collected, out: Path, tables: dict[str, pd.DataFrame], texts: dict[str, str]
+) -> list[str]:
+    """Return the files' names. Replies can name their writers, so no other account reads them."""
+    names = [*tables, *texts]
+    if (taken := [name for name in names if (out / name).exists()]) and not _updates(
         collected, out
     ):
         raise InputError(
             f"{out / taken[0]} is not from an earlier export of these participants, and would be "
             "lost. Choose another --out."
         )
-    with output_folder(out, tables) as draft:
+    with output_folder(out, names) as draft:
         for name, table in tables.items():
             write_table(table, draft / name, private=True)
-    return list(tables)
+        for name, text in texts.items():
+            with whole_file(draft / name, private=True) as file:
+                file.write_text(f"{text}\n", encoding="utf-8")
+    return names
 
 
 def _describe_items(items: pd.DataFrame, origins: Origins) -> pd.DataFrame:

@@ -9,7 +9,7 @@ from covote.operations.erasure import erase
 from covote.operations.exclusion import set_exclusion
 from covote.payment.statement import write_statement
 from covote.standins.prolific.api import ProlificStandIn
-from covote.study.export import collect, write_export
+from covote.study.export import collect, export_tables, write_export
 from covote.study.folder import open_study
 from covote.study.setup.create import Recipe, create_study
 from covote.webapp.dashboard.passwords import set_password
@@ -38,5 +38,6 @@ with TemporaryDirectory() as root, (service := ProlificStandIn(clock=clock)).run
         erase(study, market.pseudonym(workers[2]))
         finish(market.participation, "rehearsed", test_run=True)
         write_backup(study, target / "study")
-        write_export(collect(study, False), target / "expected")
+        collected = collect(study, False)
+        write_export(collected, target / "expected", export_tables(collected, None), {})
         write_statement(study, target / "expected" / "ledger.csv")

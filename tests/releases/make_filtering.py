@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from covote.filtering.create import FilteringRecipe, create_study
 from covote.monitoring.monitor import Monitor
 from covote.operations.backup import write_backup
-from covote.study.export import collect, write_export
+from covote.study.export import collect, export_tables, write_export
 from covote.study.folder import open_study
 from covote.study.participants.participation import Participation
 from tests.filtering.simulated import judge, tinted
@@ -23,4 +23,5 @@ with TemporaryDirectory() as root:
         for number in range(Monitor(study).status().places):
             judge(Participation(study), f"simulated{number}")
         write_backup(study, target / "study")
-        write_export(collect(study, False), target / "expected")
+        collected = collect(study, False)
+        write_export(collected, target / "expected", export_tables(collected, None), {})

@@ -6,7 +6,7 @@ import pandas as pd
 
 from covote.aggregation.behaviour.answer import answer
 from covote.aggregation.behaviour.consistency import consistency
-from covote.aggregation.behaviour.experiment import Experiment, prepare
+from covote.aggregation.behaviour.experiment import GradedTrials, prepare
 from covote.aggregation.behaviour.performance import differences, people, performance
 from covote.aggregation.behaviour.reliance import reliance
 from covote.aggregation.evidence import Evidence
@@ -19,7 +19,7 @@ TABLES = (
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
-    experiment: Experiment
+    experiment: GradedTrials
     performance: pd.DataFrame
     differences: pd.DataFrame
     people: pd.DataFrame

@@ -8,7 +8,7 @@ import pandas as pd
 
 from covote.aggregation.behaviour import intervals
 from covote.aggregation.behaviour.combination import MIN_PICTURES, combined_labels
-from covote.aggregation.behaviour.experiment import Experiment
+from covote.aggregation.behaviour.experiment import GradedTrials
 from covote.aggregation.behaviour.intervals import Estimate, Sample
 from covote.aggregation.behaviour.reliance import as_if_advised
 from covote.aggregation.evidence import NONE, Floats, Scores
@@ -30,13 +30,13 @@ MIN_SHARE_AS_SCORED = 0.99  # Of the advice. With less, the scores are not what 
 
 
 @dataclass(frozen=True, eq=False)
-class Answer:
+class SourceAccuracies:
     accuracy: pd.DataFrame  # A row for each group, model and source.
     comparisons: pd.DataFrame  # Each is `source` less `baseline`.
     notes: list[str]
 
 
-def answer(experiment: Experiment) -> Answer:
+def answer(experiment: GradedTrials) -> SourceAccuracies:
     accuracy, comparisons, notes = [], [], list[str]()
     for group, model, samples in _contests(experiment, notes):
         for source, sample in samples.items():
@@ -46,7 +46,7 @@ def answer(experiment: Experiment) -> Answer:
                 lead = intervals.share_difference(samples[source], samples[baseline])
                 comparisons.append((group, model, source, baseline, *lead))
     keys = ["group", "model", "source"]
-    return Answer(
+    return SourceAccuracies(
         pd.DataFrame(accuracy, columns=[*keys, *Estimate._fields, "trials"]),
         pd.DataFrame(comparisons, columns=[*keys, "baseline", *Estimate._fields]),
         list(dict.fromkeys(notes)),
@@ -54,7 +54,7 @@ def answer(experiment: Experiment) -> Answer:
 
 
 def _contests(
-    experiment: Experiment, notes: list[str]
+    experiment: GradedTrials, notes: list[str]
 ) -> Iterator[tuple[str, str, dict[str, Sample]]]:
     """Advised groups come first, each with its advisor. The others meet the best models."""
     groups = dict(experiment.by_group())
@@ -75,7 +75,7 @@ def advisor_of(trials: pd.DataFrame) -> str:
     return str(trials["advisor"].max()) or "the advisor"
 
 
-def _rivals(experiment: Experiment, advisors: set[str], notes: list[str]) -> list[Scores]:
+def _rivals(experiment: GradedTrials, advisors: set[str], notes: list[str]) -> list[Scores]:
     models, gold = experiment.evidence.scores, experiment.evidence.random_gold()
 
     def accuracy(model: Scores) -> float:
@@ -90,7 +90,7 @@ def _rivals(experiment: Experiment, advisors: set[str], notes: list[str]) -> lis
 
 
 def _with_advice(
-    experiment: Experiment, group: str, trials: pd.DataFrame, notes: list[str]
+    experiment: GradedTrials, group: str, trials: pd.DataFrame, notes: list[str]
 ) -> dict[str, Sample]:
     alone = trials = _thinned(experiment, trials, notes)
     if (trials["when"] == BEFORE).any():  # They gave no answer of their own.
@@ -117,7 +117,11 @@ def _with_advice(
 
 
 def _unadvised(
-    experiment: Experiment, trials: pd.DataFrame, scores: Floats, top: np.ndarray, notes: list[str]
+    experiment: GradedTrials,
+    trials: pd.DataFrame,
+    scores: Floats,
+    top: np.ndarray,
+    notes: list[str],
 ) -> dict[str, Sample]:
     samples = {PEOPLE: Sample.of(trials, "correct"), MODEL: _right(trials, top)}
     if trials["image"].nunique() < MIN_PICTURES:
@@ -136,7 +140,7 @@ def _scores_of(model: Scores, trials: pd.DataFrame) -> Floats:
 
 
 def _advisor_scores(
-    experiment: Experiment, advisor: str, trials: pd.DataFrame, notes: list[str]
+    experiment: GradedTrials, advisor: str, trials: pd.DataFrame, notes: list[str]
 ) -> Floats:
     """Without its scores, the combination has only the advisor's top class and probability."""
     advice, models = trials["advice"].to_numpy(), experiment.evidence.scores
@@ -159,7 +163,7 @@ def _advisor_scores(
     return scores
 
 
-def _thinned(experiment: Experiment, trials: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+def _thinned(experiment: GradedTrials, trials: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     most = min(MAX_TRIALS, MAX_SCORES // len(experiment.evidence.classes))
     if len(trials) <= most:
         return trials

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from covote.aggregation.behaviour.experiment import OVERALL, Experiment
+from covote.aggregation.behaviour.experiment import OVERALL, GradedTrials
 from covote.aggregation.behaviour.intervals import Estimate, from_variances
 from covote.aggregation.evidence import NONE, Floats
 from covote.core.errors import counted
@@ -57,7 +57,7 @@ def _expected(first: Floats, second: Floats) -> Floats:
     return first * second + (1 - first) * (1 - second)
 
 
-def consistency(experiment: Experiment) -> Consistency:
+def consistency(experiment: GradedTrials) -> Consistency:
     models, notes = _model_answers(experiment), []
     means, pairs = [], list[pd.DataFrame]()
 
@@ -89,7 +89,7 @@ def consistency(experiment: Experiment) -> Consistency:
     return Consistency(table, listed, notes)
 
 
-def _model_answers(experiment: Experiment) -> dict[str, pd.DataFrame]:
+def _model_answers(experiment: GradedTrials) -> dict[str, pd.DataFrame]:
     """An advisor whose scores were not given is known by its advice."""
     evidence, trials = experiment.evidence, experiment.trials
     tops = {

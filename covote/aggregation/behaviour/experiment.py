@@ -10,13 +10,13 @@ from covote.aggregation.evidence import NONE, Evidence
 from covote.aggregation.trials import AFTER, BEFORE
 from covote.core.errors import InputError, counted, some
 
-MAX_GROUPS, MAX_CONDITIONS = 20, 50
+MAX_GROUPS, MAX_CONDITIONS = 24, 50
 EVERYONE, NO_GROUP = "everyone", "no group"
 OVERALL = ""  # In place of a condition.
 
 
 @dataclass(frozen=True, eq=False)
-class Experiment:
+class GradedTrials:
     """`trials` has the columns of `Trials`, and `image`, `condition` and `truth`.
 
     `correct` is of the first answer, and `final_correct` of the last.
@@ -50,7 +50,7 @@ class Experiment:
         return trials[alike & ~trials["group"].isin(with_advice)]
 
 
-def prepare(evidence: Evidence) -> Experiment:
+def prepare(evidence: Evidence) -> GradedTrials:
     if (given := evidence.trials) is None:
         raise ValueError("The evidence was read without its trials.")
     item = given.rows["item"].to_numpy()
@@ -87,7 +87,7 @@ def prepare(evidence: Evidence) -> Experiment:
     advised, timed = (set(trials.loc[trials[name] != "", "group"]) for name in ("when", "viewing"))
     groups.sort(key=lambda group: (group in timed, group in advised))
     conditions = _in_order(trials["condition"], "condition", MAX_CONDITIONS)
-    return Experiment(
+    return GradedTrials(
         evidence,
         trials,
         groups,

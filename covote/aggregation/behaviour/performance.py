@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from covote.aggregation.behaviour import intervals
-from covote.aggregation.behaviour.experiment import Experiment
+from covote.aggregation.behaviour.experiment import GradedTrials
 from covote.aggregation.behaviour.intervals import Estimate, Sample
 
 MAX_GROUPS_IN_PAIRS = 5  # With more, each is compared with the first alone.
@@ -50,7 +50,7 @@ def measures_of(trials: pd.DataFrame) -> list[str]:
     return [name for name in MEASURES if has[name]]
 
 
-def performance(experiment: Experiment) -> pd.DataFrame:
+def performance(experiment: GradedTrials) -> pd.DataFrame:
     rows = []
     for group, trials in experiment.by_group():
         measures = measures_of(trials)
@@ -63,7 +63,7 @@ def performance(experiment: Experiment) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=names)
 
 
-def differences(experiment: Experiment) -> pd.DataFrame:
+def differences(experiment: GradedTrials) -> pd.DataFrame:
     """Each row is `group` less `baseline`, or for times the one divided by the other."""
     parts = {group: dict(experiment.by_condition(own)) for group, own in experiment.by_group()}
     pairs = list(combinations(parts, 2))
@@ -83,7 +83,7 @@ def differences(experiment: Experiment) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=names)
 
 
-def people(experiment: Experiment) -> pd.DataFrame:
+def people(experiment: GradedTrials) -> pd.DataFrame:
     """A row for each person in each group, for plots and for other statistics."""
     trials = experiment.trials
     conflict = trials["answered_twice"] & (trials["label"] != trials["advice"])

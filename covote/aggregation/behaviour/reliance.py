@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from covote.aggregation.behaviour import intervals
-from covote.aggregation.behaviour.experiment import Experiment
+from covote.aggregation.behaviour.experiment import GradedTrials
 from covote.aggregation.behaviour.intervals import Estimate, Sample
 from covote.aggregation.evidence import NONE
 from covote.aggregation.trials import BEFORE
@@ -18,7 +18,7 @@ ANY, RIGHT, WRONG, GAP = "any", "right", "wrong", "right less wrong"
 Row = tuple[object, ...]
 
 
-def reliance(experiment: Experiment) -> pd.DataFrame:
+def reliance(experiment: GradedTrials) -> pd.DataFrame:
     """`switched` is seen where people answer twice. Otherwise `agreed` is, and `taken` inferred."""
     rows: list[Row] = []
     for group, trials in experiment.by_group():
@@ -29,7 +29,7 @@ def reliance(experiment: Experiment) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
-def _switching(experiment: Experiment, trials: pd.DataFrame) -> Iterator[Row]:
+def _switching(experiment: GradedTrials, trials: pd.DataFrame) -> Iterator[Row]:
     """Only someone whose first answer differs from the advice can switch to it."""
     trials = trials[trials["answered_twice"] & (trials["label"] != trials["advice"])]
     trials = trials.assign(value=(trials["final"] == trials["advice"]).astype(float))
@@ -42,7 +42,7 @@ def _switching(experiment: Experiment, trials: pd.DataFrame) -> Iterator[Row]:
         yield from _rates("switched", by, level, own)
 
 
-def _agreeing(experiment: Experiment, trials: pd.DataFrame) -> Iterator[Row]:
+def _agreeing(experiment: GradedTrials, trials: pd.DataFrame) -> Iterator[Row]:
     """Advice that is taken with some chance removes that share of the disagreements with it."""
     trials = _with_agreement(trials)
     yield from _rates("agreed", "", "", trials)
@@ -84,7 +84,7 @@ def _rates(measure: str, by: str, level: str, trials: pd.DataFrame) -> Iterator[
 
 
 def _splits(
-    experiment: Experiment, trials: pd.DataFrame, rated: bool
+    experiment: GradedTrials, trials: pd.DataFrame, rated: bool
 ) -> Iterator[tuple[str, str, pd.DataFrame]]:
     """A rating that was given after the advice cannot explain the taking of it."""
     if rated:

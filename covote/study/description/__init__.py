@@ -1,0 +1,1 @@
+"""What an export says about its own tables, for people who were not there."""
