@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from importlib.metadata import version
 
 import pandas as pd
-from sqlalchemy import select
+from pydantic import TypeAdapter, ValidationError
+from sqlalchemy import Text, cast, select
 
 from covote.core.errors import counted, some
 from covote.core.money import money
@@ -17,6 +19,7 @@ from covote.study.settings.procedure import Procedure
 from covote.study.terms import Terms
 
 MAX_LISTED = 20
+_TERMS = TypeAdapter(Terms)
 _RATINGS = {
     "levels": "rated their confidence as low, medium or high",
     "slider": f"rated their confidence on a slider from 0 to {SLIDER_TOP}",
@@ -106,13 +109,22 @@ def _losses(lost: pd.DataFrame) -> Iterator[str]:
         yield f"{late:,} finished after their place had gone to someone else"
 
 
+def _terms_of(study: Study, people: Iterable[int]) -> list[Terms]:
+    """A damaged record is passed over, since it must not stop an export."""
+    with study.database.read() as connection:
+        query = select(participants.c.id, cast(participants.c.terms, Text))
+        stored = dict(connection.execute(query).all())
+    terms = []
+    for person in people:
+        with suppress(ValidationError):
+            terms.append(_TERMS.validate_json(stored.get(person) or ""))
+    return terms
+
+
 def _pay(study: Study, collected: Collected) -> Iterator[str]:
     """Pay is what people were shown at consent, which later settings do not change."""
     people, recruit, launch = collected.participants, study.settings.recruit, study.launch()
-    with study.database.read() as connection:
-        stored = dict(connection.execute(select(participants.c.id, participants.c.terms)).all())
-    kept = people.index[people["counted"] == 1]
-    terms = [Terms(**stored[person]) for person in kept if stored.get(person)]
+    terms = _terms_of(study, people.index[people["counted"] == 1])
     if not terms:
         return
 
