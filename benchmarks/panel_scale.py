@@ -18,19 +18,21 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-# Votes, classes, workers, models. Each item has five votes.
+# Votes, classes, workers, models, columns of embeddings. Each item has five votes.
 SIZES = [
-    (500_000, 16, 1_000, 0),
-    (5_000_000, 16, 10_000, 0),
-    (500_000, 16, 1_000, 1),
-    (5_000_000, 16, 10_000, 1),
-    (250_000, 1_000, 1_000, 0),
-    (100_000, 1_000, 1_000, 1),
+    (500_000, 16, 1_000, 0, 0),
+    (5_000_000, 16, 10_000, 0, 0),
+    (500_000, 16, 1_000, 1, 0),
+    (5_000_000, 16, 10_000, 1, 0),
+    (250_000, 1_000, 1_000, 0, 0),
+    (100_000, 1_000, 1_000, 1, 0),
+    (25_000, 16, 100, 0, 384),
+    (1_000_000, 16, 1_000, 0, 384),
 ]
 VOTES_AN_ITEM = 5
 
 
-def simulate(votes, classes, workers, models):
+def simulate(votes, classes, workers, models, columns):
     random, items = np.random.default_rng(0), votes // VOTES_AN_ITEM
     ids, names, people = (
         pd.Index([f"{kind}{number}" for number in range(count)])
@@ -52,6 +54,12 @@ def simulate(votes, classes, workers, models):
         np.exp(values, out=values)
         values /= values.sum(axis=1, keepdims=True)
         tables["scores"] = pd.DataFrame(values, ids.rename("item"), names).reset_index()
+    if columns:
+        values = random.standard_normal((items, columns), np.float32)
+        values += 0.2 * random.standard_normal((classes, columns), np.float32)[truth]
+        tables["embeddings"] = (
+            pd.DataFrame(values, ids.rename("item")).add_prefix("e").reset_index()
+        )
     return tables
 
 
@@ -66,7 +74,7 @@ def fit(folder):
 
 def write(folder, size, as_csv):
     for name, table in simulate(*size).items():
-        if as_csv:
+        if as_csv and name != "embeddings":
             table.to_csv(folder / f"{name}.csv", index=False)
         else:
             table.to_parquet(folder / f"{name}.parquet")
@@ -79,7 +87,8 @@ def measure(size, whole_command):
         subprocess.run([*script, "--write", *map(str, size)], check=True)
         if whole_command:
             script = [sys.executable, "-m", "covote", "aggregate", "votes.csv", "--no-report"]
-            script += ["--out", "out", *["--scores", "scores.csv"] * size[-1]]
+            script += ["--out", "out", *["--scores", "scores.csv"] * size[3]]
+            script += ["--embeddings", "embeddings.parquet"] * bool(size[4])
         with subprocess.Popen(script, cwd=scratch, stdout=subprocess.PIPE) as child:
             printed = child.stdout.read()
             _, status, usage = os.wait4(child.pid, 0)
@@ -94,7 +103,7 @@ def main():
     parser.add_argument("--command", action="store_true")
     parser.add_argument("--turns", type=int, default=3)
     parser.add_argument("--folder", type=Path, help=argparse.SUPPRESS)
-    parser.add_argument("--write", type=int, nargs=4, help=argparse.SUPPRESS)
+    parser.add_argument("--write", type=int, nargs=5, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.write:
         write(arguments.folder, arguments.write, arguments.command)
@@ -104,10 +113,10 @@ def main():
         turns = [
             [measure(size, arguments.command) for size in SIZES] for _ in range(arguments.turns)
         ]
-        print("Simulated data\n    votes classes workers models  CPU s  peak GB")
+        print("Simulated data\n    votes classes workers models columns  CPU s  peak GB")
         for size, (seconds, peaks) in zip(SIZES, np.transpose(turns, (1, 2, 0)), strict=True):
             row = *size, np.median(seconds), peaks.max()
-            print("{:9,} {:7,} {:7,} {:6} {:6.2f} {:8.2f}".format(*row), flush=True)
+            print("{:9,} {:7,} {:7,} {:6} {:7} {:6.2f} {:8.2f}".format(*row), flush=True)
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from scipy.linalg import cho_factor, cho_solve
 from scipy.sparse.csgraph import connected_components
 
 from covote.aggregation.evidence import NONE, Evidence, Floats, Ints
+from covote.aggregation.panel.dependence import discount
 from covote.aggregation.panel.features import FeatureMap, Features, features_of
 from covote.aggregation.panel.log_scores import LogScores
 from covote.aggregation.panel.pooling import Opinions
@@ -25,9 +26,10 @@ MIN_ITEMS = 5
 FOLDS, FOLDS_WHEN_MANY, MANY_ITEMS = 10, 4, 3000
 # Priors for the coefficients that are tried: a ridge penalty, and a power of the features'
 # variances that favours the main ones. With few votes, it is those that tell the clusters apart.
-PENALTIES, SMOOTHNESSES = (0.3, 1.0, 3.0, 10.0), (0.0, 1.0)
-SELF_TRAINING_ROUNDS = 3
-SELF_WEIGHT = 1.0
+PENALTIES, SMOOTHNESSES = (1.0, 3.0, 10.0), (0.0, 1.0)
+SELF_TRAINING_ROUNDS, BALANCING_STEPS = 3, 3
+# In the training labels votes count for less, since the errors in them are to be cleaned.
+VOTE_WEIGHT, VOTE_CORRELATION = 0.6, 0.4
 USEFUL_WEIGHTS = (0.25, 0.5, 1.0, 2.0, 4.0)  # Equally likely, if the embeddings are of any use.
 MAX_TUNED_ITEMS = 4000
 
@@ -61,7 +63,8 @@ def cross_fit(evidence: Evidence, opinions: Opinions) -> CrossFit | None:
     fold = _folds(features, image, taught)
     if fold[taught].max() == 0:
         return None
-    logits = opinions.likelihood.total(opinions.residual_weight)
+    kept = discount(opinions.voices, np.float32(VOTE_CORRELATION)) * np.float32(VOTE_WEIGHT)
+    logits = opinions.likelihood.total(opinions.residual_weight * kept, kept)
     logits += opinions.prior * opinions.is_scored
     ridge = _Ridge(features, taught, fold[taught], logits[:, item[taught]], gold[item[taught]])
     del logits
@@ -112,6 +115,8 @@ class _Ridge:
         whole = grams.sum(axis=0, dtype=np.float64)
         self.is_useful = False
         self._first = clamp(softmax(self._logits), self._gold)
+        sharp = clamp(softmax(4 * self._logits), self._gold)
+        self._sizes = sharp.sum(axis=1, keepdims=True) + 1
         penalty, self._leverage = self._choose_penalty(whole, features.variances)
         self._factors = [
             cho_factor((whole - gram + np.diag(penalty)).astype(np.float32), check_finite=False)
@@ -125,7 +130,7 @@ class _Ridge:
         predictions to the votes, with the weight that held-out votes give them.
         """
         folds = range(len(self._folds))
-        targets = [self._first] * len(folds)
+        targets, sizes = [self._first] * len(folds), self._sizes
         weight = np.append(1.0, np.zeros(len(self._first)))
         for number in range(SELF_TRAINING_ROUNDS + 1):
             centred = [self._centred(targets[fold], self._folds[fold]) for fold in folds]
@@ -144,10 +149,14 @@ class _Ridge:
             if not self.is_useful:
                 break
             weight = self._weight(held_out / spread, weight)
-            power = np.float32(SELF_WEIGHT * max(weight[0], 0)) / spread
+            power = np.float32(max(weight[0], 0)) / spread
             for fold in folds:
                 left_out = (fitted[fold] - self._leverage * centred[fold]) / (1 - self._leverage)
-                targets[fold] = clamp(softmax(self._logits + power * left_out), self._gold)
+                target = softmax(self._logits + power * left_out)
+                for _ in range(BALANCING_STEPS):  # Or a class swallows its look-alike.
+                    target *= sizes / (target.sum(axis=1, keepdims=True) + 1)
+                    target /= target.sum(axis=0)
+                targets[fold] = clamp(target, self._gold)
         return np.array(coefficients, np.float32)
 
     def _predicts(self, held_out: Floats) -> bool:

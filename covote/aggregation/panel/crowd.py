@@ -8,6 +8,8 @@ from covote.aggregation.evidence import Floats
 from covote.aggregation.panel.softmax import log_odds
 from covote.aggregation.panel.vote_index import VoteIndex
 
+FAVOURITE = 4.0
+
 
 @dataclass(frozen=True)
 class VoteLikelihood:
@@ -36,6 +38,7 @@ class Crowd:
     attention: Floats  # (profile,) the probability that the votes depend on the items at all.
     by_level: Floats  # What a level of confidence adds to the log-odds of a right answer.
     by_condition: Floats  # The same for a condition.
+    favourites: Floats  # (condition, answer) the log of how much oftener than usual it is given.
 
     @classmethod
     def one_coin(cls, votes: VoteIndex, accuracy: float, attention: Floats) -> "Crowd":
@@ -49,6 +52,7 @@ class Crowd:
             attention=attention,
             by_level=np.zeros(votes.levels),
             by_condition=np.zeros(votes.conditions),
+            favourites=_favourites(votes),
         )
 
     @property
@@ -100,7 +104,20 @@ class Crowd:
         del by_item
         if self.by_level.any():
             votes.tally(weight * self.by_level.astype(np.float32)[votes.level], onto=shared)
+        if votes.conditions > 2:  # Where people must guess, their favourite guess says little.
+            guessing = np.clip(FAVOURITE * (1 - self.condition_weight), 0, 1)[:, None]
+            loss = np.minimum(guessing * np.maximum(self.favourites, 0), max(self.lead, 0))
+            votes.tally(-weight * loss[votes.condition, votes.label], onto=shared)
         shared -= shared.mean(axis=0)
         if ability is None:
             ability = self.ability.astype(np.float32)[votes.profile]
         return VoteLikelihood(shared, votes.tally(weight * ability), weight)
+
+
+def _favourites(votes: VoteIndex) -> Floats:
+    cells = votes.conditions * votes.classes
+    given = np.bincount(votes.condition * votes.classes + votes.label, minlength=cells)
+    given = given.reshape(votes.conditions, votes.classes)
+    usual = (given.sum(axis=0) + 1) / (len(votes) + votes.classes)
+    expected = given.sum(axis=1, keepdims=True) * usual
+    return np.asarray(np.log((given + 5) / (expected + 5)))

@@ -7,11 +7,13 @@ from covote.aggregation.panel.crowd import Crowd
 from covote.aggregation.panel.softmax import log_odds, sigmoid
 from covote.aggregation.panel.vote_index import VoteIndex
 
-LURE = 0.25  # How strongly a vote is drawn to the classes that the models favour.
+LURE = 0.27  # How strongly a vote is drawn to the classes that the models favour.
 USUAL_AGREEMENT, PRIOR_PAIRS = 0.55, 20.0
 PRIOR_DEPENDENCE = 0.8  # The probability that a crowd's errors are shared.
 # The correlation that such a crowd shows with many votes an item, as a part of its agreement.
 USUAL_CORRELATION, CORRELATION_SD = 0.2, 0.12
+# How often errors fall evenly on the wrong classes, if they are shared and if they are not.
+EVEN_ERRORS, EVEN_WITHIN = (0.02, 0.5), 0.03
 
 
 def discount(voices: Floats, correlation: Floats) -> Floats:
@@ -106,4 +108,24 @@ def dependence(
         correlation**2 / variance - (correlation - USUAL_CORRELATION * visible) ** 2 / wider
     )
     log_factor += np.log(variance / wider)
-    return float(sigmoid(log_odds(PRIOR_DEPENDENCE) + log_factor / 2))
+    structure = _structure_factor(votes.matrix(weight, votes.label, votes.classes).T @ truth)
+    return float(sigmoid(log_odds(PRIOR_DEPENDENCE) + log_factor / 2 + np.log(structure)))
+
+
+def _structure_factor(counts: Floats) -> float:
+    """Return the Bayes factor for shared errors from how evenly errors fall (answer, class).
+
+    Classes that look alike make items that are ambiguous to everyone. The measure is Pearson's φ².
+    """
+    classes = len(counts)
+    if classes < 3:
+        return 1.0
+    wrong = ~np.eye(classes, dtype=bool)
+    even = (counts * wrong).sum(axis=0) / (classes - 1) + 1e-6
+    errors, freedom = float(even.sum()) * (classes - 1) + 1, classes * (classes - 2)
+    unevenness = max(float(((counts - even) ** 2 / even)[wrong].sum()) - freedom, 0) / errors
+    sd = np.hypot(np.sqrt(2 * freedom) / errors, EVEN_WITHIN)
+    # Against a flat density on 0 to 1 for errors that are not even.
+    if_even = 2 * np.exp(-0.5 * (unevenness / sd) ** 2) / (min(sd, 0.8) * np.sqrt(2 * np.pi))
+    shared, independent = (even * if_even + 1 - even for even in EVEN_ERRORS)
+    return float(shared / independent)

@@ -21,6 +21,7 @@ SHARES_SD = 0.3  # Class shares closer than this, in logs, cannot be told from a
 MAX_FIRST_ACCURACY = 0.9  # From agreement, which shared errors raise.
 FIRST_GUESS_VOTES = 20.0  # What the first guess at people's accuracy is worth beside gold.
 MIN_CHECKED_VOTES = 30  # Against gold or another vote, for people's accuracy to be learned.
+TEACHING_CORRELATION = 0.1  # Of the votes that teach an ensemble, which else takes them as sure.
 MAX_SPARE_ITEMS = 1000  # To teach an ensemble that only `predict` will need.
 
 
@@ -37,7 +38,7 @@ class EM:
         self._observed = (votes.per_item > 0) | (evidence.gold != NONE)
         self._combinations = combinations(models, votes.items) if models else []
         names = [[model.model for model in some] for some in self._combinations]
-        blank = [Ensemble(some, np.empty(0), None, 1.0) for some in names]
+        blank = [Ensemble(some, np.empty(0), None, np.empty(0), 1.0) for some in names]
         self._own = dict(assign(blank, models, votes.items))
         self._fits = {
             number: EnsembleFit(self._combinations[number], evidence, self._observed)
@@ -50,7 +51,8 @@ class EM:
         attention = first_attention(votes) * (1 if unheard is None else ~unheard)
         self._is_checked = (votes.per_item > 1) | (evidence.gold != NONE)
         self.is_anchored = votes.per_item @ self._is_checked >= min(MIN_CHECKED_VOTES, len(votes))
-        self.dependence = 1.0
+        self._is_mostly_lone = (votes.per_item == 1).sum() >= (votes.per_item > 1).sum()
+        self.dependence = 1.0 if models else dependence.PRIOR_DEPENDENCE
         self.people = CrowdFit(votes, self._first_accuracy(attention), attention)
         self.residual_weight = np.ones(votes.items, np.float32)
         self.class_logits = _class_logits(self._first_shares(attention))
@@ -63,7 +65,9 @@ class EM:
         if not self._fits and self.votes.per_item[self._is_checked].sum() == 0:
             return self  # Nothing tells one worker from another.
         is_scored = self.is_scored[self._observed].mean() > 0.5 if self._observed.any() else True
-        for _ in range(ROUNDS_WITH_SCORES if is_scored else ROUNDS_WITHOUT):
+        for left in reversed(range(ROUNDS_WITH_SCORES if is_scored else ROUNDS_WITHOUT)):
+            if left == 1:
+                self._test_dependence()
             self._round()
         return self
 
@@ -87,11 +91,8 @@ class EM:
         """Return the pool that the votes alone suggest."""
         votes, weight = self.votes, self.people.likelihood.weight
         seen = dependence.agreement(votes, weight)
-        shared = self.dependence
-        if votes.per_item.max() > 1:
-            shared = dependence.dependence(votes, self.people.crowd, weight, posterior, seen)
         usual = dependence.usual_agreement(votes, weight, posterior, seen)
-        return Pool.before_gold(shared, seen, usual, models, votes.classes)
+        return Pool.before_gold(self.dependence, seen, usual, models, votes.classes)
 
     def ensembles(self) -> list[Ensemble]:
         """Return those in use, and one for each model alone, the best first, for other items."""
@@ -105,6 +106,19 @@ class EM:
             ranked.append((rank, number, fit.ensemble))
         return [ensemble for *_, ensemble in sorted(ranked)]
 
+    def _test_dependence(self) -> None:
+        """Unless lone votes have told already, test the fit in which nothing is discounted."""
+        votes, likelihood = self.votes, self.people.likelihood
+        if self._is_mostly_lone and self._fits:
+            return
+        logits = likelihood.shared + likelihood.personal
+        logits += self.prior
+        posterior = clamp(softmax(logits, overwrite=True), self.evidence.gold)
+        seen = dependence.agreement(votes, likelihood.weight)
+        self.dependence = dependence.dependence(
+            votes, self.people.crowd, likelihood.weight, posterior, seen
+        )
+
     def _round(self) -> None:
         posterior = self.posterior()
         if len(self.votes):
@@ -114,13 +128,18 @@ class EM:
         for number, fit in self._fits.items():
             taught = posterior[:, fit.taught]
             fit.fit_discriminant(taught)
-            fit.fit_weights(self._likelihood(fit.taught), steps=1)
+            fit.fit_weights(likelihood := self._likelihood(fit.taught), steps=1)
+            fit.fit_conditions(likelihood)
             self._hear(number, taught)
 
     def _likelihood(self, items: Ints) -> Floats:
         """Return what the votes and gold of some items say of their classes."""
         likelihood = self.people.likelihood
         logits = likelihood.shared.take(items, axis=1) + likelihood.personal.take(items, axis=1)
+        logits *= dependence.discount(
+            self.votes.per_item[items].astype(np.float32),
+            np.float32(TEACHING_CORRELATION * self.dependence),
+        )
         return clamp(softmax(logits, overwrite=True), self.evidence.gold[items])
 
     def _hear(self, number: int, taught: Floats) -> None:
@@ -142,14 +161,12 @@ class EM:
         """Guess from agreement with other votes, or else with the models, and from gold."""
         votes, chance = self.votes, 1 / self.votes.classes
         weight = attention.astype(np.float32)[votes.profile]
-        # Agreement is the square of accuracy beyond chance.
-        beyond = max(dependence.agreement(votes, weight, chance), 0.01) ** 0.5
-        paired = min(chance + (1 - chance) * beyond, MAX_FIRST_ACCURACY)
-        lone = float((votes.per_item == 1).sum() / max(np.count_nonzero(votes.per_item), 1))
-        alone = lone_votes.USUAL_ACCURACY
-        if lone > 0.5 and (judged := self._judge_lone_votes(weight)):
-            alone, self.dependence = judged.accuracy, judged.dependence
-        guess = alone if lone > 0.5 else paired
+        guess = lone_votes.USUAL_ACCURACY
+        if not self._is_mostly_lone:  # Agreement is the square of accuracy beyond chance.
+            beyond = max(dependence.agreement(votes, weight, chance), 0.01) ** 0.5
+            guess = min(chance + (1 - chance) * beyond, MAX_FIRST_ACCURACY)
+        elif judged := self._judge_lone_votes(weight):
+            guess, self.dependence = judged.accuracy, judged.dependence
         truth = self.evidence.gold[votes.item]
         right, graded = weight @ (truth == votes.label), weight @ (truth != NONE)
         return min(float(right + FIRST_GUESS_VOTES * guess) / (graded + FIRST_GUESS_VOTES), 0.99)

@@ -11,10 +11,11 @@ from covote.aggregation.panel import discriminant
 from covote.aggregation.panel.discriminant import Discriminant, DiscriminantFit
 from covote.aggregation.panel.log_scores import LogScores, coverage
 from covote.aggregation.panel.regression import Regression, linear
-from covote.aggregation.panel.softmax import blocks, thinned, weighted_sum
+from covote.aggregation.panel.softmax import blocks, softmax, thinned, weighted_sum
 
 # Priors. The weights are those of standardised log scores, and the models share the first.
 USUAL_WEIGHT, WEIGHT_SD, INTERCEPT_SD = 1.5, 1.0, 0.4
+CONDITION_SD = 0.5
 MAX_COMBINATIONS = 8  # Of models, when not every model scored every item.
 MAX_TAUGHT_ITEMS = 50_000  # More would change nothing but the time.
 FIRST_STEPS = 10
@@ -27,6 +28,7 @@ class Ensemble:
     models: list[str]
     coefficients: Floats  # A weight for each model and the discriminant, then the intercepts.
     discriminant: Discriminant | None
+    by_condition: Floats  # A factor for the logits under each condition, from index 1.
     residual_weight: float  # The part of a vote's weight that is left once these logits are known.
 
     def weight(self, model: str) -> float:
@@ -38,7 +40,8 @@ class Ensemble:
         slope = (block.trace() - block.mean() * len(block)) / (len(block) - 1)
         return float(self.coefficients[at] + self.coefficients[count] * slope)
 
-    def logits(self, models: dict[str, LogScores], items: Ints) -> Floats:
+    def logits(self, models: dict[str, LogScores], items: Ints, condition: Ints) -> Floats:
+        """`condition` is that of every item."""
         classes = len(models[self.models[0]].logits)
         logits = np.empty((classes, len(items)), np.float32)
         for block in blocks(len(items), classes):
@@ -46,6 +49,7 @@ class Ensemble:
             if self.discriminant:
                 sources = np.concatenate([sources, self.discriminant.logits(sources)[None]])
             logits[:, block] = linear(self.coefficients, sources)
+        logits *= self.by_condition[condition[items] + 1]
         return logits
 
 
@@ -97,7 +101,11 @@ class EnsembleFit:
         leaning = weights @ np.array([model.logits.mean(axis=1) for model in models])
         self._prior_mean = np.append(weights, np.zeros(classes))
         self._prior_sd = np.append([WEIGHT_SD] * len(models), np.hypot(INTERCEPT_SD, leaning / 2))
-        self.ensemble = Ensemble(list(self._models), self._prior_mean, None, 1.0)
+        self._condition, factors = (
+            evidence.condition,
+            np.ones(len(evidence.conditions) + 1, np.float32),
+        )
+        self.ensemble = Ensemble(list(self._models), self._prior_mean, None, factors, 1.0)
         self._discriminant: DiscriminantFit | None = None
         self._unchosen = np.ones(classes, bool)
         self._unchosen[evidence.votes.label] = False
@@ -105,12 +113,14 @@ class EnsembleFit:
 
     def taught_logits(self) -> Floats:
         """Return the logits of the items that taught it, each left out of the discriminant."""
-        return linear(self.ensemble.coefficients, self._sources)
+        logits = linear(self.ensemble.coefficients, self._sources)
+        logits *= self.ensemble.by_condition[self._condition[self.taught] + 1]
+        return logits
 
     def logits(self, items: Ints) -> Floats:
         if np.array_equal(items, self.taught):
             return self.taught_logits()
-        logits = self.ensemble.logits(self._models, items)
+        logits = self.ensemble.logits(self._models, items, self._condition)
         _, at, taught = np.intersect1d(items, self.taught, True, return_indices=True)
         logits[:, at] = self.taught_logits()[:, taught]
         return logits
@@ -129,6 +139,23 @@ class EnsembleFit:
         intercepts[self._unchosen] = intercepts[~self._unchosen].mean()
         self.ensemble = replace(self.ensemble, coefficients=coefficients)
         return regression.log_posterior(coefficients) / len(self.taught) if steps > 1 else 0.0
+
+    def fit_conditions(self, likelihood: Floats) -> None:
+        """Take a Newton step for the log of each condition's factor, which is at most 1."""
+        factors, group = self.ensemble.by_condition, self._condition[self.taught] + 1
+        if len(factors) <= 2:
+            return
+        logits = self.taught_logits()
+        prior = softmax(logits)
+        posterior = prior * likelihood
+        posterior /= posterior.sum(axis=0)
+        means = [np.einsum("ki,ki->i", shares, logits) for shares in (prior, posterior)]
+        spread = np.einsum("ki,ki,ki->i", prior, logits, logits) - means[0] ** 2
+        gradient = np.bincount(group, means[1] - means[0], len(factors))
+        gradient -= np.log(factors) / CONDITION_SD**2
+        curvature = np.bincount(group, spread, len(factors)) + CONDITION_SD**-2
+        factors = np.minimum(factors * np.exp(np.clip(gradient / curvature, -1, 1)), 1)
+        self.ensemble = replace(self.ensemble, by_condition=factors.astype(np.float32))
 
     def fit_discriminant(self, posterior: Floats) -> None:
         """`posterior` is that of the taught items."""

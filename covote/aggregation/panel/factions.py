@@ -14,16 +14,14 @@ from covote.aggregation.panel.workers import NEAR_CHANCE
 MIN_VOTE_SHARE = 0.1  # Of a faction.
 MIN_AGREEMENT, MIN_Z = 0.1, 5.0
 MIN_ARBITER_Z = 3.0
+MIN_ASSOCIATION = 0.05
 COPIES_FROM = 0.97  # The agreement that only one source under several names reaches.
 
 Members = NDArray[np.bool_]
 
 
 def colluders(votes: VoteIndex, evidence: Evidence, posterior: Floats) -> Members | None:
-    """Return the profiles whose answers the posterior follows, if a rival faction has it right.
-
-    Gold decides, or else the models. Without either the larger faction wins, unless it is copies.
-    """
+    """Return the profiles of a faction that should not be heard, if there is one."""
     chance = votes.answers @ posterior.mean(axis=1, dtype=float)
     beyond = votes.by_profile(votes.pick(posterior)) - chance
     kappa = beyond / (votes.per_profile - chance + 1e-9)
@@ -34,11 +32,26 @@ def colluders(votes: VoteIndex, evidence: Evidence, posterior: Floats) -> Member
     agreement, z = _agreement(votes, rivals)
     if agreement < MIN_AGREEMENT or z < MIN_Z:
         return None
+    if _rivals_win(votes, evidence, rivals, agreement):
+        return ~rivals
+    return rivals if _association(votes, rivals, posterior) < MIN_ASSOCIATION else None
+
+
+def _rivals_win(votes: VoteIndex, evidence: Evidence, rivals: Members, agreement: float) -> bool:
+    """Gold decides, or else the models. Without either the larger side wins, unless it is copies."""
     for marks in _marks(votes, evidence):
         if abs(z := _difference(marks, rivals[votes.profile])) > MIN_ARBITER_Z:
-            return ~rivals if z > 0 else None
-    are_copies = _agreement(votes, ~rivals)[0] > COPIES_FROM
-    return ~rivals if agreement <= COPIES_FROM and (are_copies or sizes[0] > sizes[1]) else None
+            return z > 0
+    is_larger = 2 * votes.per_profile[rivals].sum() > len(votes)
+    return agreement <= COPIES_FROM and (is_larger or _agreement(votes, ~rivals)[0] > COPIES_FROM)
+
+
+def _association(votes: VoteIndex, members: Members, posterior: Floats) -> float:
+    """Return Cramér's V² between the members' answers and the class. A wrong key still informs."""
+    answers = votes.matrix(members[votes.profile].astype(np.float32), votes.label, votes.classes)
+    counts = answers.T @ np.ascontiguousarray(posterior.T)
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum() + 1e-6
+    return float(((counts - expected) ** 2 / expected).sum() / counts.sum() / (votes.classes - 1))
 
 
 def _agreement(votes: VoteIndex, members: Members) -> tuple[float, float]:

@@ -78,7 +78,7 @@ class Parameters:
         prior = np.repeat(self.class_logits, items, axis=1)
         residual_weight, ensemble_of = np.ones(items, np.float32), np.full(items, NONE)
         for number, own in assign(self.ensembles, list(models.values()), items):
-            prior[:, own] = self.ensembles[number].logits(models, own)
+            prior[:, own] = self.ensembles[number].logits(models, own, evidence.condition)
             residual_weight[own], ensemble_of[own] = self.ensembles[number].residual_weight, number
         opinions = Opinions(
             prior=prior,

@@ -12,14 +12,16 @@ from covote.aggregation.panel.log_scores import LogScores
 from covote.aggregation.panel.regression import Regression, linear
 from covote.aggregation.panel.softmax import blocks, softmax, thinned
 
+OVERSTATEMENT = 0.15  # Shared errors make people, and the models they teach, look this much better.
 SHARED_AGREEMENT = 0.75  # The part of people's agreement that is owed to the item, not its class.
 SCORES_BESIDE_VOTES = 0.88  # The weight of calibrated scores on an item that also has votes.
 # The sources are: the prior, the votes' shared part, their personal part, and the part that the
 # discount took away. Each model's own log scores follow, and then an intercept for each class.
 PRIOR_MEAN, PRIOR_SD = np.array([1.0, 1.0, 1.0, 0.0]), np.array([0.15, 0.2, 0.2, 0.1])
-MODEL_SD, INTERCEPT_SD = 0.15, 0.15
+MODEL_SD, INTERCEPTS_SD = 0.15, 0.6  # The classes share the latter.
 WIDTHS = (0.5, 1.5, 4.5)  # Multiples of these priors, averaged by their marginal likelihood.
 EXPECTED_SHARES_WEIGHT = 0.1
+MIN_MIX_DIFFERENCE = 0.1  # In φ². Gold that came in clusters shows less, and less does no harm.
 STRATIFIED_BELOW = 0.01  # The p value of the gold's mix of classes.
 MAX_GOLD, MAX_CELLS, STEPS = 10_000, 20_000_000, 12
 
@@ -77,21 +79,22 @@ class Pool:
         rest = self._sources(opinions, thinned(others, MAX_CELLS // (classes * len(sources))))
         posteriors = [softmax(linear(self.coefficients, part)) for part in (sources, rest)]
         is_stratified = class_mix_p_value(posteriors[0], posteriors[1]) < STRATIFIED_BELOW
-        sd = np.concatenate([PRIOR_SD, [MODEL_SD] * len(opinions.models), [INTERCEPT_SD] * classes])
-        modes, evidences = [self.coefficients], []
+        sd = np.concatenate(
+            [PRIOR_SD, [MODEL_SD] * len(opinions.models), [INTERCEPTS_SD / classes] * classes]
+        )
+        mean = self.coefficients.copy()
+        if is_stratified:  # As in a case-control study, the sampling shifts only the intercepts.
+            expected = posteriors[1].mean(axis=1)
+            mean[-classes:] += np.log((truth.mean(axis=1) + 1e-3) / (expected + 1e-3))
+        modes, evidences = [mean], []
         for width in WIDTHS:
-            prior_sd = width * sd
-            if is_stratified:  # Intercepts then tell of the sampling, so they are left free.
-                prior_sd[-classes:] = 2.0
-            regression = Regression(sources, truth, self.coefficients, prior_sd)
+            regression = Regression(sources, truth, mean, width * sd)
             modes.append(regression.find_mode(modes[-1], STEPS))
             evidences.append(regression.log_evidence(modes[-1]))
         coefficients = softmax(np.array(evidences)) @ np.array(modes[1:])
         if is_stratified:
             logits = [linear(coefficients, part) for part in (sources, rest)]
-            coefficients[-classes:] += _prior_shift(
-                logits[0], logits[1], posteriors[1].mean(axis=1)
-            )
+            coefficients[-classes:] += _prior_shift(logits[0], logits[1], expected)
         return replace(self, coefficients=coefficients)
 
     def _discounts(
@@ -101,7 +104,9 @@ class Pool:
         voices = opinions.voices[items]
         overlap = opinions.residual_weight[items] * np.float32(SHARED_AGREEMENT * self.dependence)
         seen, usual = (overlap * np.float32(a) for a in (self.agreement, self.usual_agreement))
-        return discount(voices + more, seen), discount(voices, usual) / discount(voices, seen)
+        return discount(voices + more, seen), discount(voices, usual) / discount(
+            voices, seen
+        ) * np.float32(1 - OVERSTATEMENT * self.dependence**2)
 
     def _sources(self, opinions: Opinions, items: Ints) -> Floats:
         kept, temper = self._discounts(opinions, items)
@@ -110,6 +115,7 @@ class Pool:
         personal = opinions.likelihood.personal[:, items]
         sources = np.zeros((len(PRIOR_MEAN) + len(opinions.models), *shared.shape), np.float32)
         sources[0] = opinions.prior[:, items] * SCORES_BESIDE_VOTES ** (beside * self.dependence)
+        sources[0] *= np.where(opinions.is_scored[items], 1, kept)
         sources[1:4] = shared * kept, personal * kept, (shared + personal) * (1 - kept)
         sources[:4] *= temper
         for row, model in zip(sources[4:], opinions.models, strict=True):
@@ -144,4 +150,6 @@ def class_mix_p_value(sample: Floats, rest: Floats, repeats: float = 1.0) -> flo
     # The added part keeps a rare class's lone appearance from deciding.
     variance = (np.maximum(squares - mean**2, 0) + 0.25 / some) * (1 / some + 1 / others)
     statistic = ((means[0] - means[1]) ** 2 / variance).sum() * (1 - 1 / classes) / repeats
+    if (statistic - classes + 1) * (1 / some + 1 / others) < MIN_MIX_DIFFERENCE:
+        return 1.0
     return float(chdtrc(classes - 1, statistic))
