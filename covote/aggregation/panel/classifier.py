@@ -10,7 +10,7 @@ from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import cho_factor, cho_solve, eigh
 from scipy.sparse.csgraph import connected_components
 
 from covote.aggregation.evidence import NONE, Evidence, Floats, Ints
@@ -189,7 +189,7 @@ class _Ridge:
                 smoothness / 2
             )
             scale = np.minimum(scale, 1)
-            sizes, axes = np.linalg.eigh((gram * np.outer(scale, scale)).astype(np.float32))
+            sizes, axes = eigh((gram * np.outer(scale, scale)).astype(np.float32), driver="evd")
             axes *= scale[:, None]
             turned, projected = x @ axes, axes.T @ sums
             for penalty in PENALTIES:

@@ -4,16 +4,17 @@ from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from scipy.linalg import eigh
 
 from covote.aggregation.evidence import Embeddings, Floats, Ints
 from covote.aggregation.panel.softmax import blocks, thinned
 
-MAX_LANDMARKS, MAX_FEATURES = 1200, 512
+MAX_LANDMARKS, MAX_FEATURES = 1024, 512
 MAX_SCALE_RATIO = 4.0  # Between a column's spread and the median column's.
 MIN_COLUMNS_FOR_ANGLES = 32  # With fewer, a vector's length is too large a part of what it says.
 BANDWIDTH = 0.7  # The kernel is exp(-BANDWIDTH · squared distance), between vectors of length 1.
 # Two items are near-duplicates within this part of the usual squared distance to a tenth neighbour.
-DUPLICATE_WITHIN, NEIGHBOUR, MAX_COMPARED = 0.2, 10, 1500
+DUPLICATE_WITHIN, NEIGHBOUR, MAX_COMPARED = 0.2, 10, 1000
 _ROWS = 100  # `blocks` then gives 2,500 rows at once.
 
 
@@ -69,7 +70,7 @@ def _features(values: Floats) -> Features:
 
     at = np.linspace(0, len(order) - 1, min(len(order), MAX_LANDMARKS)).round().astype(np.intp)
     landmarks = _normalised(values[order[at]], centre, scale)
-    sizes, axes = np.linalg.eigh(_kernel(landmarks, landmarks))
+    sizes, axes = eigh(_kernel(landmarks, landmarks), driver="evd", check_finite=False)
     kept = np.flatnonzero(sizes > 1e-5 * sizes[-1])[::-1][:MAX_FEATURES]
     feature_map = FeatureMap(centre, scale, landmarks, axes[:, kept] / np.sqrt(sizes[kept]))
     return Features(
