@@ -15,7 +15,7 @@ from scipy.sparse.csgraph import connected_components
 
 from covote.aggregation.evidence import NONE, Evidence, Floats, Ints
 from covote.aggregation.panel.dependence import discount
-from covote.aggregation.panel.features import FeatureMap, Features, features_of
+from covote.aggregation.panel.features import FeatureMap, KernelFeatures, features_of
 from covote.aggregation.panel.log_scores import LogScores
 from covote.aggregation.panel.pooling import Opinions
 from covote.aggregation.panel.regression import Regression
@@ -31,6 +31,7 @@ SELF_TRAINING_ROUNDS, BALANCING_STEPS = 3, 3
 # In the training labels votes count for less, since the errors in them are to be cleaned.
 VOTE_WEIGHT, VOTE_CORRELATION = 0.6, 0.4
 USEFUL_WEIGHTS = (0.25, 0.5, 1.0, 2.0, 4.0)  # Equally likely, if the embeddings are of any use.
+MAX_LESSON, MAX_RELATIVE_LEVERAGE = 0.1, 3.0
 MAX_TUNED_ITEMS = 4000
 
 
@@ -49,6 +50,8 @@ class CrossFit:
     classifier: Classifier  # For new items.
     predictions: LogScores  # For these, each held out.
     is_useful: bool  # Whether those predict the votes and gold.
+    # By item, the labels of other items that a vote on it is expected to put right.
+    lesson: Floats
 
 
 def cross_fit(evidence: Evidence, opinions: Opinions) -> CrossFit | None:
@@ -77,16 +80,24 @@ def cross_fit(evidence: Evidence, opinions: Opinions) -> CrossFit | None:
         rows = np.flatnonzero(fold_of_image[image] == number)
         for block in blocks(len(rows), 100):
             predictions[:, rows[block]] = own.T @ features.values[rows[block]].T
+    # Errors fall as classes / votes, and a vote teaches most where the fit is least determined.
+    lesson, leverage = np.zeros(len(gold)), ridge.leverage
+    slope = (len(item) - len(taught)) * len(evidence.classes) / len(taught) ** 2
+    relative = np.minimum(leverage / (leverage.mean() + 1e-9), MAX_RELATIVE_LEVERAGE)
+    lesson[item] = min(slope, MAX_LESSON) * relative**2
+    lesson[item[taught]] = 0
     spread = np.float32(predictions.std() + 1e-6)
     old = features.map
     projection = old.projection @ np.mean(coefficients, axis=0) / spread
     classifier = Classifier(
         evidence.embeddings.columns, FeatureMap(old.centre, old.scale, old.landmarks, projection)
     )
-    return CrossFit(classifier, LogScores(EMBEDDINGS, item, predictions / spread), ridge.is_useful)
+    return CrossFit(
+        classifier, LogScores(EMBEDDINGS, item, predictions / spread), ridge.is_useful, lesson
+    )
 
 
-def _folds(features: Features, image: Ints, taught: Ints) -> Ints:
+def _folds(features: KernelFeatures, image: Ints, taught: Ints) -> Ints:
     """Deal the taught rows into folds, with near-duplicates and an image's items together."""
     rows = np.arange(len(image))
     _, first, place = np.unique(image, return_index=True, return_inverse=True)
@@ -104,7 +115,7 @@ class _Ridge:
     """The regressions of all folds. Its arrays hold the taught items, sorted by fold."""
 
     def __init__(
-        self, features: Features, taught: Ints, fold: Ints, logits: Floats, gold: Ints
+        self, features: KernelFeatures, taught: Ints, fold: Ints, logits: Floats, gold: Ints
     ) -> None:
         order = np.argsort(fold, kind="stable")
         self._values, self._rows = features.values, taught[order]
@@ -117,7 +128,8 @@ class _Ridge:
         self._first = clamp(softmax(self._logits), self._gold)
         sharp = clamp(softmax(4 * self._logits), self._gold)
         self._sizes = sharp.sum(axis=1, keepdims=True) + 1
-        penalty, self._leverage = self._choose_penalty(whole, features.variances)
+        penalty, self.leverage = self._choose_penalty(whole, features.variances)
+        self._leverage = np.minimum(self.leverage[self._rows], 0.99)
         self._factors = [
             cho_factor((whole - gram + np.diag(penalty)).astype(np.float32), check_finite=False)
             for gram in grams
@@ -179,7 +191,7 @@ class _Ridge:
         )
 
     def _choose_penalty(self, gram: Floats, variances: Floats) -> tuple[Floats, Floats]:
-        """Return the penalties that leave-one-out error favours, and each item's leverage."""
+        """Return the penalties that leave-one-out error favours, and every row's leverage."""
         targets = self._centred(self._first, slice(0))
         sums, some = self._sums(targets), thinned(np.arange(len(self._rows)), MAX_TUNED_ITEMS)
         x, tried = self._values[self._rows[some]], []
@@ -200,10 +212,8 @@ class _Ridge:
                 penalties = penalty * 0.3**smoothness / scale.astype(float) ** 2
                 tried.append((error, penalties, axes, shrunk))
         _, penalties, axes, shrunk = min(tried, key=lambda one: one[0])
-        leverages = [
-            np.square(x @ axes) @ shrunk for _, x in self._parts(slice(0, len(self._rows)))
-        ]
-        return penalties, np.minimum(np.concatenate(leverages), 0.99)
+        rows = (self._values[block] for block in blocks(len(self._values), 100))
+        return penalties, np.concatenate([np.square(x @ axes) @ shrunk for x in rows])
 
     def _centred(self, targets: Floats, hidden: slice) -> Floats:
         """Centre the targets, so that a far item gets no opinion, and hide a fold's."""

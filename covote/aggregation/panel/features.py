@@ -38,7 +38,7 @@ class FeatureMap:
 
 
 @dataclass(frozen=True)
-class Features:
+class KernelFeatures:
     """What the classifier needs of a set of embeddings. None of it depends on votes."""
 
     map: FeatureMap
@@ -48,17 +48,17 @@ class Features:
     duplicate_of: Ints  # (row,) the first row that is nearly the same, which may be itself.
 
 
-_known: WeakKeyDictionary[Embeddings, Features] = WeakKeyDictionary()
+_known: WeakKeyDictionary[Embeddings, KernelFeatures] = WeakKeyDictionary()
 
 
-def features_of(embeddings: Embeddings) -> Features:
+def features_of(embeddings: Embeddings) -> KernelFeatures:
     """The result is kept for as long as the embeddings, since folds and refits share them."""
     if embeddings not in _known:
         _known[embeddings] = _features(embeddings.values)
     return _known[embeddings]
 
 
-def _features(values: Floats) -> Features:
+def _features(values: Floats) -> KernelFeatures:
     order = np.argsort(values @ np.cos(np.arange(values.shape[1], dtype=np.float32)), kind="stable")
     sample = values[thinned(order, 20_000)].astype(float)
     centre, spread = sample.mean(axis=0).astype(np.float32), sample.std(axis=0)
@@ -73,7 +73,7 @@ def _features(values: Floats) -> Features:
     sizes, axes = eigh(_kernel(landmarks, landmarks), driver="evd", check_finite=False)
     kept = np.flatnonzero(sizes > 1e-5 * sizes[-1])[::-1][:MAX_FEATURES]
     feature_map = FeatureMap(centre, scale, landmarks, axes[:, kept] / np.sqrt(sizes[kept]))
-    return Features(
+    return KernelFeatures(
         map=feature_map,
         values=feature_map.apply(values),
         variances=sizes[kept] / len(landmarks),

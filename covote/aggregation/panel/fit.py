@@ -10,7 +10,7 @@ from covote.aggregation.panel.classifier import cross_fit
 from covote.aggregation.panel.em import EM
 from covote.aggregation.panel.factions import colluders
 from covote.aggregation.panel.log_scores import LogScores, Scaling
-from covote.aggregation.panel.parameters import Parameters
+from covote.aggregation.panel.parameters import PanelParameters
 from covote.aggregation.panel.priority import expected_gain, spread_first_questions
 from covote.aggregation.panel.softmax import clamp, softmax
 from covote.aggregation.panel.vote_index import VoteIndex
@@ -38,10 +38,11 @@ class PanelFit:
         if self._colluders is not None:
             del em
             em = EM(told, votes, models, self._colluders).run()
-        self._classifier, self._models = None, models
+        self._classifier, self._models, self._lesson = None, models, np.zeros(1)
         if learned := evidence.embeddings and cross_fit(evidence, em.opinions()):
             self._classifier, self._models = learned.classifier, [*models, learned.predictions]
             if learned.is_useful:
+                self._lesson = learned.lesson
                 del em
                 em = EM(told, votes, self._models, self._colluders).run()
         self._em, self._opinions = em, replace(em.opinions(), models=[*self._models])
@@ -70,7 +71,7 @@ class PanelFit:
         lead = crowd.lead * crowd.condition_weight[self.evidence.condition + 1]
         faded = opinions.likelihood.total(now[0] - then[0], now[1] - then[1])
         gain = expected_gain(self.probabilities.T, faded, lead * then[0])
-        return spread_first_questions(gain, self.evidence)
+        return spread_first_questions(gain + self._lesson, self.evidence)
 
     @cached_property
     def workers(self) -> WorkerAccuracy:
@@ -89,9 +90,9 @@ class PanelFit:
         found = np.flatnonzero(self._colluders[self.votes.profile_of])
         return [self.evidence.workers[at] for at in found]
 
-    def parameters(self) -> Parameters:
+    def parameters(self) -> PanelParameters:
         em, evidence = self._em, self.evidence
-        return Parameters(
+        return PanelParameters(
             classes=evidence.classes,
             workers=evidence.workers,
             conditions=evidence.conditions,

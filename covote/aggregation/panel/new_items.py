@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from covote.aggregation.evidence import NONE, Embeddings, Evidence, Scores
-from covote.aggregation.panel.parameters import Parameters
+from covote.aggregation.panel.parameters import PanelParameters
 from covote.core.errors import InputError, counted, some
 
 
-def as_fitted(evidence: Evidence, parameters: Parameters) -> Evidence:
+def as_fitted(evidence: Evidence, parameters: PanelParameters) -> Evidence:
     """The evidence was gathered with the panel's classes. What the panel never met is refused."""
     if unknown := [name for name in evidence.classes if name not in parameters.classes]:
         raise InputError(
@@ -35,7 +35,7 @@ def as_fitted(evidence: Evidence, parameters: Parameters) -> Evidence:
     )
 
 
-def _model_names(evidence: Evidence, parameters: Parameters) -> list[str]:
+def _model_names(evidence: Evidence, parameters: PanelParameters) -> list[str]:
     """A lone model is often named after its file, so it may go by another name now."""
     fitted, given = (
         parameters.models[: len(parameters.scalings)],
@@ -51,7 +51,7 @@ def _model_names(evidence: Evidence, parameters: Parameters) -> list[str]:
     return given
 
 
-def _same_columns(embeddings: Embeddings, parameters: Parameters) -> Embeddings:
+def _same_columns(embeddings: Embeddings, parameters: PanelParameters) -> Embeddings:
     if parameters.classifier is None:
         raise InputError(
             "The panel has learned nothing from embeddings. Leave them out, or fit it with some."

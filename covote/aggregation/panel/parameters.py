@@ -17,7 +17,7 @@ from covote.aggregation.panel.worker_confusion import WorkerConfusion
 
 
 @dataclass(frozen=True)
-class Parameters:
+class PanelParameters:
     classes: list[str]
     workers: list[str]
     conditions: list[str]

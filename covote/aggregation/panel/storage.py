@@ -15,7 +15,7 @@ from covote.aggregation.panel.discriminant import Discriminant
 from covote.aggregation.panel.ensemble import Ensemble
 from covote.aggregation.panel.features import FeatureMap
 from covote.aggregation.panel.log_scores import Scaling
-from covote.aggregation.panel.parameters import Parameters
+from covote.aggregation.panel.parameters import PanelParameters
 from covote.aggregation.panel.pooling import Pool
 from covote.aggregation.panel.worker_confusion import WorkerConfusion
 from covote.core.errors import InputError
@@ -27,7 +27,7 @@ MAX_BYTES = 2 * 1024**3
 
 @dataclass(frozen=True)
 class SavedPanel:
-    parameters: Parameters
+    parameters: PanelParameters
     abstentions: list[str]
     scale: str
     integer_labels: bool
@@ -35,7 +35,16 @@ class SavedPanel:
     simulated: bool = False
 
 
-_PARTS = (SavedPanel, Parameters, Crowd, WorkerConfusion, Scaling, Ensemble, Discriminant, Pool)
+_PARTS = (
+    SavedPanel,
+    PanelParameters,
+    Crowd,
+    WorkerConfusion,
+    Scaling,
+    Ensemble,
+    Discriminant,
+    Pool,
+)
 _PART_BY_NAME = {part.__name__: part for part in (*_PARTS, Classifier, FeatureMap)}
 
 
