@@ -49,8 +49,8 @@ def priority_queue(
 
 
 def probe_queue(evidence: Evidence, probed: Ints, rng: np.random.Generator) -> list[Entry]:
-    """Gold, the least shown first. Where it is scarce, random items check the model instead."""
-    is_gold = evidence.gold != NONE
+    """Random gold, the least shown first. Where it is scarce, random items check the model."""
+    is_gold = evidence.random_gold() != NONE
     shown = np.bincount(probed, minlength=len(is_gold))
     gain = PROBE_DECAY ** np.minimum(shown - rng.random(len(shown)), 500)
     scarce = is_gold.sum() < MIN_AUDITED
@@ -65,7 +65,9 @@ def probe_queue(evidence: Evidence, probed: Ints, rng: np.random.Generator) -> l
             "decay": PROBE_DECAY,
             "room": PROBE_ROOM,
         }
-        for item in _best(np.flatnonzero(is_gold | scarce), gain, MAX_PROBE_QUEUE)
+        for item in _best(
+            np.flatnonzero(is_gold | (scarce & (evidence.gold == NONE))), gain, MAX_PROBE_QUEUE
+        )
     ]
 
 

@@ -51,7 +51,7 @@ class Refitter:
         write_predictions(self._study, test_run, _as_table(inputs, answers, predicted))
         entries = self._queues(inputs, answers, predicted)
         accuracy, counted = None, answers[answers["finished"].astype(bool)]
-        basis = sources, tally.finishers, tally.finisher_ids
+        basis = sources, tally.counted
         if self._estimated.get(test_run) != basis:
             # Someone at work may yet leave, so the estimate rests on finishers alone.
             final = predicted if len(counted) == len(answers) else _predict(inputs, counted)
@@ -68,7 +68,12 @@ class Refitter:
             now = self._clock()
             changes = {"failure": "", "notices": self._notices(inputs), **self._verdict(accuracy)}
             adaptive_state.update_adaptive_state(
-                connection, test_run, refitted_at=now, finishers=tally.finishers, **changes
+                connection,
+                test_run,
+                refitted_at=now,
+                finishers=tally.finishers,
+                answers=tally.answers,
+                **changes,
             )
             if accuracy:
                 spent = {"votes": len(counted), "cents": cents}

@@ -3,6 +3,10 @@ import pandas as pd
 import pytest
 
 from covote.adaptive.planning.crowd import fill_up
+from covote.adaptive.planning.curves import PEOPLE, Point
+from covote.adaptive.planning.pilot import Pilot
+from covote.adaptive.planning.prices import Prices
+from covote.adaptive.planning.report import Forecast
 from covote.adaptive.subsets import with_votes
 from covote.aggregation import Panel
 from tests.aggregation.crowd import simulate
@@ -74,3 +78,39 @@ def test_simulated_votes_have_the_accuracy_asked_for_and_keep_the_real_ones(crow
     assert set(np.bincount(votes.item)) == {3}
     assert len(set(zip(votes.item, votes.worker, strict=True))) == len(votes)
     assert (votes.label[:5] == few.votes.label).all()
+
+
+def test_every_verdict_follows_from_its_figures():
+    rng, pilot = np.random.default_rng(0), Pilot(simulate(40, votes=3).evidence(), 0.7, False)
+    prices, met = Prices(100, 40, 40, 0.1, 100, 100, 0, "USD"), set()
+    for _ in range(300):
+        curve = 0.7 + rng.normal(0.01, 0.02, rng.integers(1, 6)).cumsum()
+        points = [Point(PEOPLE, n + 1, one, one - 0.02, one + 0.02) for n, one in enumerate(curve)]
+        target = [None, rng.uniform(0.68, 0.8)][rng.integers(2)]
+        forecast = Forecast(pilot, points, prices, target)
+        said = " ".join([*forecast.verdicts(), *forecast.grounds()])
+        rising = (curve[:-1] < curve.max() - 0.005).all()
+        truths = {
+            "levels off": target is None and not rising,
+            "has not levelled off": target is None and rising,
+            "within reach": target and curve.max() >= target,
+            "falls short": target and curve.max() < target,
+            "is out of reach": target and curve.max() + 0.02 < target,
+            f"No sum up to ${len(curve)}.00": target and curve.max() - 0.02 < target <= curve.max(),
+            "Further votes are simulated": len(curve) > 3,
+        }
+        assert {words for words in truths if words in said} == {w for w in truths if truths[w]}
+        met |= {words[:6] for words in truths if truths[words]}
+    assert len(met) == len(truths)
+
+
+def test_embeddings_take_the_place_of_a_model(covote, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("covote.adaptive.planning.curves.MAX_REPEATS", 1)
+    crowd = simulate(120, classes=3)
+    crowd.embeddings().to_csv("embeddings.csv", index=False)
+    crowd.gold(120).to_csv("gold.csv", index=False)
+    flags = ["--worker-accuracy", 0.6, "--votes-per-item", 1, "--out", "plan"]
+    covote("plan", "--embeddings", "embeddings.csv", "--gold", "gold.csv", *flags)
+    at_one = pd.read_csv("plan/plan.csv").query("votes_per_item == 1").set_index("method").accuracy
+    assert at_one["balanced with the model"] > at_one["people alone"] + 0.15

@@ -18,6 +18,7 @@ from covote.monitoring.monitor import Monitor
 from covote.operations.campaign import Campaign
 from covote.recruiting.links import Links
 from covote.study.database.schema import items, priorities, trials
+from covote.study.files.embeddings import EMBEDDINGS
 from covote.study.participants.participation import Answer, Participation
 from covote.study.refusals import ClosedError, StudyFullError
 from covote.study.setup.create import Recipe, create_study
@@ -328,3 +329,18 @@ def test_an_item_has_room_for_twice_the_balanced_votes(participation, study, clo
     with study.database.read() as connection:
         rooms = set(connection.scalars(select(priorities.c.room).filter_by(probe=False)))
     assert rooms == {2 * study.settings.design.votes_per_item}
+
+
+def test_with_embeddings_alone_the_first_questions_cover_every_cluster(
+    participation, study, folder, truth, clock
+):
+    (folder / "gold.csv").unlink()
+    cluster = np.minimum(np.arange(120) // 2 % 20, 5)  # Five small ones, and one of 90 items.
+    values = 10 * np.eye(6)[cluster] + np.random.default_rng(0).normal(0, 0.3, (120, 6))
+    refitter = Refitter(study, clock)
+    assert refitter.refit(False)
+    (folder / EMBEDDINGS).parent.mkdir()
+    pd.DataFrame(values, truth.index).add_prefix("e").reset_index().to_parquet(folder / EMBEDDINGS)
+    assert refitter.refit(False)
+    first = dealt(participation, start(participation, "a"))
+    assert set(pd.Series(cluster, truth.index)[first["name"]]) == set(range(6))

@@ -24,6 +24,13 @@ class Crowd:
         """With every item as gold."""
         return gather(vote_table(self.votes), score_tables(self.scores), gold_table(self.truth))
 
+    def embeddings(self, columns=40, signal=0.7, seed=0):
+        """A cloud for each class."""
+        random, (codes, classes) = np.random.default_rng(seed), pd.factorize(self.truth, sort=True)
+        centres = signal * np.random.default_rng(99).normal(size=(len(classes), columns))
+        values = centres[codes] + random.normal(size=(len(codes), columns))
+        return pd.DataFrame(values, self.truth.index).add_prefix("e").reset_index()
+
     def accuracy(self, labels):
         return (labels[self.truth.index] == self.truth).mean()
 
@@ -53,3 +60,21 @@ def simulate(items=600, classes=5, workers=18, votes=3, *, guessers=0, bias=0.0,
     scores = pd.DataFrame(softmax(logits, axis=1), ids, names).reset_index().assign(model="net")
     by_worker = pd.Series(skill, [f"w{number}" for number in range(workers)])
     return Crowd(table, scores, pd.Series(names[truth], ids, name="label"), by_worker)
+
+
+def independent(
+    items=1500, classes=5, votes=3, skill=(0.55, 0.85), *, rise=2.0, shares=None, seed=0
+):
+    """Thirty people who err independently and evenly, and a model whose true logit has a `rise`."""
+    random = np.random.default_rng(seed)
+    names = np.array([f"c{number}" for number in range(classes)])
+    ids = pd.Index([f"i{number:05}" for number in range(items)], name="item")
+    truth, accuracy = random.choice(classes, items, p=shares), random.uniform(*skill, 30)
+    item = np.repeat(np.arange(items), votes)
+    worker = random.random((items, 30)).argsort(axis=1)[:, :votes].ravel()
+    slip = random.integers(1, classes, len(item)) * (random.random(len(item)) > accuracy[worker])
+    label = names[(truth[item] + slip) % classes]
+    table = pd.DataFrame({"item": ids[item], "worker": worker, "label": label})
+    logits = rise * (rise * np.eye(classes)[truth] + random.normal(size=(items, classes)))
+    scores = pd.DataFrame(softmax(logits, axis=1), ids, names).reset_index()
+    return Crowd(table, scores, pd.Series(names[truth], ids, name="label"), pd.Series(accuracy))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from matplotlib.ticker import PercentFormatter
 
@@ -17,6 +18,7 @@ from covote.core.tables import write_table
 
 COLOURS = {PEOPLE: plots.PEOPLE, BALANCED: plots.MODELS, ADAPTIVE: plots.TOGETHER}
 MARKERS = {PEOPLE: "s", BALANCED: "^", ADAPTIVE: "o"}
+AS_GOOD = 0.005
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,10 @@ class Forecast:
         methods = dict.fromkeys(point.method for point in self.points)
         return {name: [point for point in self.points if point.method == name] for name in methods}
 
+    @property
+    def most_votes(self) -> int:
+        return round(max(point.votes_per_item for point in self.points))
+
     def verdicts(self) -> list[str]:
         """A sentence on the target, if there is one, and one on each method."""
         lines = [
@@ -41,22 +47,25 @@ class Forecast:
         if any(point.accuracy >= self.target for point in self.points):
             return [f"The target of {self.target:.1%} is within reach.", *lines]
         surely = all(point.high < self.target for point in self.points)
-        most = counted(round(self.points[-1].votes_per_item), "vote")
+        most = counted(self.most_votes, "vote")
         return [
             f"The target of {self.target:.1%} is {'' if surely else 'probably '}out of reach "
-            f"with {most} an item. Lower it, or try a better model or better workers.",
+            f"with {most} an item. Lower it, raise --votes-per-item, or try a better model "
+            "or better workers.",
             *lines,
         ]
 
     def grounds(self) -> list[str]:
         pilot, prices = self.pilot, self.prices
-        items = len(pilot.sample.items)
+        items, real = len(pilot.sample.items), pilot.sample.votes
+        lacking = np.bincount(real.item, minlength=items) < self.most_votes
         votes = (
             f"All votes are simulated, on the assumption that {pilot.accuracy:.0%} are right. "
             "The intervals take that as given."
             if pilot.assumed
-            else f"It has {len(pilot.sample.votes) / items:.1f} of the pilot's votes an item, and "
-            f"workers are right {pilot.accuracy:.0%} of the time. Further votes are simulated."
+            else f"It has {len(real) / items:.1f} of the pilot's votes an item, and "
+            f"workers are right {pilot.accuracy:.0%} of the time. "
+            + ("Further votes are simulated." if lacking.any() else "No vote is simulated.")
         )
         return [
             f"The plan is for {counted(prices.items, 'item')}, and was tried on a sample of "
@@ -67,17 +76,23 @@ class Forecast:
         ]
 
     def _verdict(self, curve: list[Point]) -> str:
-        best = max(curve, key=lambda point: point.accuracy)
+        best, last = max(curve, key=lambda point: point.accuracy), curve[-1]
+        # The cheapest point that is as good as the best, as far as a pilot can tell.
+        near = next(point for point in curve if point.accuracy >= best.accuracy - AS_GOOD)
+        most = f"{counted(self.most_votes, 'vote')} an item"
         if self.target is None:
-            # The cheapest point that is as good as the best, as far as a pilot can tell.
-            near = next(point for point in curve if point.accuracy >= best.accuracy - 0.005)
+            if near is last:
+                return f"reaches {self._describe(last)}, and has not levelled off at {most}."
             return f"levels off at {self._describe(near)}."
         if best.accuracy < self.target:
-            return f"falls short, at best {self._describe(best)}."
+            return f"falls short with up to {most}, at best {self._describe(best)}."
         first = next(point for point in curve if point.accuracy >= self.target)
-        sure = next((point for point in curve if point.low >= self.target), None)
-        margin = f"{self._cost(sure)} makes" if sure else "No sum makes"
-        return f"{self._describe(first)}. {margin} the target 95% sure."
+        if sure := next((point for point in curve if point.low >= self.target), None):
+            return f"{self._describe(first)}. {self._cost(sure)} makes the target 95% sure."
+        return (
+            f"{self._describe(first)}. No sum up to {self._cost(last)}, which buys {most}, makes "
+            "the target 95% sure."
+        )
 
     def _describe(self, point: Point) -> str:
         return (

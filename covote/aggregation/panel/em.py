@@ -172,7 +172,7 @@ class EM:
         return min(float(right + FIRST_GUESS_VOTES * guess) / (graded + FIRST_GUESS_VOTES), 0.99)
 
     def _judge_lone_votes(self, weight: Floats) -> lone_votes.LoneVotes | None:
-        if not self._fits:
+        if not self._fits or not len(self.votes):
             return None
         votes = self.votes
         number = max(self._fits, key=lambda number: len(self._fits[number].taught))

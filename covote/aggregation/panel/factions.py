@@ -38,7 +38,7 @@ def colluders(votes: VoteIndex, evidence: Evidence, posterior: Floats) -> Member
 
 
 def _rivals_win(votes: VoteIndex, evidence: Evidence, rivals: Members, agreement: float) -> bool:
-    """Gold decides, or else the models. Without either the larger side wins, unless it is copies."""
+    """Gold decides, or else the models. Failing both, the larger side, unless it is copies."""
     for marks in _marks(votes, evidence):
         if abs(z := _difference(marks, rivals[votes.profile])) > MIN_ARBITER_Z:
             return z > 0

@@ -14,6 +14,7 @@ from covote.aggregation.panel.parameters import PanelParameters
 from covote.aggregation.panel.priority import expected_gain, spread_first_questions
 from covote.aggregation.panel.softmax import clamp, softmax
 from covote.aggregation.panel.vote_index import VoteIndex
+from covote.aggregation.panel.worker_confusion import expected_counts, has_room
 from covote.aggregation.panel.workers import WorkerAccuracy, judge_workers
 
 TIE, TIE_BREAKING_WEIGHT = 1e-6, 0.01
@@ -91,7 +92,8 @@ class PanelFit:
         return [self.evidence.workers[at] for at in found]
 
     def parameters(self) -> PanelParameters:
-        em, evidence = self._em, self.evidence
+        em, evidence, votes = self._em, self.evidence, self.votes
+        counts = expected_counts(votes, self.uncorrected().T) if has_room(votes) else None
         return PanelParameters(
             classes=evidence.classes,
             workers=evidence.workers,
@@ -99,6 +101,7 @@ class PanelFit:
             models=[model.model for model in self._models],
             profile_of=self.votes.profile_of,
             answer_shares=self.votes.answers / self.votes.per_profile[:, None],
+            answer_counts=counts,
             level_cuts=self.votes.level_cuts,
             crowd=em.people.crowd,
             worker_confusion=em.people.worker_confusion,

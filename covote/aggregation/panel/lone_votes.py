@@ -40,7 +40,7 @@ def judge_lone_votes(logits: Floats, label: Ints) -> LoneVotes:
         top = logits.argmax(axis=0)
         given, agreed = (np.bincount(top, some, classes) for some in (None, top == label))
         at_best = float(np.quantile(((agreed + 5 * agreed.sum() / count) / (given + 5))[top], 0.9))
-        accuracy = max(chance + (1 - chance) * agreement**0.25, at_best**0.5, USUAL_ACCURACY)
+        accuracy = max(chance + (1 - chance) * agreement**0.15, at_best**0.5, USUAL_ACCURACY)
         return LoneVotes(min(accuracy, 0.99), 0)
 
     shares = (np.bincount(label, minlength=classes) + 5) / (count + 5 * classes)

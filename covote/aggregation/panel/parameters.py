@@ -13,7 +13,7 @@ from covote.aggregation.panel.log_scores import LogScores, Scaling
 from covote.aggregation.panel.pooling import PRIOR_MEAN, Opinions, Pool
 from covote.aggregation.panel.softmax import softmax
 from covote.aggregation.panel.vote_index import VoteIndex
-from covote.aggregation.panel.worker_confusion import WorkerConfusion
+from covote.aggregation.panel.worker_confusion import WorkerConfusion, posterior_mean
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class PanelParameters:
     models: list[str]  # With `EMBEDDINGS` last, if there is a classifier.
     profile_of: Ints  # (worker,)
     answer_shares: Floats  # (profile, answer) which is all there is to a guesser.
+    answer_counts: Floats | None  # (profile, answer, class) if there is room for them.
     level_cuts: Floats
     crowd: Crowd
     worker_confusion: WorkerConfusion | None
@@ -37,8 +38,9 @@ class PanelParameters:
         """Return the posterior mean of P(answer | class), as (worker, answer, class)."""
         cells = len(self.workers) * len(self.classes) ** 2
         check_limit("confusions (workers × classes × classes)", cells, "Use `workers_` instead.")
-        own, crowd = self.worker_confusion, self.crowd
-        attending = own.posterior_mean(crowd) if own else crowd.worker_confusions()
+        crowd, attending = self.crowd, self.crowd.worker_confusions()
+        if self.answer_counts is not None:
+            attending = posterior_mean(self.answer_counts, attending)
         attention = crowd.attention[:, None, None]
         errors = attention * attending + (1 - attention) * self.answer_shares[:, :, None]
         return np.asarray(errors / errors.sum(axis=1, keepdims=True))[self.profile_of]

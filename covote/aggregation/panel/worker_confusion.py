@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
+from scipy.special import gammaln
 
 from covote.aggregation.evidence import Floats, Ints
 from covote.aggregation.panel.crowd import Crowd, VoteLikelihood
@@ -23,10 +24,6 @@ class WorkerConfusion:
 
     def with_newcomer(self) -> "WorkerConfusion":
         return WorkerConfusion(np.pad(self.counts, ((0, 1), (0, 0), (0, 0))), self.concentration)
-
-    def posterior_mean(self, crowd: Crowd) -> Floats:
-        total = self.counts + np.float32(self.concentration) * crowd.worker_confusions()
-        return np.asarray(total / total.sum(axis=1, keepdims=True))
 
     def add_to(
         self, likelihood: VoteLikelihood, votes: VoteIndex, crowd: Crowd, left_out: Floats | None
@@ -53,6 +50,23 @@ class WorkerConfusion:
             likelihood.shared[:, items] += (to_items @ np.log(ratio, out=ratio)).T
 
 
+def has_room(votes: VoteIndex) -> bool:
+    return votes.classes <= MAX_CLASSES and votes.profiles * votes.classes**2 <= MAX_CELLS
+
+
+def posterior_mean(counts: Floats, usual: Floats) -> Floats:
+    """Return each worker's matrix, with the concentration that suits that worker's counts best."""
+    counts, usual, seen = counts.astype(float), usual.astype(float), counts.sum(axis=1, dtype=float)
+    fits = [
+        (gammaln(counts + c * usual) - gammaln(c * usual)).sum(axis=(1, 2))
+        + (gammaln(c) - gammaln(seen + c)).sum(axis=1)
+        for c in map(float, CONCENTRATIONS)
+    ]
+    concentration = np.exp(np.log(CONCENTRATIONS) @ softmax(np.array(fits)))
+    total = counts + concentration[:, None, None] * usual
+    return np.asarray(total / total.sum(axis=1, keepdims=True))
+
+
 def expected_counts(votes: VoteIndex, truth: Floats) -> Floats:
     """Sum an (item, class) posterior over the votes, as (profile, answer, class)."""
     answers = votes.matrix(np.ones(len(votes), np.float32), votes.answer, votes.answers.size)
@@ -69,7 +83,7 @@ def learn_worker_confusion(
     bias already make a whole matrix.
     """
     classes = votes.classes
-    if not 2 < classes <= MAX_CLASSES or votes.profiles * classes**2 > MAX_CELLS:
+    if classes == 2 or not has_room(votes):
         return None
     counts = expected_counts(votes, truth)
     tried = thinned(np.arange(len(votes)), max(MAX_TRIED_CELLS // classes, 2000))

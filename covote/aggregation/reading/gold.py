@@ -86,7 +86,7 @@ def classes_of_gold_alone(gold: GoldRows, offered: Vocabulary, is_complete: bool
     `is_complete` says that the other tables are enough to have shown every class.
     """
     table, labels = gold.table, gold.label.distinct
-    if not (alone := [label for label in labels if label not in offered]):
+    if not (alone := [label for label in labels if label not in offered]) or not len(offered):
         return []
     if missing := [label for label in missing_words([*offered.names, *alone]) if label in alone]:
         raise class_or_no_answer(table, gold.label, missing)
