@@ -66,7 +66,7 @@ def cross_fit(evidence: Evidence, opinions: Opinions) -> CrossFit | None:
     fold = _folds(features, image, taught)
     if fold[taught].max() == 0:
         return None
-    kept = discount(opinions.voices, np.float32(VOTE_CORRELATION)) * np.float32(VOTE_WEIGHT)
+    kept = discount(opinions.voices, VOTE_CORRELATION) * np.float32(VOTE_WEIGHT)
     logits = opinions.likelihood.total(opinions.residual_weight * kept, kept)
     logits += opinions.prior * opinions.is_scored
     ridge = _Ridge(features, taught, fold[taught], logits[:, item[taught]], gold[item[taught]])

@@ -8,7 +8,7 @@ from covote.aggregation.evidence import Floats
 from covote.aggregation.panel.softmax import log_odds
 from covote.aggregation.panel.vote_index import VoteIndex
 
-FAVOURITE = 4.0
+GUESSING_WITHIN = 0.25  # A condition that takes this much from a vote makes people guess.
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ class Crowd:
         if self.by_level.any():
             votes.tally(weight * self.by_level.astype(np.float32)[votes.level], onto=shared)
         if votes.conditions > 2:  # Where people must guess, their favourite guess says little.
-            guessing = np.clip(FAVOURITE * (1 - self.condition_weight), 0, 1)[:, None]
+            guessing = np.clip((1 - self.condition_weight) / GUESSING_WITHIN, 0, 1)[:, None]
             loss = np.minimum(guessing * np.maximum(self.favourites, 0), max(self.lead, 0))
             votes.tally(-weight * loss[votes.condition, votes.label], onto=shared)
         shared -= shared.mean(axis=0)

@@ -16,7 +16,7 @@ USUAL_CORRELATION, CORRELATION_SD = 0.2, 0.12
 EVEN_ERRORS, EVEN_WITHIN = (0.02, 0.5), 0.03
 
 
-def discount(voices: Floats, correlation: Floats) -> Floats:
+def discount(voices: Floats, correlation: Floats | float) -> Floats:
     """Return the worth of each of n correlated votes, as a share of a lone one's."""
     return 1 / (1 + correlation * np.maximum(voices - 1, 0))
 

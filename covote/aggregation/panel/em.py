@@ -138,7 +138,7 @@ class EM:
         logits = likelihood.shared.take(items, axis=1) + likelihood.personal.take(items, axis=1)
         logits *= dependence.discount(
             self.votes.per_item[items].astype(np.float32),
-            np.float32(TEACHING_CORRELATION * self.dependence),
+            TEACHING_CORRELATION * self.dependence,
         )
         return clamp(softmax(logits, overwrite=True), self.evidence.gold[items])
 

@@ -152,7 +152,7 @@ class EnsembleFit:
         means = [np.einsum("ki,ki->i", shares, logits) for shares in (prior, posterior)]
         spread = np.einsum("ki,ki,ki->i", prior, logits, logits) - means[0] ** 2
         gradient = np.bincount(group, means[1] - means[0], len(factors))
-        gradient -= np.log(factors) / CONDITION_SD**2
+        gradient = gradient - np.log(factors) / CONDITION_SD**2
         curvature = np.bincount(group, spread, len(factors)) + CONDITION_SD**-2
         factors = np.minimum(factors * np.exp(np.clip(gradient / curvature, -1, 1)), 1)
         self.ensemble = replace(self.ensemble, by_condition=factors.astype(np.float32))

@@ -25,7 +25,9 @@ def colluders(votes: VoteIndex, evidence: Evidence, posterior: Floats) -> Member
     chance = votes.answers @ posterior.mean(axis=1, dtype=float)
     beyond = votes.by_profile(votes.pick(posterior)) - chance
     kappa = beyond / (votes.per_profile - chance + 1e-9)
-    rivals = kappa < NEAR_CHANCE * float(np.maximum(beyond, 0) @ kappa) / (np.abs(beyond).sum() + 1)
+    rivals: Members = kappa < NEAR_CHANCE * float(np.maximum(beyond, 0) @ kappa) / (
+        np.abs(beyond).sum() + 1
+    )
     sizes = [votes.per_profile[side].sum() for side in (rivals, ~rivals)]
     if min(sizes) < MIN_VOTE_SHARE * len(votes):
         return None

@@ -39,7 +39,8 @@ class PanelFit:
         if self._colluders is not None:
             del em
             em = EM(told, votes, models, self._colluders).run()
-        self._classifier, self._models, self._lesson = None, models, np.zeros(1)
+        self._classifier, self._models = None, models
+        self._lesson: Floats = np.zeros(1)
         if learned := evidence.embeddings and cross_fit(evidence, em.opinions()):
             self._classifier, self._models = learned.classifier, [*models, learned.predictions]
             if learned.is_useful:
