@@ -78,12 +78,10 @@ def leave_out(cases, best, usual):
         for factor in FACTORS:
             with patch.object(module, constant, getattr(module, constant) * factor):
                 tried[f"{name} × {factor:.2f}"] = measure(cases, best)
-    by_set = {
-        name: table.groupby("set")[["log_loss", "lead"]].mean() for name, table in tried.items()
-    }
-    effects = pd.DataFrame({name: means.mean() for name, means in by_set.items()}).T
-    print(effects.assign(lead=100 * effects["lead"]).round(4).to_string())
-    losses = pd.DataFrame({name: np.log(means["log_loss"]) for name, means in by_set.items()})
+    everything = pd.concat(tried, names=["constant", "case"])
+    effects = everything.groupby(["constant", "kind"], sort=False)[["lead", "calibration"]].mean()
+    print((100 * effects).unstack().round(2).to_string())
+    losses = np.log(everything.groupby(["set", "constant"])["log_loss"].mean()).unstack()
     chosen = {one: losses.drop(one).mean().idxmin() for one in losses.index}
     print(pd.Series(chosen).to_string())
     summarise(pd.concat(tried[name][usual["set"] == one] for one, name in chosen.items()))

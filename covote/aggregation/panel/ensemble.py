@@ -151,8 +151,8 @@ class EnsembleFit:
         posterior /= posterior.sum(axis=0)
         means = [np.einsum("ki,ki->i", shares, logits) for shares in (prior, posterior)]
         spread = np.einsum("ki,ki,ki->i", prior, logits, logits) - means[0] ** 2
-        gradient = np.bincount(group, means[1] - means[0], len(factors))
-        gradient = gradient - np.log(factors) / CONDITION_SD**2
+        gain = np.bincount(group, means[1] - means[0], len(factors))
+        gradient = gain - np.log(factors) / CONDITION_SD**2
         curvature = np.bincount(group, spread, len(factors)) + CONDITION_SD**-2
         factors = np.minimum(factors * np.exp(np.clip(gradient / curvature, -1, 1)), 1)
         self.ensemble = replace(self.ensemble, by_condition=factors.astype(np.float32))
