@@ -88,7 +88,9 @@ def read_inputs(
     A study's own embeddings are read if the model `uses_embeddings`, and no others are given.
     """
     reading = reading or ReadingOptions()
-    if "truth" in reading.columns and not gold and not reading.every_trial:
+    if "truth" in reading.columns and reading.every_trial and source and source.is_file():
+        gold = gold or source
+    if "truth" in reading.columns and not gold:
         raise InputError("--gold-column names a column of the gold file. Give that with --gold.")
     logits = keep_logits and reading.scale == "logits"
     files = [path for path in (source, *(scores or []), gold, embeddings) if path]
@@ -98,7 +100,8 @@ def read_inputs(
             raise InputError(
                 f"--test-runs needs a study folder, and {source or 'this'} is not one."
             )
-        votes = read_votes(source, reading) if source else no_votes()
+        has_gold = bool(source and gold and source.resolve() == gold.resolve())
+        votes = read_votes(source, reading, has_gold) if source else no_votes()
         rows = embedding_rows(read_embeddings(embeddings, reading), votes) if embeddings else None
         evidence = gather(
             votes,

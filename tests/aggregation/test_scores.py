@@ -117,7 +117,7 @@ def test_a_likely_class_that_no_sum_confirms_is_asked_about():
     table["item"] = [f"pic{number}" for number in range(90)]
     with pytest.raises(InputError, match=r"nobody chose ash.*--class ash"):
         values(table)
-    assert list(values(table, classes=["ash"])) == ["ash", "elm", "oak"]
+    assert list(values(table, classes=["ash"], scale="weights")) == ["ash", "elm", "oak"]
 
 
 @pytest.mark.parametrize(

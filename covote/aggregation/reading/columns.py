@@ -6,6 +6,7 @@ Headers propose, and the values must bear them out. A column that the user named
 from collections.abc import Callable, Iterable, Set
 
 import numpy as np
+import pandas as pd
 
 from covote.aggregation.evidence import NONE, Ints
 from covote.aggregation.reading.agreement import Agreement, determines
@@ -15,7 +16,7 @@ from covote.aggregation.reading.contents import (
     are_numbers,
     are_pictures,
 )
-from covote.aggregation.reading.headers import is_unnamed, is_vague, names_no_answers, rank
+from covote.aggregation.reading.headers import HEADERS, is_unnamed, is_vague, names_no_answers, rank
 from covote.aggregation.reading.names import Names
 from covote.aggregation.reading.table import Table
 from covote.core.errors import InputError, some
@@ -233,8 +234,11 @@ class _Chooser:
         named = [name for name in others if self._names_votes(name)]
         alike = [name for name in others if self._is_like_label(name, column)]
         if not own.pairs:  # With one vote an item, only the names can speak.
+            is_own = rank(column, "label") == 0
             rivals = [
-                name for name in alike if vague or (name in named and rank(column, "label") == 0)
+                name
+                for name in alike
+                if vague or (is_own and (name in named or self._is_another_labelling(name, column)))
             ]
             rivals = [name for name in rivals if self._differ(name, column)]
             return ("it may as well be the truth", rivals) if rivals else None
@@ -248,6 +252,15 @@ class _Chooser:
         if not rivals and (vague or own.pairs >= MIN_PAIRS_FOR_A_SLIP):
             rivals = [name for name in self._answers() if self._as_label(name).is_clear]
         return ("no two workers ever disagree in it", rivals) if rivals else None
+
+    def _is_another_labelling(self, column: str, label: str) -> bool:
+        """Its header has no known role, and it repeats the label more often than by chance."""
+        if any(rank(str(column), role) is not None for role in HEADERS):
+            return False
+        both = Names.of(pd.concat([self._sample[label], self._sample[column]]))
+        keys = Names(both.codes, list(map(class_key, both.distinct))).merged()
+        rows = np.arange(len(keys.codes))
+        return Agreement.within(rows % len(self._sample), rows, keys.codes).is_clear
 
     def _unnamed_label(self) -> str:
         """A question's own name, such as `which_animal`, will do if nothing else could be meant."""

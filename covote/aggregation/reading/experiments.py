@@ -27,11 +27,8 @@ _UNITS = {"ms": 0.001, "msec": 0.001, "milliseconds": 0.001, "s": 1, "sec": 1, "
 def own_gold(voted: VoteRows) -> list[Table]:
     """Return the truth that stands beside the votes under a name that can mean nothing else."""
     table = voted.table
-    if "truth" in table.named:
-        column: str | None = table.require("truth")
-    else:
-        plain = (name for name in table.cells.columns if rank(str(name), "truth") in (0, 0.5))
-        column = next((name for name in plain if name != voted.columns["label"]), None)
+    plain = (name for name in table.cells.columns if rank(str(name), "truth") in (0, 0.5))
+    column = next((name for name in plain if name != voted.columns["label"]), None)
     if column is None:
         return []
     item = voted.columns["item"]

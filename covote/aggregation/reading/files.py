@@ -13,13 +13,10 @@ from covote.core.tables import find_column, read_sheet
 _PLAIN = ReadingOptions()
 
 
-def read_votes(path: Path, options: ReadingOptions = _PLAIN) -> Table:
-    roles = ["item", "worker", "label", "confidence", "condition"]
+def read_votes(path: Path, options: ReadingOptions = _PLAIN, has_gold: bool = False) -> Table:
+    """`has_gold` says that this file is the gold too, so that its truth is nobody's votes."""
+    roles = ["item", "worker", "label", "confidence", "condition", *["truth"] * has_gold]
     table = _read(path, roles + ["group", "time"] * options.every_trial, options)
-    if options.every_trial and "truth" in options.columns:
-        truth = options.columns["truth"]
-        if find_column(table.cells, truth, table.source):
-            table = replace(table, named={**table.named, "truth": truth})
     return replace(table, layout=options.layout, where=options.where)
 
 

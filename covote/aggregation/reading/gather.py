@@ -8,6 +8,7 @@ import numpy as np
 
 from covote.aggregation.evidence import NONE, Evidence, Floats, Ints, Scores, Votes
 from covote.aggregation.limits import check_limit
+from covote.aggregation.reading.answer_keys import refuse_flawless_worker
 from covote.aggregation.reading.classes import Vocabulary
 from covote.aggregation.reading.experiments import own_gold, with_trials
 from covote.aggregation.reading.exports import OWN_ABSTENTIONS, exported_classes, is_export
@@ -96,6 +97,8 @@ def gather(
     if respelled := known.respelled():
         notes.append(f"Read {some(f'{typed!r} as {name!r}' for typed, name in respelled.items())}.")
     evidence = _aligned(voted, scored, graded, items, known, notes, logits)
+    if voted.table.has_guessed_workers:
+        refuse_flawless_worker(voted.table, evidence)
     return with_trials(evidence, voted, no_answers) if every_trial else evidence
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 from covote.aggregation.evidence import NONE, Ints
 from covote.aggregation.limits import check_limit
 from covote.aggregation.reading.agreement import Agreement
+from covote.aggregation.reading.answer_keys import EVERY_COLUMN, refuse_odd_headers
 from covote.aggregation.reading.contents import (
     PICTURE,
     are_dates,
@@ -55,6 +56,9 @@ def grid_votes(table: Table) -> Table | None:
     """Return a row for each filled cell, or None unless the table is a grid or was said to be."""
     if not table.layout and _is_long(table):
         return None
+    is_believed = "label" in table.named
+    if table.named.get("label") == EVERY_COLUMN:
+        table = replace(table, named={k: name for k, name in table.named.items() if k != "label"})
     answers = _answer_columns(table)
     if not table.layout and len(answers) < 2:
         return None
@@ -63,7 +67,11 @@ def grid_votes(table: Table) -> Table | None:
     layout = table.layout or _layout(table, answers)
     if layout is None:
         return None
-    return _by_item(table, answers) if layout == "wide" else _by_worker(table, answers)
+    if layout != "wide":
+        return _by_worker(table, answers)
+    if not is_believed:
+        refuse_odd_headers(table, list(answers))
+    return replace(_by_item(table, answers), has_guessed_workers=not is_believed)
 
 
 _PATTERN_HINT = "Name them with --label-column, where * stands for anything, as in 'rater_*'."

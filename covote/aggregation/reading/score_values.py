@@ -15,6 +15,9 @@ from covote.aggregation.reading.score_columns import SUM_TOLERANCE
 from covote.aggregation.reading.table import Table
 from covote.core.errors import InputError
 
+FLAT_FROM = 0.4  # A row's middle score, as a share of its top one.
+MIN_ROWS_TO_JUDGE, MAX_ROWS_JUDGED = 8, 5000
+
 
 @dataclass(frozen=True)
 class ScoreRows:
@@ -82,6 +85,12 @@ def scaled(rows: ScoreRows, scale: Scale) -> ScoreRows:
     are_counts = all((column % 1 == 0).all() for column in values)
     if scale == "weights" or are_percent:
         return rows
+    if (most <= 1 or are_counts) and not are_even and _are_flat(values, sums):
+        raise InputError(
+            f"{table.source}: the rows of scores have different sums, and hardly any rules a "
+            f"class out, as with logits or similarities. Add {softmax} if they are such, or "
+            f"{rescale} to divide each row by its sum."
+        )
     if most <= 1 or are_counts or (are_even and _span_widely(values)):
         return noted(rows, f"divided each row by its sum. If these are logits, add {softmax}")
     row = int((np.maximum.reduce(values) > 1).argmax())
@@ -94,6 +103,15 @@ def scaled(rows: ScoreRows, scale: Scale) -> ScoreRows:
         f"{table.row(row)}: the scores sum to {sums[row]:.3g}, so they are not probabilities. "
         f"Add {softmax} if they are logits, or {rescale} to divide each row by its sum."
     )
+
+
+def _are_flat(values: list[Floats], sums: Floats) -> bool:
+    """Counts and probabilities, even of some classes only, often leave most classes far behind."""
+    if len(sums) < MIN_ROWS_TO_JUDGE or len(values) < 2 or np.allclose(sums, 1, atol=0.1):
+        return False
+    rows = np.sort([column[:MAX_ROWS_JUDGED] for column in values], axis=0)
+    middling = rows[(len(rows) - 1) // 2] / rows[-1]
+    return bool(np.quantile(middling, 0.25) > FLAT_FROM)
 
 
 def _span_widely(values: list[Floats]) -> bool:

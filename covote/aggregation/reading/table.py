@@ -42,6 +42,7 @@ class Table:
     unvoted: Sequence[str] = ()  # Items that another layout listed without a vote.
     is_recast: bool = False
     is_grid: bool = False  # Whether each vote was a cell, so that one value may mark the gaps.
+    has_guessed_workers: bool = False  # Whether each was a column that nobody named.
 
     @property
     def stem(self) -> str:
