@@ -20,8 +20,9 @@ GOLD_SAMPLE = 200
 
 
 def write_marked(table: pd.DataFrame, path: Path, simulated: bool) -> None:
-    """Write a CSV. Results from simulated input say so on every row."""
-    write_table((table.assign(simulated=1) if simulated else table).round(DECIMALS), path)
+    """Write a CSV. Results from simulated input say so on every row. Workers' ids are private."""
+    marked = table.assign(simulated=1) if simulated else table
+    write_table(marked.round(DECIMALS), path, private="worker" in table)
 
 
 def write_labels_table(

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from covote.core.errors import InputError
 from covote.core.money import money
-from covote.payment.backups import refuse_backup
+from covote.payment.backups import copy_notices, refuse_backup
 from covote.payment.payroll import Payroll
 from covote.payment.reconcile import Decision, Outcome, Verdict
 from covote.payment.sheet import SHEET, with_marks, write_sheet
@@ -132,7 +132,7 @@ def _describe(payroll: Payroll, verdicts: list[Verdict], done: bool) -> PayRun:
         fees=payroll.fees(verdicts),
         commits_money=any(verdict.commits_money for verdict in verdicts),
         low_pay=_low_pay(payroll.study, verdicts),
-        notices=tuple(payroll.notices()),
+        notices=(*copy_notices(payroll.study), *payroll.notices()),
     )
 
 

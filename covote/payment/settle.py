@@ -1,6 +1,7 @@
 """A person's decisions on what `pay` cannot decide. Money moves only at the next `pay`."""
 
 import secrets
+from contextlib import suppress
 from dataclasses import replace
 
 from covote.core.errors import InputError, suggestion
@@ -9,6 +10,7 @@ from covote.payment.ledger import Entry, Event, Kind
 from covote.payment.payees import Payee
 from covote.payment.payroll import Payroll
 from covote.payment.reconcile import may_reject, observe
+from covote.recruiting.failures import ServiceError
 from covote.recruiting.interface import Submission, SubmissionStatus
 from covote.study.budget import make_room
 
@@ -117,12 +119,14 @@ def reject(payroll: Payroll, payee: Payee, reason: str) -> None:
     for submission in _unearned(payroll, payee):
         payroll.record(payee, [Entry(Event.REJECTING, submission=submission.id, note=reason)])
         payroll.recruiter.reject(submission, reason)
+    _free_reward(payroll)
 
 
 def ask_return(payroll: Payroll, payee: Payee, reason: str) -> None:
     for submission in _unearned(payroll, payee):
         payroll.record(payee, [Entry(Event.ASKING_RETURN, submission=submission.id, note=reason)])
         payroll.recruiter.ask_return(submission, reason)
+    _free_reward(payroll)
 
 
 def give_back(payroll: Payroll, payee: Payee, note: str) -> None:
@@ -131,6 +135,12 @@ def give_back(payroll: Payroll, payee: Payee, note: str) -> None:
             raise InputError(f"{payee.name} has not been asked to return it. Use --ask-return.")
         payroll.record(payee, [Entry(Event.RETURNING, submission=submission.id, note=note)])
         payroll.recruiter.give_back(submission)
+
+
+def _free_reward(payroll: Payroll) -> None:
+    """The service offers the place again, so the budget must learn at once that it has room."""
+    with suppress(ServiceError):  # the next look will do
+        payroll.postings.submissions()
 
 
 def _owed(payee: Payee, cents: int, note: str) -> Entry:

@@ -1,6 +1,7 @@
 """A study's postings at its recruiter. Each is written down before it is asked for."""
 
 import secrets
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +11,8 @@ from sqlalchemy import Connection, Row, select
 from covote.core.errors import InputError, some
 from covote.core.times import moment
 from covote.recruiting.failures import RefusedError, ServiceError, UnconfirmedError
-from covote.recruiting.interface import Offer, Recruiter, Submission
+from covote.recruiting.interface import Offer, Recruiter, Submission, SubmissionStatus
+from covote.study.budget import follow_submissions
 from covote.study.database.schema import postings
 from covote.study.folder import Study
 from covote.study.launch import PauseCause, read_launch, write_launch
@@ -101,6 +103,7 @@ class Postings:
         ]
         if self.recruiter.pays and located and all(remote_id for remote_id, _ in located):
             settle_entries(self.study, {one.worker_id for one in found}, asked_at)
+            self._keep_back_rewards(found)
         return found
 
     def stop(self, for_good: bool, cause: PauseCause | None = None, notice: str = "") -> None:
@@ -135,6 +138,16 @@ class Postings:
                 f"{self.recruiter.name} may still be recruiting: {some(troubles, 3)}. "
                 "Run this command again, or stop it on their website."
             )
+
+    def _keep_back_rewards(self, submissions: list[Submission]) -> None:
+        """Someone who was asked to return theirs is expected to, and their place is refilled."""
+        rewards = Counter[str]()
+        for one in submissions:
+            is_pending = one.status == SubmissionStatus.SUBMITTED and not one.return_asked
+            if is_pending or one.status == SubmissionStatus.APPROVED:
+                rewards[self.study.hash_worker(one.worker_id)] += one.reward
+        with self.study.database.write() as connection:
+            follow_submissions(connection, rewards)
 
     def _update(self, posting: Posting, **values: Any) -> None:
         with self.study.database.write() as connection:

@@ -40,10 +40,15 @@ class Budget(BaseModel):
     reward: int | None = None  # what exceeds it is paid as a bonus
     quotes: dict[int, int] = {}  # the service's fee on some sums
     strangers: dict[str, int] = {}  # reserves of people whom only the service knows, by hash
+    # Rewards that the service pays unless someone steps in, where no reserve is sure to cover them.
+    submitted: dict[str, int] = {}
 
     def cost(self, cents: int) -> int:
         fees = Fees.quoted(self.quotes) if self.quotes else Fees.listed(self.service)
         return fees.cost(cents, self.reward)
+
+    def cost_of(self, worker_hash: str, cents: int) -> int:
+        return self.cost(max(cents, self.submitted.get(worker_hash, 0)))
 
 
 def read_budget(connection: Connection) -> Budget:
@@ -76,11 +81,9 @@ def reserve(
         cents = max(cents, launch.raised_reward)
     cents = max(cents, _granted(connection, person))
     if cents and not person.test_run and (cents > person.most_owed or person.is_idle(now)):
-        budget = read_budget(connection)
-        rise = budget.cost(cents) - budget.cost(person.most_owed)
-        lacking, lapses = _find_room(
-            connection, budget, rise, {person.worker_hash}, now, quiet_since
-        )
+        budget, key = read_budget(connection), person.worker_hash
+        rise = budget.cost_of(key, cents) - budget.cost_of(key, person.most_owed)
+        lacking, lapses = _find_room(connection, budget, rise, {key}, now, quiet_since)
         if lacking:
             return None
         _lapse(connection, lapses, now)
@@ -99,7 +102,8 @@ def require_room(
     for key, cents in owed.items():
         held = people[key].most_owed if key in people else budget.strangers.get(key, 0)
         may_earn_more = key in people and people[key].stage in UNDER_WAY
-        rise += budget.cost(max(cents, held) if may_earn_more else cents) - budget.cost(held)
+        rise += budget.cost_of(key, max(cents, held) if may_earn_more else cents)
+        rise -= budget.cost_of(key, held)
     lacking, lapses = _find_room(connection, budget, rise, owed, now)
     if lacking:
         limit, currency = budget.limit or 0, settings.pay.currency
@@ -127,6 +131,17 @@ def follow_ledger(connection: Connection, worker_hash: str, owed: int) -> None:
         _write(connection, budget)
     elif found[0].stage not in UNDER_WAY or found[0].most_owed < owed:
         update_person(connection, found[0], most_owed=owed)
+
+
+def follow_submissions(connection: Connection, rewards: Mapping[str, int]) -> None:
+    """Keep back these rewards, by workers' hashes, whether or not the study was done for them."""
+    ended = select(participants.c.worker_hash, participants.c.most_owed).where(
+        participants.c.stage.not_in(UNDER_WAY)
+    )
+    held, budget = dict(connection.execute(ended).all()), read_budget(connection)
+    submitted = {key: cents for key, cents in rewards.items() if cents > held.get(key, 0)}
+    if submitted != budget.submitted:
+        _write(connection, budget.model_copy(update={"submitted": submitted}))
 
 
 def follow_rise(connection: Connection, before: int, reward: int, fee: int) -> None:
@@ -173,18 +188,27 @@ def _find_room(
     """What the budget lacks for this rise, once the reserves that it needs have lapsed."""
     if budget.limit is None:
         return 0, []
-    promised = reserved(connection, budget) + sum(map(budget.cost, budget.strangers.values()))
-    if (lacking := promised + rise - budget.limit) <= 0:
+    if (lacking := _promised(connection, budget) + rise - budget.limit) <= 0:
         return 0, []
     launch, lapses = read_launch(connection), []
     has_ended = launch is not None and launch.claims_have_ended(now)
     for other in _idle(connection, now, quiet_since):
         kept = max(0 if has_ended else _for_withdrawing(other), _granted(connection, other))
-        if other.worker_hash not in spared and kept < other.most_owed:
+        if (key := other.worker_hash) not in spared and kept < other.most_owed:
             lapses.append((other, kept))
-            if (lacking := lacking - budget.cost(other.most_owed) + budget.cost(kept)) <= 0:
+            lacking -= budget.cost_of(key, other.most_owed) - budget.cost_of(key, kept)
+            if lacking <= 0:
                 return 0, lapses
     return lacking, lapses
+
+
+def _promised(connection: Connection, budget: Budget) -> int:
+    promised = reserved(connection, budget) + sum(map(budget.cost, budget.strangers.values()))
+    for key in budget.submitted:
+        own = select(participants.c.most_owed).where(participants.c.worker_hash == key)
+        held = connection.scalar(own) or budget.strangers.get(key, 0)
+        promised += budget.cost_of(key, held) - budget.cost(held)
+    return promised
 
 
 def _lapse(connection: Connection, lapses: Lapses, now: float) -> None:

@@ -4,7 +4,7 @@ import hmac
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from covote.core.errors import InputError
@@ -12,7 +12,7 @@ from covote.study.database import Database, get_fact
 from covote.study.database.storage import open_database
 from covote.study.launch import Launch, read_launch
 from covote.study.settings import Settings, load_settings
-from covote.study.stored_stimuli import StoredStimuli
+from covote.study.stored_stimuli import StoredStimuli, item_digests
 
 TEXTS = ("consent", "instructions", "debrief")
 JOBS = "dashboard"  # the folder of what the dashboard has had made
@@ -34,7 +34,7 @@ class Study:
 
     @cached_property
     def stored_stimuli(self) -> StoredStimuli:
-        return StoredStimuli(self.stimuli, self.database)
+        return StoredStimuli(self.stimuli, partial(item_digests, self.database))
 
     @property
     def scores(self) -> Path:

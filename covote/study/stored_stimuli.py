@@ -4,6 +4,7 @@ import hashlib
 import sys
 import threading
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -20,11 +21,16 @@ def digest_of(path: Path) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
-class StoredStimuli:
-    """Files are named as in the table `items`. One is read again only once it has changed."""
+def item_digests(database: Database) -> dict[str, str]:
+    with database.read() as connection:
+        return dict(connection.execute(select(items.c.file, items.c.digest)).all())
 
-    def __init__(self, folder: Path, database: Database) -> None:
-        self._folder, self._database = folder, database
+
+class StoredStimuli:
+    """Files are named relative to `folder`. One is read again only once it has changed."""
+
+    def __init__(self, folder: Path, stored_digests: Callable[[], dict[str, str]]) -> None:
+        self._folder, self._stored_digests = folder, stored_digests
         self._digests: dict[str, str] = {}
         self._verified: dict[str, tuple[int, ...]] = {}
         self._suspects: set[str] = set()
@@ -67,9 +73,7 @@ class StoredStimuli:
         return False
 
     def _load(self) -> None:
-        with self._database.read() as connection:
-            rows = connection.execute(select(items.c.file, items.c.digest))
-            self._digests = {row.file: row.digest for row in rows}
+        self._digests = self._stored_digests()
 
     def _fault(self, file: str, *others: str) -> str:
         more = f" The same goes for {some(others)}." if others else ""

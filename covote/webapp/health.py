@@ -12,7 +12,7 @@ TRIAL_COMMITS = (10, 10)
 
 class Health:
     def __init__(self, participation: Participation) -> None:
-        self._study, self._practice = participation.study, participation.check.pool
+        self._study, self._practice = participation.study, participation.practice_pictures
         self._edition = self._stored_edition()
         self._commits, self._write_fault = Rate(*TRIAL_COMMITS), ""
 
@@ -24,9 +24,8 @@ class Health:
         if self._stored_edition() != self._edition:
             raise InputError("The design has changed. Restart `covote serve`.")
         render_texts(self._study)
-        for picture in self._practice:
-            if not picture.path.is_file():
-                raise InputError(f"{picture.path} is missing, and the check needs it. Restore it.")
+        if fault := self._practice.fault():
+            raise InputError(fault)
 
     def _try_a_commit(self) -> str:
         try:

@@ -1,5 +1,6 @@
 """What a researcher proposes and confirms later, and what keeps that within the budget."""
 
+import shutil
 import time
 
 import pytest
@@ -12,6 +13,8 @@ from covote.operations.settle import review_settlement, settle_case
 from covote.payment import settle
 from covote.payment.reconcile import Decision
 from covote.payment.statement import statement, totals
+from covote.study.folder import open_study
+from covote.study.participants.participation import Participation
 from covote.study.refusals import NoRoomError, StudyFullError
 from covote.study.settings.pay import fair_pay
 from tests.recruiting.market import Market, counts
@@ -177,3 +180,45 @@ def test_a_backup_pays_nobody_until_it_has_replaced_its_original(
     covote("pay", backup, "--restored")
     covote("pay", backup, "--sheet", sheet, "--yes")
     assert totals(opened(backup)).owed == 0
+
+
+def test_a_folder_copied_by_hand_says_so_and_stops_once_its_original_has_paid(
+    covote, folder, participation, tmp_path, opened
+):
+    finish(participation, "ann")
+    copy = shutil.copytree(folder, tmp_path / "by hand")
+    assert f"copied from {folder}" in covote("pay", copy, "--dry-run").out
+    assert "copied from" not in covote("pay", folder).out
+    Participation(opened(copy))  # serving it does not make it the original
+    assert f"is a backup of {folder}" in covote("pay", copy, "--dry-run", code=2).err
+    covote("pay", copy, "--restored")
+    assert "copied from" not in covote("pay", copy).out
+
+
+def test_a_study_that_was_moved_is_no_copy_once_it_is_served(covote, folder, opened, tmp_path):
+    with open_study(folder) as study:
+        finish(Participation(study), "ann")
+    moved = folder.rename(tmp_path / "moved")
+    assert "moved or copied" in covote("pay", moved, "--dry-run").out
+    Participation(opened(moved))
+    assert "moved or copied" not in covote("pay", moved).out
+    assert not folder.exists()
+
+
+@pytest.mark.parametrize("has_entered", [False, True])
+def test_a_submission_made_without_working_is_within_the_cap(market, clock, has_entered):
+    market = market("prolific", budget=16)
+    market.launch(2)
+    shirker, query = market.arrive()
+    if has_entered:
+        start(market.participation, shirker)
+    market.submit_anyway(shirker, query)
+    clock.now += IDLE
+    market.work()
+    market.pay()
+    with pytest.raises(StudyFullError):
+        market.participation.enter("third")
+    with pytest.raises(InputError, match=r"would promise \$20\.0"):
+        market.payroll.review(at_least=9_00)
+    settle.ask_return(market.payroll, market.payee(shirker), "You did not do the study.")
+    market.participation.enter("third")

@@ -1,12 +1,15 @@
 """A study stored by each earlier release opens whole. Its participants are simulated."""
 
 import shutil
+import sys
 from pathlib import Path
 
 import pandas as pd
 import pytest
 from sqlalchemy import select
 
+from covote.core.errors import InputError
+from covote.payment.backups import refuse_backup
 from covote.study.database.schema import participants
 from covote.study.participants.participation import Participation
 from tests.studies import TRIALS, answer, set_options, votes
@@ -50,3 +53,23 @@ def test_every_stored_filtering_study_opens_whole(covote, tiny, tmp_path, stored
     covote("filter", "results", folder, "--out", tmp_path / "results")
     sources = pd.read_csv(tmp_path / "results" / "labels.csv")["source"].value_counts()
     assert (sources["expert"], sources["crowd"]) == (6, 6)
+
+
+def test_a_backup_of_the_last_release_pays_nobody_until_it_is_restored(covote, opened, tmp_path):
+    study = opened(shutil.copytree(STORED[-1] / "study", tmp_path / "stored"))
+    with pytest.raises(InputError, match="is a backup from"):
+        refuse_backup(study)
+    covote("pay", study.folder, "--restored")
+    refuse_backup(study)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="permissions are inherited from the folder")
+def test_what_the_last_release_left_open_to_others_is_closed(opened, tmp_path):
+    folder = shutil.copytree(STORED[-1] / "study", tmp_path / "stored")
+    names = ["study.db", "study.db-wal", "study.db-shm", "payouts.csv", "links.csv"]
+    for path in (folder / name for name in names):
+        path.touch()
+        path.chmod(0o644)
+    (folder / "dashboard").mkdir(0o755)
+    opened(folder)
+    assert [name for name in [*names, "dashboard"] if (folder / name).stat().st_mode & 0o077] == []

@@ -10,6 +10,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from covote.core.errors import InputError
 from covote.monitoring.monitor import Monitor
 from covote.monitoring.prospect import Supply, prospect_of
 from covote.operations.exclusion import set_exclusion
@@ -84,6 +85,20 @@ def test_a_swapped_stimulus_is_named(covote, folder, study, participation, tmp_p
     assert monitor.status().faults == []
 
 
+def test_a_swapped_picture_of_the_check_is_not_shown(study):
+    picture(98).save(Participation(study).check.pool[0].path)  # nobody has begun
+    participation = Participation(study)
+    participation.consent(token := participation.enter("ann").token, True)
+    first = (path := participation.check_picture(token, 0, 0)).read_bytes()
+    picture(99).save(path)
+    with pytest.raises(InputError, match="not the picture that the study began with"):
+        participation.check_picture(token, 0, 0)
+    with pytest.raises(InputError, match="give the new one a new name"):
+        Participation(study)
+    path.write_bytes(first)
+    assert Participation(study).check_picture(token, 0, 0) == path
+
+
 def test_an_export_gives_each_pictures_path_while_the_study_lists_it(covote, folder, tmp_path):
     covote("export", folder, "--out", tmp_path / "data")
     files = pd.read_csv(tmp_path / "data" / "items.csv", index_col="item")["file"]
@@ -147,12 +162,16 @@ def test_a_spent_budget_and_surplus_votes_are_shown(covote, folder, opened):
 @pytest.mark.skipif(sys.platform == "win32", reason="permissions are inherited from the folder")
 def test_no_other_account_can_read_ids_codes_or_comments(covote, folder, opened, tmp_path, request):
     request.addfinalizer(partial(os.umask, os.umask(0o022)))
-    (folder / "study.db").chmod(0o604)  # as after unpacking
+    (folder / "study.db").chmod(0o644)  # as after unpacking
     participation = Participation(opened())
     participation.close(token := finish(participation, "WORKER-ANN"), {"comments": "I am Ann"})
     covote("pay", folder)
     covote("ledger", folder, "--out", tmp_path / "ledger.csv")
     covote("export", folder, "--out", tmp_path / "data")
+    (own := tmp_path / "own.csv").touch(0o600)
+    rows = [f"{n},{who},{n % 2}" for n in range(6) for who in ("WORKER-ANN", "b", "c")]
+    own.write_text("\n".join(["item,worker,label", *rows]))
+    covote("aggregate", own, "--out", tmp_path / "results")
     (tmp_path / "backup").mkdir()
     covote("backup", folder, "--out", tmp_path / "backup")
     secrets = ["WORKER-ANN", "I am Ann", person(participation, token).completion_code]
@@ -161,7 +180,7 @@ def test_no_other_account_can_read_ids_codes_or_comments(covote, folder, opened,
         for path in tmp_path.rglob("*")
         if path.is_file() and any(secret.encode() in path.read_bytes() for secret in secrets)
     ]
-    assert len(telling) >= 6
+    assert len(telling) >= 9
     assert [path.name for path in telling if path.stat().st_mode & 0o077] == []
     with opened(tmp_path / "backup").database.read() as connection:
         assert float(get_fact(connection, "backup")) > 0

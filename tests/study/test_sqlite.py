@@ -134,6 +134,20 @@ def test_a_replaced_study_takes_no_answers(covote, folder, server, tmp_path, res
     assert "moved or replaced" in caplog.text
 
 
+@pytest.mark.parametrize("is_checkpointed", [False, True])
+def test_a_plain_copy_over_a_running_study_takes_no_answers(
+    folder, server, tmp_path, is_checkpointed
+):
+    token = start(server.participation, "ann")
+    shutil.copytree(folder, tmp_path / "copy")
+    assert [post_answer(server, token, trial) for trial in range(2)] == [200, 200]
+    if is_checkpointed:
+        server.participation.study.database.scrub()
+        assert health(server) == 200
+    copy_over(folder, tmp_path / "copy")
+    assert (post_answer(server, token, 0), health(server)) == (503, 503)
+
+
 def test_the_old_server_does_no_harm_to_the_restored_study(covote, folder, opened, tmp_path):
     with open_study(folder) as old:
         finish(Participation(old), "ann")

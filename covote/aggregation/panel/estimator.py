@@ -191,7 +191,7 @@ class Panel:
 
     def save(self, path: str | PathLike[str], *, simulated: bool = False) -> None:
         """Write what was learned. The file names the workers, and holds no vote or item id."""
-        with whole_file(Path(path)) as draft:
+        with whole_file(Path(path), private=True) as draft:
             write_panel(replace(self._saved, simulated=simulated or self._saved.simulated), draft)
 
     @classmethod

@@ -33,5 +33,5 @@ def write_page(
     )
     environment.filters |= {"percent": "{:.1%}".format, "counted": counted}
     html = environment.get_template(template).render(simulated=simulated, warning=warning, **values)
-    with whole_file(path) as draft:
+    with whole_file(path, private=True) as draft:  # it can name workers
         draft.write_text(html, encoding="utf-8")

@@ -9,10 +9,9 @@ SQLite's own writer lock. So writers also take a file lock, and hold it until th
 """
 
 import sqlite3
-import stat
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -40,7 +39,6 @@ class SQLite(database.Database):
             pool_use_lifo=True,  # a connection keeps its page cache until another one writes
             hide_parameters=True,
         )
-        _close_to_others(path)
         journal = "WAL" if is_on_local_drive(path) else "DELETE"
         event.listen(engine, "connect", partial(_configure, journal))
         super().__init__(engine, str(path), FileIdentity(path))
@@ -60,7 +58,11 @@ class SQLite(database.Database):
     def write(self) -> Iterator[Connection]:
         with self._sole_writer() as connection, connection.begin():
             connection.exec_driver_sql("BEGIN IMMEDIATE")
+            writer: Any = connection.connection.driver_connection
+            changes = writer.total_changes
             yield connection
+            if writer.total_changes != changes:
+                self.identity.count_commit(connection)
         self.identity.refuse_if_replaced()  # so that a commit to a lost file is not acknowledged
 
     @contextmanager
@@ -114,13 +116,6 @@ def database_copy(target: Path) -> Iterator[Path]:
         with closing(sqlite3.connect(draft)) as copy:
             copy.execute("PRAGMA journal_mode = DELETE")  # a copy may go to any drive
             renumber(copy)
-
-
-def _close_to_others(path: Path) -> None:
-    """Unpacking or copying a study can lose its permissions. SQLite gives its logs the same."""
-    with suppress(OSError):  # it is someone else's, or on a drive that is only read
-        if (mode := path.stat().st_mode) & stat.S_IRWXO:
-            path.chmod(mode & ~stat.S_IRWXO)
 
 
 def _configure(journal: str, connection: sqlite3.Connection, _record: Any) -> None:

@@ -14,6 +14,7 @@ from sqlalchemy import Connection, inspect
 from covote.core.errors import InputError
 from covote.study.database import Database, get_fact, set_fact
 from covote.study.database.postgres import Postgres
+from covote.study.database.privacy import close_to_others
 from covote.study.database.schema import facts, metadata
 from covote.study.database.sqlite import SQLite
 from covote.study.database.transfer import transfer
@@ -24,6 +25,7 @@ log = logging.getLogger(__name__)
 
 @contextmanager
 def open_database(folder: Path, url: str | None) -> Iterator[Database]:
+    close_to_others(folder)
     with closing(SQLite(folder / "study.db")) as local:
         stored = known_format(local, folder)
         with local.read() as connection:

@@ -6,9 +6,11 @@ from importlib.metadata import version
 from pathlib import Path
 
 from alembic.script import ScriptDirectory
+from sqlalchemy import Connection
 
 from covote.core.errors import InputError
 from covote.study.database import Database, formats, get_fact, set_fact
+from covote.study.database.home import set_home
 
 BACKUPS = "backups"
 
@@ -39,6 +41,9 @@ def known_format(database: Database, folder: Path) -> str:
 def bring_up_to_date(database: Database, folder: Path, stored: str) -> None:
     if stored != _scripts().get_current_head():
         backup = back_up(database, folder, f"format-{stored}")
+        with database.write() as connection:
+            _mark_if_backup(connection, folder)
+            set_home(connection, folder)
         migrate(database)
         log.warning("Upgraded the study's database. The old one is kept as %s.", backup)
 
@@ -47,6 +52,14 @@ def back_up(database: Database, folder: Path, occasion: str) -> Path:
     backup = folder / BACKUPS / f"study-{occasion}-{datetime.now(UTC):%Y%m%dT%H%M%SZ}.db"
     database.copy_to(backup)
     return backup
+
+
+def _mark_if_backup(connection: Connection, folder: Path) -> None:
+    """Release 0.1 gave its backups no mark, but SQLite counts a backup's tables as one change."""
+    is_file = connection.dialect.name == "sqlite"
+    if is_file and connection.exec_driver_sql("PRAGMA schema_version").scalar() == 1:
+        made_at = (folder / "study.db").stat().st_mtime
+        set_fact(connection, "backup", get_fact(connection, "backup") or str(made_at))
 
 
 def _scripts() -> ScriptDirectory:

@@ -25,7 +25,8 @@ def extra_pictures(
 
 def extra_picture(participation: Participation, token: str, kind: Kind, number: int) -> Path:
     with participation.study.database.read() as connection:
-        return _picture(participation, by_token(connection, token), kind, number).path
+        picture = _picture(participation, by_token(connection, token), kind, number)
+    return participation.practice_pictures.checked(picture)
 
 
 def answer_practice(participation: Participation, token: str, number: int) -> str:

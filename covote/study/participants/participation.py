@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 from covote.study.allocation.trial_lists import Upcoming, doubt_first_viewings
 from covote.study.budget import update_budget
 from covote.study.database.batches import Batches
+from covote.study.database.home import adopt_home
 from covote.study.database.schema import UNDER_WAY, Stage
 from covote.study.design import sync_design
 from covote.study.editions import design_number
@@ -25,6 +26,7 @@ from covote.study.participants.entrance import ask_service, recognise, register
 from covote.study.participants.entry_exit import Leaver
 from covote.study.participants.identity import Credentials, Identity
 from covote.study.participants.people import by_identity, by_token
+from covote.study.participants.practice_pictures import PracticePictures
 from covote.study.participants.progress import Progress, for_the_page
 from covote.study.participants.stages import Stages
 from covote.study.refusals import (
@@ -51,6 +53,7 @@ class Participation:
         self.study = study
         self.check = ComprehensionCheck.load(study)
         self.plan = sync_design(study)
+        self.practice_pictures = PracticePictures(study, self.check.pool)
         self._classes = disclosure.classes_for_feedback(study)
         if study.settings.team:
             member_keys(study)
@@ -65,6 +68,7 @@ class Participation:
         self._secret = study.secret
         with self._database.write() as connection:
             update_budget(connection, study.settings)
+            adopt_home(connection, study.folder)
             design = design_number(connection)
         self.stages = Stages(study.settings, experiment, task.answers, self.plan, design, clock)
 
@@ -121,7 +125,8 @@ class Participation:
             person = by_token(connection, token)
         if not self._is_at_check(person, attempt) or position >= self.check.rules.pictures:
             raise OutOfTurnError("There is no such picture in this attempt.")
-        return self.check.pictures(self.shuffle_key(person), attempt)[position].path
+        shown = self.check.pictures(self.shuffle_key(person), attempt)
+        return self.practice_pictures.checked(shown[position])
 
     def grade_check(self, token: str, attempt: int, labels: list[str], first: int = 0) -> Progress:
         """Store labels from the position `first` on, and grade the attempt once it is complete."""
