@@ -91,6 +91,15 @@ def test_without_noise_training_takes_pictures_of_any_shape(finetune, photos, tm
     assert pd.read_csv(tmp_path / "run" / "validation.csv")["accuracy"].iloc[-1] == 1
 
 
+def test_a_run_that_records_no_crop_is_resumed_by_its_own_command(finetune, tmp_path):
+    finetune("--noise", "off", "--crop")
+    assert "crop True, not False" in finetune("--noise", "off", code=2).err
+    recorded = json.loads((path := tmp_path / "run" / "run.json").read_text())
+    del recorded["crop"]
+    path.write_text(json.dumps(recorded))
+    assert "finished already" in finetune("--noise", "off").err
+
+
 def test_scores_follow_the_picture_and_not_its_name(covote, scores, tiny, tmp_path):
     for month, seeds in (("january", [0, 1]), ("february", [2, 3]), ("both", [3, 0])):
         (tmp_path / month).mkdir()

@@ -36,6 +36,13 @@ class RunFolder:
     def has_finished(self, settings: TrainingSettings) -> bool:
         return (self.path / epoch_level(settings.epochs)).is_dir()
 
+    def as_begun(self, settings: TrainingSettings) -> TrainingSettings:
+        """A run that did not record `crop` took central squares, and goes on with them."""
+        path = self.path / RUN
+        if path.is_file() and "crop" not in read_json(path, RunRecord).model_fields_set:
+            return settings.model_copy(update={"crop": True})
+        return settings
+
     def refuse_other_work(self, wanted: TrainingSettings) -> None:
         """Pass only a new folder, an empty one, or one of a run that agrees with `wanted`."""
         if not (self.path / RUN).is_file():
@@ -57,8 +64,9 @@ class RunFolder:
             )
 
     def begin(self, record: RunRecord) -> None:
-        with whole_file(self.path / RUN) as draft:
-            draft.write_text(record.model_dump_json(indent=2), "utf-8")
+        if not (self.path / RUN).is_file():
+            with whole_file(self.path / RUN) as draft:
+                draft.write_text(record.model_dump_json(indent=2), "utf-8")
 
     def save(self, trainer: Trainer, history: History) -> None:
         # In the same file as the weights, so that the two cannot be a step apart.

@@ -39,6 +39,7 @@ def finetune(
     folder = RunFolder(out)
     if Path(settings.model).resolve() == out.resolve():
         raise InputError(f"--model and --out both name {out}. Choose another --out.")
+    settings = folder.as_begun(settings)
     folder.refuse_other_work(settings)
     network = load_network(settings.model)
     if seen := int(excluded.among(network.seen).sum()):
