@@ -15,6 +15,7 @@ from covote.study.settings import Settings, load_settings
 from covote.study.stored_stimuli import StoredStimuli, item_digests
 
 TEXTS = ("consent", "instructions", "debrief")
+LOCALE = "locale"  # the folder of the study's own gettext catalogues
 JOBS = "dashboard"  # the folder of what the dashboard has had made
 FEATURES = "features"  # and of what a network made of the pictures
 

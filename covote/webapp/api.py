@@ -23,6 +23,7 @@ from covote.study.participants.team_progress import team_progress
 from covote.study.refusals import BadLinkError, OutOfTurnError, TooFastError
 from covote.study.settings.task import MAX_REPLY_LENGTH
 from covote.webapp.confirmer import Confirmer
+from covote.webapp.language import Language
 from covote.webapp.rates import Rate, caller_address
 
 Reply = dict[str, Any]
@@ -88,7 +89,7 @@ class Departure(Body):
 
 
 def participant_api(
-    participation: Participation, entry_exit: EntryExit, requests: Rate
+    participation: Participation, entry_exit: EntryExit, language: Language, requests: Rate
 ) -> Blueprint:
     api = Blueprint("api", __name__, url_prefix="/api")
     study = participation.study
@@ -208,7 +209,11 @@ def participant_api(
         submission = (
             query.get(entry_exit.submission_parameter) if entry_exit.submission_parameter else None
         )
-        return asdict(entry_exit.way_out(participation.leave(_token(), query, submission or None)))
+        way = entry_exit.way_out(participation.leave(_token(), query, submission or None))
+        return asdict(way) | {
+            "note": language.sentences(way.note),
+            "label": language.plain(way.label),
+        }
 
     return api
 

@@ -19,6 +19,7 @@ from covote.webapp.api import participant_api, rehearsal_api
 from covote.webapp.dashboard import dashboard
 from covote.webapp.dashboard.access import use_sessions
 from covote.webapp.health import Health
+from covote.webapp.language import Language
 from covote.webapp.pages import participant_pages
 from covote.webapp.policy import HEADERS, content_policy
 from covote.webapp.rates import Rate
@@ -44,10 +45,11 @@ def create_app(participation: Participation) -> Flask:
     requests = Rate(*REQUESTS_A_TOKEN)
     use_sessions(app, study)
     entry_exit = entry_exit_of(study)
+    language = Language(study)
     health = Health(participation)
     app.register_blueprint(dashboard(study))
-    app.register_blueprint(participant_pages(participation, entry_exit))
-    app.register_blueprint(participant_api(participation, entry_exit, requests))
+    app.register_blueprint(participant_pages(participation, entry_exit, language))
+    app.register_blueprint(participant_api(participation, entry_exit, language, requests))
     app.register_blueprint(rehearsal_api(participation))
 
     @app.get("/healthz")
@@ -85,7 +87,7 @@ def create_app(participation: Participation) -> Flask:
             return _trouble_page(error.description, error.code or 500)
         if _wants_a_page():
             advice = "Check the link that you were given." if error.code == 404 else ""
-            return _plain_page(error.name, advice or error.description), error.code or 500
+            return _plain_page(language, error.name, advice or error.description), error.code or 500
         return jsonify(error=error.name.lower(), message=error.description), error.code or 500
 
     @app.errorhandler(OSError)
@@ -97,7 +99,7 @@ def create_app(participation: Participation) -> Flask:
         # The cause can name a file or quote an answer, so only the researcher sees it.
         log.error("A request must be tried again: %s", error)
         if _wants_a_page():
-            return _plain_page("The study cannot be reached just now", TRY_AGAIN), 503
+            return _plain_page(language, "The study cannot be reached just now", TRY_AGAIN), 503
         return jsonify(error="unavailable", message=TRY_AGAIN), 503
 
     return app
@@ -108,8 +110,8 @@ def _wants_a_page() -> bool:
     return "text/html" in request.accept_mimetypes.values()
 
 
-def _plain_page(heading: str, message: str | None) -> str:
-    return render_template("trouble.html", heading=heading, message=message)
+def _plain_page(language: Language, heading: str, message: str | None) -> str:
+    return render_template("trouble.html", language=language, heading=heading, message=message)
 
 
 def _trouble_page(message: str | None, status: int) -> ResponseReturnValue:

@@ -3,8 +3,8 @@
 from covote.core.errors import InputError
 from covote.study.editions import design_number
 from covote.study.participants.participation import Participation
-from covote.webapp.pages import render_texts
 from covote.webapp.rates import Rate
+from covote.webapp.texts import render_texts
 
 # Anyone may ask, so trial commits are rationed: so many in so many seconds.
 TRIAL_COMMITS = (10, 10)

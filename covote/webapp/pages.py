@@ -1,53 +1,39 @@
 """The participant's page, and its preview."""
 
-import math
+import logging
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
-from flask import Blueprint, Response, render_template, request
-from markdown_it import MarkdownIt
-from markupsafe import Markup
+from flask import Blueprint, Response, abort, render_template, request
 from PIL import Image
 from sqlalchemy import select
 
-from covote.core.errors import InputError
-from covote.core.files import read_text
 from covote.core.money import money
-from covote.imaging.categories import IMAGENET_INDICES
 from covote.study.allocation.trial_lists import PRELOAD
-from covote.study.database.schema import items
-from covote.study.folder import TEXTS, Study
+from covote.study.database.schema import ABSTENTIONS, SLIDER_TOP, items
+from covote.study.design import stored_design
+from covote.study.folder import Study
 from covote.study.launch import CLAIM_HOURS
 from covote.study.participants.admission import QUIET_SECONDS
 from covote.study.participants.entry_exit import EntryExit
 from covote.study.participants.participation import Participation
+from covote.study.participants.progress import for_the_page
+from covote.study.settings import Settings
 from covote.study.settings.recruit import PREVIEW_QUERY
 from covote.study.settings.task import MAX_REPLY_LENGTH
 from covote.webapp.api import bare_picture
+from covote.webapp.choices import Choices
+from covote.webapp.illustrations import MASKS, illustrations
+from covote.webapp.language import Language
 from covote.webapp.policy import content_policy
+from covote.webapp.texts import picture_faults, render_texts
 
-MAX_COLUMNS = 6
 FRAME_PIXELS = 448  # the side of the usual frame on a desktop
 SAMPLED_PICTURES = 100
+TEAM_PRELOAD = 1  # A picture that is loaded has been dealt, by priorities that go stale.
 
-_markdown = MarkdownIt("js-default")  # tables on, raw HTML off
-
-
-def render_texts(study: Study) -> dict[str, Markup]:
-    """Read afresh each time, so that a change of wording needs no restart."""
-    texts = {}
-    for name in TEXTS:
-        path = study.folder / f"{name}.md"
-        if study.settings.team and not path.exists():
-            continue
-        if not (text := read_text(path)).strip():
-            raise InputError(f"{path} is empty. Write the {name} there.")
-        texts[name] = Markup(_markdown.render(text))
-    return texts
-
-
-def grid_columns(classes: int) -> int:
-    return classes if classes <= 3 else min(math.ceil(math.sqrt(classes)), MAX_COLUMNS)
+log = logging.getLogger(__name__)
 
 
 def has_large_pictures(study: Study) -> bool:
@@ -62,42 +48,50 @@ def has_large_pictures(study: Study) -> bool:
     return False
 
 
-def participant_pages(participation: Participation, entry_exit: EntryExit) -> Blueprint:
+def participant_pages(
+    participation: Participation, entry_exit: EntryExit, language: Language
+) -> Blueprint:
     pages = Blueprint("pages", __name__)
     study, settings = participation.study, participation.study.settings
-    render_texts(study)  # a missing text stops the start, not the first participant
+    pages.register_blueprint(illustrations(study))
+    for fault in picture_faults(study):  # a missing text stops the start here
+        log.warning("%s", fault)
     large_pictures = has_large_pictures(study)
 
     policy = content_policy(
         framed_by=[*entry_exit.framed_by, *settings.recruit.framed_by], posts_to=entry_exit.posts_to
     )
 
-    def page(preview: bool) -> Response:
+    def page(preview: bool, group: str | None = None) -> Response:
+        classes, texts = settings.design.classes, render_texts(study, language.plain)
+        if settings.team:
+            with study.database.read() as connection:
+                classes = stored_design(connection).classes
+        config = _config(settings, entry_exit) | {"classes": classes, "preview": preview}
+        config["instructed"] = "instructions" in texts
+        if preview:
+            shown = settings.experiment.common if group is None else settings.procedures[group]
+            config["procedure"] = for_the_page(shown)
         html = render_template(
             "participant.html",
+            _=language.markup,
+            gettext=language.plain,
+            ngettext=language.counted,
+            language=language,
             settings=settings,
-            texts=render_texts(study),
-            icons=IMAGENET_INDICES,
-            columns=grid_columns(len(settings.design.classes)),
+            texts=texts,
+            choices=Choices.of(study, classes),
+            abstentions=ABSTENTIONS,
+            slider_top=SLIDER_TOP,
             large_pictures=large_pictures,
             max_reply_length=MAX_REPLY_LENGTH,
             preview=preview,
+            group=group,
             money=partial(money, currency=settings.pay.currency),
-            turned_away=entry_exit.turned_away,
+            turned_away=language.sentences(entry_exit.turned_away),
             reward_note=entry_exit.reward_note,
             claim_hours=CLAIM_HOURS,
-            digits_spell=any(map(str.isdigit, "".join(settings.design.classes))),
-            config={
-                "task": settings.design.task,
-                "preview": preview,
-                "trials": settings.design.trials,
-                "check": settings.check.model_dump(),
-                "asks": bool(settings.questions),
-                "idParameters": entry_exit.id_parameters,
-                "entryParameter": entry_exit.entry_parameter,
-                "preload": PRELOAD,
-                "quietSeconds": min(QUIET_SECONDS, 60 * settings.timing.idle_minutes),
-            },
+            config=config,
         )
         return Response(html, headers={"Content-Security-Policy": policy})
 
@@ -107,7 +101,10 @@ def participant_pages(participation: Participation, entry_exit: EntryExit) -> Bl
 
     @pages.get("/preview")
     def preview() -> Response:
-        return page(preview=True)
+        group = request.args.get("group", next(iter(settings.procedures)))
+        if group not in settings.procedures:
+            abort(404)
+        return page(preview=True, group=group)
 
     @pages.get("/preview/<int:number>")
     def preview_picture(number: int) -> Response:
@@ -117,3 +114,22 @@ def participant_pages(participation: Participation, entry_exit: EntryExit) -> Bl
         return Response(render_template("placeholder.svg"), mimetype="image/svg+xml")
 
     return pages
+
+
+def _config(settings: Settings, entry_exit: EntryExit) -> dict[str, Any]:
+    """What the page's scripts know before anyone has entered, and so nothing of the groups."""
+    return {
+        "task": settings.design.task,
+        "trials": settings.design.trials,
+        "team": bool(settings.team),
+        "asksConsent": settings.asks_consent,
+        "check": settings.check.model_dump(),
+        "session": settings.session.model_dump(include={"practice", "break_every", "phones"}),
+        "leastScreen": max(one.size_px or 0 for one in settings.procedures.values()),
+        "masks": MASKS,
+        "asks": bool(settings.questions),
+        "idParameters": entry_exit.id_parameters,
+        "entryParameter": entry_exit.entry_parameter,
+        "preload": TEAM_PRELOAD if settings.team else PRELOAD,
+        "quietSeconds": min(QUIET_SECONDS, 60 * settings.timing.idle_minutes),
+    }

@@ -12,6 +12,7 @@ from covote.core.files import read_text
 from covote.study.settings.adaptive import Adaptive
 from covote.study.settings.combinations import conflicts
 from covote.study.settings.filter import FilterSettings
+from covote.study.settings.language import LanguageTag, english_name
 from covote.study.settings.pay import FAIR_CENTS_A_MINUTE, READING_MINUTES, Pay, estimated_minutes
 from covote.study.settings.procedure import (
     MAX_GROUPS,
@@ -30,6 +31,7 @@ from covote.study.settings.team import Team, with_team_defaults
 
 class Settings(Section):
     title: Wording = "Picture study"
+    language: LanguageTag = "en"
     design: Design
     class_names: dict[str, Wording] = {}
     team: Team | None = None
@@ -49,6 +51,12 @@ class Settings(Section):
     @classmethod
     def _team_has_its_own_defaults(cls, given: Any) -> Any:
         return with_team_defaults(given) if isinstance(given, dict) and "team" in given else given
+
+    @field_validator("recruit")
+    @classmethod
+    def _recruits_read_the_language(cls, recruit: Recruit, above: ValidationInfo) -> Recruit:
+        language = above.data.get("language", "en")
+        return recruit if language == "en" else recruit.for_readers_of(english_name(language))
 
     @field_validator("pay")
     @classmethod

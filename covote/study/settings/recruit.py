@@ -61,7 +61,7 @@ class ProlificSettings(Section):
 
     @property
     def fluent_in(self) -> list[str]:
-        """The pages are in English. A filter set chooses the language itself."""
+        """The pages are in English by default. A filter set chooses the language itself."""
         if self.languages is None:
             return [] if self.filter_set else ["English"]
         return self.languages
@@ -120,6 +120,13 @@ class Recruit(Section):
                     "To try things on this machine with pretend money, set stand_in = true."
                 )
         return self
+
+    def for_readers_of(self, language: str) -> Self:
+        """Unless the researcher has said who may take part."""
+        if self.prolific.languages is not None or self.prolific.filter_set:
+            return self
+        prolific = self.prolific.model_copy(update={"languages": [language]})
+        return self.model_copy(update={"prolific": prolific})
 
     @property
     def address(self) -> str | None:

@@ -1,5 +1,7 @@
 // Requests that are sent again until the server answers, and the notice shown meanwhile.
 
+import { say } from "./words.js";
+
 const SILENCE_MS = 4_000; // after which the notice appears
 const TIMEOUT_MS = 10_000;
 const BODY_TIMEOUT_MS = 30_000;
@@ -74,7 +76,7 @@ export async function persist(url, options, read) {
 export function fetchPicture(url, headers) {
   return persist(url, { headers }, async (response) => {
     const image = new Image();
-    image.alt = "The picture to classify";
+    image.alt = say("alt");
     image.src = URL.createObjectURL(await response.blob());
     await image.decode();
     return image;

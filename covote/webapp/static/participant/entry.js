@@ -1,5 +1,6 @@
 // From the page's address to a participant.
 
+import { Refusal } from "./connection.js";
 import { keepKey, keptKey, keyIn, randomId, readAddress, writeAddress } from "./identity.js";
 import { pressed, show } from "./screens.js";
 import { recall } from "./storage.js";
@@ -32,11 +33,12 @@ export async function enter(server, config) {
   const who = readAddress(config);
   let key = keyIn(location.href);
   // The link that a researcher hands out to someone who lost theirs holds nothing but the key.
-  if (who.id === null && key) {
+  if ((who.id === null || config.team) && key) {
     server.token = key;
     writeAddress(who, key);
     return server.resume();
   }
+  if (config.team) throw new Refusal({ error: "bad-link" });
   who.id ??= await visitorId();
   writeAddress(who, key);
 

@@ -1,9 +1,11 @@
 // The participant's path. The server names the stage, and each step leads to the next.
 
+import { Refusal } from "./connection.js";
+import { suitsTheStudy } from "./device.js";
 import { enter } from "./entry.js";
 import { offerExit } from "./exit.js";
 import { tellPay } from "./pay.js";
-import { PREVIEW_TRIALS, PreviewServer } from "./preview.js";
+import { PreviewServer, shorten } from "./preview.js";
 import { waitForRoom, watchForReturn } from "./room.js";
 import { halt, openDialog, pressed, show } from "./screens.js";
 import { Server } from "./server.js";
@@ -11,19 +13,19 @@ import { Steps } from "./steps.js";
 import { forgetAllOf } from "./storage.js";
 import { sendEarlierWithdrawals, withdraw } from "./withdrawal.js";
 
-const TURNED_AWAY = ["full", "closed", "ended", "barred", "bad-link", "unlisted"];
+const TURNED_AWAY = ["full", "closed", "ended", "barred", "bad-link", "unlisted", "small-screen"];
 
 const config = JSON.parse(document.getElementById("config").textContent);
-if (config.preview) config.trials = PREVIEW_TRIALS;
-const { ask } = await import(`./tasks/${config.task}.js`);
+if (config.preview) shorten(config);
+const task = await import(`./tasks/${config.task}.js`);
 const server = config.preview ? new PreviewServer(config) : new Server((code) => waitForRoom(server, code));
-const steps = new Steps(server, config, ask, stop);
+const steps = new Steps(server, config, task, stop);
 
 async function stop(error) {
   if (TURNED_AWAY.includes(error.code)) return halt(error.code);
   const isBadId = error.code === "malformed" && error.message.startsWith("id:");
-  if (isBadId || (error.code === "unknown" && !location.search)) return halt("bad-link");
-  document.getElementById("cause").textContent = error.message;
+  if (isBadId || (error.code === "unknown" && (config.team || !location.search))) return halt("bad-link");
+  document.getElementById("cause").textContent = document.documentElement.lang.startsWith("en") ? error.message : (error.code ?? error.name);
   await pressed(halt("interrupted"));
   location.reload();
 }
@@ -39,6 +41,9 @@ async function arrive() {
   tellPay({ pay: {} });
   if (config.preview) return server.resume();
   await sendEarlierWithdrawals();
+  // Before they enter, so that they take no place.
+  if (!suitsTheStudy(config)) throw new Refusal({ error: "small-screen" });
+  server.onProgress(({ name }) => document.getElementById("member")?.replaceChildren(name ?? ""));
   server.onProgress(tellPay);
   server.onProgress(({ token, completion_code: isOver }) => isOver && forgetAllOf(token));
   watchForReturn(server, config.quietSeconds, stop);
@@ -49,8 +54,8 @@ async function arrive() {
 }
 
 document.getElementById("open-help").onclick = () => openDialog("help");
-document.getElementById("open-withdraw").onclick = offerWithdrawal;
-for (const link of document.querySelectorAll(":is(main, dialog) a")) link.target = "_blank";
+document.getElementById("open-withdraw")?.addEventListener("click", offerWithdrawal);
+for (const link of document.querySelectorAll(":is(main, dialog) a:not([target])")) link.target = "_blank";
 addEventListener("beforeunload", (event) => {
   if (steps.outbox && !steps.outbox.isEmpty) event.preventDefault();
 });

@@ -1,6 +1,6 @@
 // Shows one section of the page at a time, and waits for its buttons.
 
-const WITH_HELP = ["retry", "ready", "trial"];
+const WITH_HELP = ["retry", "ready", "trial", "practised", "break", "resuming", "all-seen"];
 const WITH_WITHDRAWAL = [...WITH_HELP, "instructions", "saving", "questions", "finished", "no-room", "ended"];
 const DOUBLE_TAP_MS = 400;
 
@@ -26,7 +26,7 @@ function display(id) {
   if (!section.hidden) return;
   for (const other of document.querySelectorAll("main > section")) other.hidden = other !== section;
   document.getElementById("open-help").hidden = !WITH_HELP.includes(id);
-  document.getElementById("open-withdraw").hidden = !WITH_WITHDRAWAL.includes(id);
+  document.getElementById("open-withdraw")?.toggleAttribute("hidden", !WITH_WITHDRAWAL.includes(id));
   section.tabIndex = -1;
   section.focus({ preventScroll: true });
   scrollTo(0, 0);

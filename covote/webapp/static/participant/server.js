@@ -39,21 +39,32 @@ export class Server {
         }
         return reply;
       } catch (refusal) {
-        if (!NO_ROOM.includes(refusal.code) || !["answers", "check"].includes(path)) throw refusal;
+        if (!NO_ROOM.includes(refusal.code) || !/^(answers|check|first-answer|practice)/.test(path)) throw refusal;
         await this.#waitForRoom(refusal.code);
       }
     }
   }
 
-  #picture = (path) => fetchPicture(`api/${path}`, { Authorization: `Bearer ${this.token}` });
+  #headers = () => ({ Authorization: `Bearer ${this.token}` });
+  #picture = (path) => fetchPicture(`api/${path}`, this.#headers());
+  #get = (path) => persist(`api/${path}`, { headers: this.#headers() }, (response) => response.json());
 
   enter = (entry) => this.#post("enter", entry);
   resume = () => this.#post("resume");
   consent = (agreed) => this.#post("consent", { agreed });
   check = (attempt, first, label) => this.#post("check", { attempt, first, labels: [label] });
   answer = (answers) => this.#post("answers", { answers });
+  answerFirst = (answer) => this.#post("first-answer", answer);
+  undo = (trial) => this.#post("undo", { trial });
+  look = (trial, page) => this.#post("look", { trial, page });
+  advice = (trial) => this.#get(`advice/${trial}`);
+  feedback = (trial) => this.#get(`feedback/${trial}`);
+  practise = (number) => this.#post(`practice/${number}`);
+  answerCatch = (number, label) => this.#post(`catch/${number}`, { label });
+  team = () => this.#get("team");
   close = (replies) => this.#post("closing", { replies });
   exit = (query) => this.#post("exit", { query });
   checkPicture = (attempt, position) => this.#picture(`check/${attempt}/${position}`);
+  extraPicture = (kind, number) => this.#picture(`${kind}/${number}`);
   trialPicture = (position) => this.#picture(`trials/${position}`);
 }

@@ -2,28 +2,18 @@
 
 import { offerExit } from "./exit.js";
 import { Outbox } from "./outbox.js";
+import { preloading } from "./preloading.js";
+import { brief } from "./procedure.js";
 import { pressed, show } from "./screens.js";
-import { recall, remember } from "./storage.js";
-
-/** Return a function that gives a position's picture, and starts loading the next few. */
-function preloading(load, total, ahead) {
-  const loading = new Map();
-  return (position) => {
-    for (let next = position; next <= position + ahead && next < total; next += 1) {
-      if (!loading.has(next)) loading.set(next, load(next));
-    }
-    const picture = loading.get(position);
-    loading.delete(position);
-    return picture;
-  };
-}
+import { Session } from "./session.js";
+import { Sitting } from "./team.js";
 
 export class Steps {
   outbox;
 
-  /** `ask` is the task's: it shows a picture, and resolves to the answer. */
-  constructor(server, config, ask, onRefusal) {
-    Object.assign(this, { server, config, ask, onRefusal });
+  /** The task's `ask` shows a picture, and resolves to the answer. */
+  constructor(server, config, task, onRefusal) {
+    Object.assign(this, { server, config, task, onRefusal });
   }
 
   /** Nothing once the study is over for them. */
@@ -53,7 +43,7 @@ export class Steps {
     const pictureAt = preloading((position) => server.checkPicture(attempt, position), total, config.preload);
     while (progress.stage === "consented" && progress.check_attempts === attempt) {
       const done = Math.min(progress.check_answered, total - 1);
-      const { label } = await this.ask(pictureAt(done), { caption: "Check: picture", done, total });
+      const { label } = await this.task.ask(pictureAt(done), { caption: "check", done, total });
       progress = await server.check(attempt, done, label);
     }
     return progress;
@@ -63,17 +53,8 @@ export class Steps {
     const { server, config } = this;
     const outbox = (this.outbox = new Outbox(server, progress, this.onRefusal));
     await outbox.flush(); // what an earlier visit could not send
-    if (outbox.stored === 0) await pressed(show(config.check.enabled ? "ready" : "instructions"));
-    show("trial");
-    const [total, lastShown] = [config.trials, `shown:${progress.token}`];
-    const pictureAt = preloading(server.trialPicture, total, config.preload);
-    for (let done = outbox.stored; done < total; done = Math.max(done + 1, outbox.stored)) {
-      const repeated = done <= (recall(lastShown) ?? -1); // before a reload, or in another tab
-      const picture = pictureAt(done);
-      if (!repeated && !config.preview) picture.then(() => remember(lastShown, done), () => {});
-      const answer = await this.ask(picture, { caption: "Picture", done, total });
-      outbox.add({ trial: done, ...answer, repeated });
-    }
+    brief(progress.procedure);
+    await new (config.team ? Sitting : Session)(this, progress).run();
     show("saving");
     await outbox.flush();
     return server.resume();

@@ -20,5 +20,5 @@ export function remember(key, value) {
 
 /** The names of these entries hold the token, which the next user of a computer must not find. */
 export function forgetAllOf(token) {
-  for (const kind of ["answers", "shown"]) remember(`${kind}:${token}`, null);
+  for (const kind of ["answers", "shown", "measured"]) remember(`${kind}:${token}`, null);
 }

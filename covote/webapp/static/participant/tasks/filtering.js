@@ -1,8 +1,10 @@
 // The screen that shows a query and two groups, and takes agree, disagree or don't know.
 // All come in one picture, which `filtering/sheets.py` lays out.
 
+import { device } from "../device.js";
 import { trialIsInFront } from "../screens.js";
 import { showCount, timeFromPaint } from "../trial.js";
+import { say } from "../words.js";
 
 // One press answers, so input stays off until a second tap or key can no longer be on its way.
 const FIRST_LOOK_MS = 500;
@@ -31,7 +33,7 @@ function cut(sheet, row, column) {
 function tile(name, small, large) {
   const button = document.createElement("button");
   button.className = "tile";
-  button.setAttribute("aria-label", `Enlarge ${name}`);
+  button.setAttribute("aria-label", name);
   button.append(small);
   button.onclick = () => {
     enlarged.firstElementChild.replaceChildren(large);
@@ -43,10 +45,10 @@ function tile(name, small, large) {
 function lay(sheet) {
   const examples = Math.max(Math.round((2 * sheet.naturalWidth) / sheet.naturalHeight) - 1, 1);
   document.getElementById("trial").style.setProperty("--examples", examples);
-  frame.replaceChildren(tile("the large picture", cut(sheet, 0, 0), cut(sheet, 1, 0)));
+  frame.replaceChildren(tile(say("enlargeQuery"), cut(sheet, 0, 0), cut(sheet, 1, 0)));
   groups.forEach((group, row) => {
     for (let column = 1; column <= examples; column += 1) {
-      const name = `picture ${column} of group ${"AB"[row]}`;
+      const name = say("enlargeExample", { number: column, group: "AB"[row] });
       group.append(tile(name, cut(sheet, row, column), cut(sheet, row, column)));
     }
   });
@@ -70,7 +72,7 @@ export async function ask(picture, count) {
       verdict.disabled = true;
       for (const place of [frame, ...groups]) place.replaceChildren();
       const taken = elapsed();
-      resolve({ label: button.value, choice_ms: taken, rating_ms: taken, away_ms: away() });
+      resolve({ label: button.value, choice_ms: taken, rating_ms: taken, away_ms: away(), device: device() });
     };
   });
 }
