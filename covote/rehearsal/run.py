@@ -9,20 +9,19 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import count
 from threading import Event
-from typing import Any
 
 from covote.core.progress import progress
-from covote.rehearsal.behaviour import PEOPLE, Item
+from covote.rehearsal.behaviour import PEOPLE, Conduct, Item, Person
 from covote.rehearsal.client import StudyClient
-from covote.study.database.schema import Stage
+from covote.rehearsal.sitting import Sitting
 from covote.study.folder import Study
 
 AT_ONCE = 4
+# A team waits for a refit whenever its answers have grown by so many, or by this share.
+MIN_ROUND, ROUND_GROWTH = 12, 0.1
 REFIT_PATIENCE_SECONDS, POLL_SECONDS = 120, 0.1
 
 log = logging.getLogger(__name__)
-# A browser, too, sends together the answers that come faster than the server replies.
-ANSWERS_A_REQUEST = 10
 
 
 @dataclass
@@ -31,6 +30,9 @@ class Rehearsal:
     items: dict[str, Item]
     dropout: float = 0
     seed: int = 0
+    conduct: Conduct = field(default_factory=Conduct)
+    sittings: dict[int, Sitting] = field(default_factory=dict, init=False)
+    excluded: int = field(default=0, init=False)
     dropouts: int = field(default=0, init=False)
     finishers: int = field(default=0, init=False)
     _waits: bool = field(default=True, init=False)
@@ -46,6 +48,20 @@ class Rehearsal:
             finally:
                 self._stopping.set()
 
+    def run_team(self, url: str, members: int, answers: int) -> None:
+        """The members take turns, one answer each."""
+        with closing(StudyClient(url, self.study.secret)) as client:
+            for number in range(members):
+                person = self._person(number)
+                self.sittings[number] = Sitting(client, _enter(client), person, self.items)
+            refit_at = 0.0
+            for given in progress(range(answers), "Rehearsing", answers):
+                if given >= refit_at:
+                    self._target_is_met(client)
+                    refit_at = given + max(MIN_ROUND, ROUND_GROWTH * given)
+                self.sittings[given % members].answer_some(1)
+            self._target_is_met(client)
+
     def _finishers(
         self, client: StudyClient, pool: ThreadPoolExecutor, wanted: int
     ) -> Iterator[None]:
@@ -53,11 +69,14 @@ class Rehearsal:
         numbers, adaptive = count(), self.study.settings.design.adaptive
         while wanted and not (adaptive and self._target_is_met(client)):
             wave = [
-                (next(numbers), client.post("rehearsal/enter", id=secrets.token_hex(12))["token"])
+                (next(numbers), _enter(client))
                 for _ in range(1 if adaptive else min(wanted, AT_ONCE))
             ]
-            for finished in pool.map(lambda arrival: self.take_part(client, *arrival), wave):
-                if finished:
+            outcomes = pool.map(lambda arrival: self.take_part(client, *arrival), wave)
+            for (number, _), finished in zip(wave, outcomes, strict=True):
+                if finished and self.sittings[number].is_excluded():
+                    self.excluded += 1
+                elif finished:
                     wanted -= 1
                     self.finishers += 1
                     yield
@@ -80,32 +99,22 @@ class Rehearsal:
 
     def take_part(self, client: StudyClient, number: int, token: str) -> bool:
         """Go on from the consent form, and return whether they finished."""
-        design = self.study.settings.design
-        person = PEOPLE[design.task](design.classes, self.seed, number)
-        if client.post("consent", token, agreed=True)["stage"] == Stage.CONSENTED:
-            labels = self._answer_key(client, token)["check"]
-            for position in range(len(labels)):
-                client.get(f"check/0/{position}", token)
-            client.post("check", token, attempt=0, labels=labels)
-        names = self._answer_key(client, token)["items"]
-        trials = design.trials
+        person, trials = self._person(number), self.study.settings.design.trials
+        sitting = Sitting(client, token, person, self.items)
         stay_for = person.trials_done(trials, self.dropout)
-        done = 0
-        while done < stay_for and not self._stopping.is_set():
-            batch = range(done, min(done + ANSWERS_A_REQUEST, stay_for))
-            for trial in batch:
-                client.get(f"trials/{trial}", token)
-            if batch.stop > len(names):  # an adaptive study deals a few at a time
-                names = self._answer_key(client, token)["items"]
-            answers = [person.answer(trial, self.items[names[trial]]) for trial in batch]
-            client.post("answers", token, answers=answers)
-            done = batch.stop
-        if done < trials:
+        while sitting.done < stay_for and not self._stopping.is_set():
+            sitting.answer_some(stay_for - sitting.done)
+        self.sittings[number] = sitting
+        if sitting.done < trials:
             client.post("rehearsal/abandon", token)
             return False
         client.post("closing", token, replies={})
         return True
 
-    @staticmethod
-    def _answer_key(client: StudyClient, token: str) -> Any:
-        return client.get("rehearsal/answer-key", token).json()
+    def _person(self, number: int) -> Person:
+        design = self.study.settings.design
+        return PEOPLE[design.task](design.classes, self.seed, number, self.conduct)
+
+
+def _enter(client: StudyClient) -> str:
+    return str(client.post("rehearsal/enter", id=secrets.token_hex(12))["token"])

@@ -2,16 +2,23 @@
 
 import logging
 import random
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from covote.core.errors import InputError, counted
+import pandas as pd
+
+from covote.core.errors import InputError, counted, some
+from covote.core.spelling import folded
+from covote.core.tables import read_table
 from covote.rehearsal.behaviour import Item
 from covote.study.design import stored_items
 from covote.study.files import manifest
+from covote.study.files.origins import read_origins
 from covote.study.files.rounds import read_rounds
 from covote.study.folder import Study
+from covote.study.tasks import task_of
 from covote.study.tasks.filtering import AGREE, DISAGREE
 
 log = logging.getLogger(__name__)
@@ -26,13 +33,10 @@ def _classes(study: Study, truth_file: Path | None, seed: int) -> dict[str, Item
     classes = study.settings.design.classes
     with study.database.read() as connection:
         listed = stored_items(connection)
-    truth = listed["name"].map(manifest.study_gold(study.folder, classes, list(listed["name"])))
+    task = task_of(study)
+    truth = listed["name"].map(task.gold(list(listed["name"])))
     if truth_file:
-        by_name = _read_truth(truth_file, classes)
-        found = listed["name"].map(by_name).astype(object).fillna(listed["image"].map(by_name))
-        if found.isna().all():
-            raise _names_nothing(study, truth_file)
-        truth = found.fillna(truth)
+        truth = _given_classes(study, listed, truth_file, list(task.labels)).fillna(truth)
     if unknown := int(truth.isna().sum()):
         log.warning(
             "%s of no known class got a made-up one. --truth gives the real ones.",
@@ -51,9 +55,9 @@ class Questions(dict[str, Item]):
     def __init__(self, study: Study, truth_file: Path | None, seed: int) -> None:
         self._study, self._seed, self._truth = study, seed, dict[str, str]()
         if truth_file:
-            self._truth = _read_truth(truth_file, study.settings.design.classes)
-            if not manifest.read_items(study.folder)["item"].isin(self._truth).any():
-                raise _names_nothing(study, truth_file)
+            listed = manifest.read_items(study.folder).rename(columns={"item": "name"})
+            given = _given_classes(study, listed, truth_file, study.settings.design.classes)
+            self._truth = dict(zip(listed["name"][given.notna()], given.dropna(), strict=True))
         else:
             log.warning(
                 "Each proposal is made up to be right as often as the classifier expects. "
@@ -82,12 +86,56 @@ TRUTHS: dict[str, Callable[[Study, Path | None, int], dict[str, Item]]] = {
 }
 
 
+def _given_classes(study: Study, listed: pd.DataFrame, path: Path, classes: list[str]) -> pd.Series:
+    """A name that is an item's or an image's comes before one that is the end of a path."""
+    given, files = _read_truth(path, classes), read_origins(study.folder).files
+    found = listed["name"].map(given).astype(object).fillna(listed["image"].map(given))
+    sources = listed["name"].map(files).astype(object).fillna(listed["image"].map(files))
+    by_file = _by_file(given, set(sources.dropna()), path)
+    # Where a file's folder is known, its bare name could be another picture's.
+    stems = {Path(name).stem: label for name, label in given.items()} if not by_file else {}
+    for more in (sources.map(by_file), listed["name"].map(stems), listed["image"].map(stems)):
+        found = found.fillna(more)
+    if found.isna().all():
+        raise _names_nothing(study, path)
+    return found
+
+
+def _by_file(given: dict[str, str], sources: set[str], path: Path) -> dict[str, str]:
+    """A file is named by its whole path, or by as much of its end as tells it from the others."""
+    endings = defaultdict(list)
+    for source in sources:
+        parts = _parts(source)
+        for start in range(len(parts)):
+            endings[parts[start:]].append(source)
+    labels = {}
+    for name, label in given.items():
+        if len(named := endings.get(_parts(name), [])) > 1:
+            raise InputError(f"{path}: {name!r} could be {some(named, 2)}. Give its folder too.")
+        labels |= dict.fromkeys(named, label)
+    return labels
+
+
+def _parts(path: str) -> tuple[str, ...]:
+    return tuple(part for part in folded(path).replace("\\", "/").split("/") if part.strip("."))
+
+
 def _read_truth(path: Path, classes: list[str]) -> dict[str, str]:
-    given = manifest.read_gold(path, classes).to_numpy()
-    return {Path(name).stem: label for name, label in given} | dict(given)
+    """The class by each name in the columns `item` and `file`."""
+    table = read_table(path, ["label"], ["item", "file"])
+    if not (columns := [name for name in ("file", "item") if name in table]):
+        raise InputError(f"{path} needs a column `item` or `file` beside `label`. Add one.")
+    table = table.assign(label=manifest.as_classes(table["label"], classes, path))
+    given: dict[str, str] = {}
+    for column in columns:
+        rows = table.loc[(table["label"] != "") & (table[column] != ""), [column, "label"]]
+        manifest.refuse_repeats(rows.drop_duplicates(), [column], path)
+        given |= dict(rows.to_numpy())
+    return given
 
 
 def _names_nothing(study: Study, path: Path) -> InputError:
     return InputError(
-        f"{path} names no item or image of this study. {study.folder / manifest.ITEMS} lists them."
+        f"{path} names no item, image or file of this study. "
+        f"{study.folder / manifest.ITEMS} lists them."
     )

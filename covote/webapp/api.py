@@ -72,11 +72,11 @@ class OfTrial(Body):
     trial: int = Field(ge=0, le=MAX_ITEMS)
 
 
-class Look(OfTrial):
+class LookBody(OfTrial):
     page: Opaque
 
 
-class Labelled(Body):
+class LabelBody(Body):
     label: Opaque
 
 
@@ -163,7 +163,7 @@ def participant_api(
 
     @api.post("/look")
     def look() -> Reply:
-        asked = Look.read()
+        asked = LookBody.read()
         participation.look(_token(), asked.trial, asked.page)
         return {}
 
@@ -175,9 +175,9 @@ def participant_api(
     def feedback(position: int) -> Reply:
         return {"label": participation.feedback(_token(), position)}
 
-    @api.get(f"/<any(practice, catch):kind>/<{SMALL}:number>")
-    def extra_picture(kind: extra_trials.Kind, number: int) -> Response:
-        return bare_picture(extra_trials.extra_picture(participation, _token(), kind, number))
+    @api.get(f"/<any(practice, catch):extra>/<{SMALL}:number>")
+    def extra_picture(extra: extra_trials.Kind, number: int) -> Response:
+        return bare_picture(extra_trials.extra_picture(participation, _token(), extra, number))
 
     @api.post(f"/practice/<{SMALL}:number>")
     def practice(number: int) -> Reply:
@@ -185,7 +185,7 @@ def participant_api(
 
     @api.post(f"/catch/<{SMALL}:number>")
     def catch(number: int) -> Reply:
-        extra_trials.answer_catch(participation, _token(), number, Labelled.read().label)
+        extra_trials.answer_catch(participation, _token(), number, LabelBody.read().label)
         return {}
 
     @api.get("/team")
@@ -232,7 +232,7 @@ def rehearsal_api(participation: Participation) -> Blueprint:
 
     @api.get("/answer-key")
     def answer_key() -> Reply:
-        return rehearsed.answer_key(participation, _token())
+        return rehearsed.answer_key(participation, _token(), request.args.get("first", 0, int))
 
     @api.get("/refit-status")
     def refit_status() -> Reply:

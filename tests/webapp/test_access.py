@@ -36,7 +36,13 @@ def routes(server, pseudonym):
     """Every route's endpoint, method and an address that exists."""
     app = create_app(server.participation)
     values = {"pseudonym": pseudonym, "kind": "export", "name": "votes.csv", "change": "pause"}
-    values |= {"word": "owe", "address": "nowhere"}
+    values |= {
+        "word": "owe",
+        "address": "nowhere",
+        "extra": "catch",
+        "folder": "dog",
+        "file": "a.png",
+    }
     for rule in app.url_map.iter_rules():
         _, path = rule.build({name: values.get(name, 0) for name in rule.arguments})
         for method in sorted(rule.methods - {"HEAD", "OPTIONS"}):

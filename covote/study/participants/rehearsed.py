@@ -1,6 +1,7 @@
 """What the holder of a study's secret may learn and do, for simulated participants only."""
 
 import time
+from typing import Any
 
 from sqlalchemy import Connection, select
 
@@ -9,33 +10,41 @@ from covote.study.allocation.responses import tally
 from covote.study.database.schema import items, trials
 from covote.study.launch import read_launch
 from covote.study.participant import Participant, update_person
+from covote.study.participants.extra_trials import extra_pictures
 from covote.study.participants.participation import Participation
 from covote.study.participants.people import by_token
 from covote.study.refusals import OutOfTurnError
 
 
-def answer_key(participation: Participation, token: str) -> dict[str, list[str]]:
-    """The labels of the run's open check attempt, and its items so far in trial order."""
+def answer_key(participation: Participation, token: str, first: int = 0) -> dict[str, Any]:
+    """The labels of the run's check and catch trials, and its items from the `first` trial on."""
     with participation.study.database.read() as connection:
         person = _test_run(connection, token)
         shown = select(items.c.name).join(trials).where(trials.c.participant_id == person.id)
-        names = list(connection.scalars(shown.order_by(trials.c.position)))
+        names = list(
+            connection.scalars(shown.where(trials.c.position >= first).order_by(trials.c.position))
+        )
     check, labels = participation.check, []
     if check.rules.enabled:
         pictures = check.pictures(participation.shuffle_key(person), person.check_attempts)
         labels = [picture.label for picture in pictures]
-    return {"check": labels, "items": names}
+    return {
+        "check": labels,
+        "items": names,
+        "practice": len(extra_pictures(participation, person, "practice")),
+        "catch": [picture.label for picture in extra_pictures(participation, person, "catch")],
+        "excluded": person.excluded_for is not None,
+    }
 
 
 def refit_status(participation: Participation) -> dict[str, bool]:
     """Whether refitting has yet to hear a finished test run, and whether the target is met."""
     with participation.study.database.read() as connection:
-        course, finishers = (
-            read_adaptive_state(connection, True),
-            tally(connection, True, time.time()),
-        )
-    behind = course.refitted_at is None or course.finishers != finishers.finishers
-    return {"behind": behind and not course.failure, "stopped": course.met_target is not None}
+        state, given = read_adaptive_state(connection, True), tally(connection, True, time.time())
+    behind = state.refitted_at is None or state.finishers != given.finishers
+    if participation.stages.team:
+        behind = behind or state.answers != given.answers
+    return {"behind": behind and not state.failure, "stopped": state.met_target is not None}
 
 
 def abandon(participation: Participation, token: str) -> None:
