@@ -22,6 +22,7 @@ from covote.study.participants.progress import for_the_page
 from covote.study.settings import Settings
 from covote.study.settings.recruit import PREVIEW_QUERY
 from covote.study.settings.task import MAX_REPLY_LENGTH
+from covote.study.tasks import task_of
 from covote.webapp.api import bare_picture
 from covote.webapp.choices import Choices
 from covote.webapp.illustrations import MASKS, illustrations
@@ -63,7 +64,7 @@ def participant_pages(
     )
 
     def page(preview: bool, group: str | None = None) -> Response:
-        classes, texts = settings.design.classes, render_texts(study, language.plain)
+        classes, texts = task_of(study).answers, render_texts(study, language.plain)
         if settings.team:
             with study.database.read() as connection:
                 classes = stored_design(connection).classes
