@@ -108,7 +108,7 @@ def _by_file(given: dict[str, str], sources: set[str], path: Path) -> dict[str, 
         parts = _parts(source)
         for start in range(len(parts)):
             endings[parts[start:]].append(source)
-    labels = {}
+    labels: dict[str, str] = {}
     for name, label in given.items():
         if len(named := endings.get(_parts(name), [])) > 1:
             raise InputError(f"{path}: {name!r} could be {some(named, 2)}. Give its folder too.")

@@ -3,6 +3,7 @@
 import gettext
 import logging
 import re
+from collections.abc import Sequence
 from io import BytesIO, StringIO
 from pathlib import Path
 
@@ -82,10 +83,9 @@ def _read(path: Path, locale: Locale) -> Catalog:
     except (PoFileError, ValueError) as error:
         raise InputError(f"{path} is not a gettext catalogue: {error}") from None
     for message in catalogue:
-        plural = not isinstance(message.id, str)
-        source = message.id[-1] if plural else str(message.id)
+        source = _forms(message.id)[-1]
         wanted = set(_PLACEHOLDER.findall(source))
-        for text in filter(None, message.string if plural else [message.string]):  # type: ignore[arg-type]
+        for text in filter(None, _forms(message.string or "")):
             given = set(_PLACEHOLDER.findall(text))
             if source and not wanted - {"num"} <= given <= wanted:
                 raise InputError(
@@ -93,3 +93,8 @@ def _read(path: Path, locale: Locale) -> Catalog:
                     f"of {source!r}, and add none."
                 )
     return catalogue
+
+
+def _forms(text: str | Sequence[str]) -> Sequence[str]:
+    """A counted text has several."""
+    return [text] if isinstance(text, str) else text
