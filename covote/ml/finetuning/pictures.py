@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Labelled:
+class LabelledPictures:
     paths: list[Path]
     labels: NDArray[np.int64]
     fingerprints: Fingerprints
@@ -38,16 +38,18 @@ class Labelled:
     def __len__(self) -> int:
         return len(self.paths)
 
-    def only(self, wanted: NDArray[np.bool_]) -> "Labelled":
+    def only(self, wanted: NDArray[np.bool_]) -> "LabelledPictures":
         paths = [path for path, keep in zip(self.paths, wanted, strict=True) if keep]
-        return Labelled(paths, self.labels[wanted], Fingerprints(self.fingerprints.rows[wanted]))
+        return LabelledPictures(
+            paths, self.labels[wanted], Fingerprints(self.fingerprints.rows[wanted])
+        )
 
 
 @dataclass(frozen=True)
 class Collection:
     classes: list[str]
-    training: Labelled
-    validation: Labelled
+    training: LabelledPictures
+    validation: LabelledPictures
     preparation: Preparation
 
     def digest(self) -> str:
@@ -87,7 +89,9 @@ def collect(
     return Collection(classes, training, validation, Preparation(crop=crop, value_ranges=ranges))
 
 
-def _read(folders: dict[str, list[Path]], ranges: ValueRanges, process: Process) -> Labelled:
+def _read(
+    folders: dict[str, list[Path]], ranges: ValueRanges, process: Process
+) -> LabelledPictures:
     def inspect(path: Path) -> bytes | str:
         try:
             return fingerprint(load_square(path, ranges=ranges))
@@ -108,10 +112,10 @@ def _read(folders: dict[str, list[Path]], ranges: ValueRanges, process: Process)
             paths.append(path)
             labels.append(label)
             fingerprints.append(result)
-    return Labelled(paths, np.array(labels, np.int64), Fingerprints.of(fingerprints))
+    return LabelledPictures(paths, np.array(labels, np.int64), Fingerprints.of(fingerprints))
 
 
-def _lacking(classes: list[str], found: Labelled) -> list[str]:
+def _lacking(classes: list[str], found: LabelledPictures) -> list[str]:
     counts = np.bincount(found.labels, minlength=len(classes))
     return [name for name, count in zip(classes, counts, strict=True) if not count]
 
@@ -124,7 +128,9 @@ def _refuse_empty(classes: list[str], holding: str) -> None:
         )
 
 
-def _hold_out(found: Labelled, classes: int, seed: int) -> tuple[Labelled, Labelled]:
+def _hold_out(
+    found: LabelledPictures, classes: int, seed: int
+) -> tuple[LabelledPictures, LabelledPictures]:
     """Training, and a tenth of each class for validation. No exact copy of those is trained on."""
     rng = np.random.default_rng(seed)
     digests = found.fingerprints.digests()
