@@ -34,7 +34,7 @@ def demo(
     else:
         typer.echo(describe(make_demo(folder, lambda study: Server(study).in_background(), seed)))
         typer.echo(f"Wrote the study {folder}, with simulated participants and simulated scores.")
-    aggregate(folder, out=folder / "results", test_runs=True)
+    aggregate(source=folder, out=folder / "results", test_runs=True)
     if not no_serve:
         typer.echo()
         _offer_password(folder)
