@@ -75,7 +75,7 @@ def consistency(experiment: GradedTrials) -> Consistency:
         sizes = trials["worker"].value_counts()
         if len(sizes) > MAX_PEOPLE:
             trials = trials[trials["worker"].isin(sizes.index[:MAX_PEOPLE])]
-            notes.append(f"Error consistency in {group} is of its {MAX_PEOPLE} busiest people.")
+            notes.append(f"Error consistency is of the {MAX_PEOPLE} busiest people of a group.")
         add(PEOPLE, group, [], trials, trials)
         for name, answers in models.items():
             add(MIXED, group, [name], trials, answers)
@@ -86,7 +86,7 @@ def consistency(experiment: GradedTrials) -> Consistency:
         add(MODELS, "", [one, other], models[one], models[other])
     table = pd.DataFrame(means, columns=[*_KEYS, *Estimate._fields, "pairs", "method"])
     listed = pd.concat(pairs)[["kind", "group", "first", "second", "items", "kappa"]]
-    return Consistency(table, listed, notes)
+    return Consistency(table, listed, list(dict.fromkeys(notes)))
 
 
 def _model_answers(experiment: GradedTrials) -> dict[str, pd.DataFrame]:
@@ -140,21 +140,31 @@ class _Comparison:
 
     @np.errstate(divide="ignore", invalid="ignore")
     def summary(self) -> tuple[float, float, float, int, str] | None:
-        """The interval adds a jackknife's variance over pictures to that over people."""
+        """The variance is a jackknife's over pictures, and what one over people adds to that."""
         above, below = self._ratio(self._counts, None)
         if not below.any() or self._counts.shared[self._wanted].sum() < MIN_SHARED:
             return None
-        jackknives = [[up.sum() / down.sum() for up, down in self._without_each_block()]]
+        kappa, totals = float(above.sum() / below.sum()), np.array([[above.sum()], [below.sum()]])
+        own = self._by_observer(above, below)
+        is_in, without_block, trial_noise = own[1] > 0, [], 0.0
+        for up, down in self._without_each_block():
+            without_block.append(up.sum() / down.sum())
+            # Without one observer's answers in one block.
+            rest = (totals - own + self._by_observer(up, down))[:, is_in]
+            trial_noise += float(((rest[0] / rest[1] - kappa) ** 2).sum())
+        parts = [_jackknife(np.array(without_block))]
         if self._kind != MODELS:
-            if self._kind == PEOPLE:
-                own_above, own_below = (of.sum(axis=0) + of.sum(axis=1) for of in (above, below))
-            else:
-                own_above, own_below = above.sum(axis=1), below.sum(axis=1)
-            rest = (above.sum() - own_above) / (below.sum() - own_below).round(9)
-            jackknives.append(rest[own_below > 0])
-        parts = [_jackknife(np.asarray(values)) for values in jackknives]
-        kappa, low, high = from_variances(float(above.sum() / below.sum()), parts)
+            rest = (totals - own)[:, is_in].round(9)
+            between_people, freedom = _jackknife(rest[0] / rest[1])
+            shared = min(trial_noise, parts[0][0])  # The sum is no less than either part.
+            parts.append((float(np.maximum(between_people - shared, 0)), freedom))
+        _, low, high = from_variances(kappa, parts)
         return kappa, max(low, -1), min(high, 1), int((below > 0).sum()), self._method
+
+    def _by_observer(self, above: Floats, below: Floats) -> Floats:
+        """Sum the numerators and denominators of the pairs that each first observer is in."""
+        both = np.stack([above, below])
+        return np.asarray(both.sum(axis=2) + (both.sum(axis=1) if self._kind == PEOPLE else 0))
 
     def _without_each_block(self) -> Iterator[tuple[Floats, Floats]]:
         for block in np.unique(self._block):
