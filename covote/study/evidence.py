@@ -10,8 +10,9 @@ import pandas as pd
 from covote.aggregation.evidence import NONE, Evidence, Ints, Scores
 from covote.aggregation.reading import ReadingOptions, Table, gather, no_votes, read_scores
 from covote.aggregation.reading.embeddings import embedding_rows, read_embeddings, with_embeddings
-from covote.aggregation.reading.exports import SIMULATED_VOTES, TIMEOUT
+from covote.aggregation.reading.exports import SIMULATED_VOTES
 from covote.core.errors import InputError, counted, some
+from covote.core.no_answers import TIMEOUT
 from covote.core.shell import quoted
 from covote.core.tables import read_table
 from covote.study.design import stored_design, stored_items

@@ -9,9 +9,10 @@ from sqlalchemy import JSON, Connection, Text, cast, select
 
 from covote.core.errors import InputError
 from covote.core.files import output_folder, whole_file
+from covote.core.no_answers import TIMEOUT
 from covote.core.tables import read_sheet, write_table
 from covote.study.advice import stored_advice
-from covote.study.allocation.counting import SURPLUS, TIMEOUT, why_uncounted, within_quota
+from covote.study.allocation.counting import SURPLUS, why_uncounted, within_quota
 from covote.study.database.frames import read_frame
 from covote.study.database.schema import TIMED_OUT, Stage, participants, trials
 from covote.study.design import stored_design, stored_experiment, stored_items

@@ -7,10 +7,9 @@ from numpy.typing import NDArray
 
 from covote.aggregation.reading.names import Names
 from covote.aggregation.reading.table import YES_OR_NO, Table
+from covote.core.no_answers import ABSTENTIONS, TIMEOUT
 from covote.core.spelling import class_key
 
-OWN_ABSTENTIONS = ("can't tell", "none of these")
-TIMEOUT = "timeout"  # The reason why a row without a label does not count.
 SIMULATED_VOTES = "The votes come from simulated participants."
 _ROLES = ("item", "worker", "label")
 _MARKS = ("counted", "reason", "answered_at")
@@ -27,7 +26,7 @@ def own_votes(table: Table) -> Table:
 def exported_classes(table: Table) -> list[str]:
     """The words on the study's buttons, however much they look like no answer."""
     labels = Names.of(table.cells["label"]).distinct if is_export(table) else []
-    return [label for label in labels if label not in OWN_ABSTENTIONS]
+    return [label for label in labels if label not in ABSTENTIONS]
 
 
 def missed_deadlines(table: Table) -> NDArray[np.bool_]:

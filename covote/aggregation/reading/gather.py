@@ -11,7 +11,7 @@ from covote.aggregation.limits import check_limit
 from covote.aggregation.reading.answer_keys import refuse_flawless_worker
 from covote.aggregation.reading.classes import Vocabulary
 from covote.aggregation.reading.experiments import own_gold, with_trials
-from covote.aggregation.reading.exports import OWN_ABSTENTIONS, exported_classes, is_export
+from covote.aggregation.reading.exports import exported_classes, is_export
 from covote.aggregation.reading.gold import GoldRows, classes_of_gold_alone, gold_labels, gold_rows
 from covote.aggregation.reading.layouts import plain_gold, plain_scores, plain_votes
 from covote.aggregation.reading.names import Names, align, as_name, positions, repeated, union
@@ -22,6 +22,7 @@ from covote.aggregation.reading.scores import score_rows
 from covote.aggregation.reading.table import Table
 from covote.aggregation.reading.votes import VoteRows, vote_rows
 from covote.core.errors import InputError, counted, some
+from covote.core.no_answers import ABSTENTIONS
 from covote.core.spelling import class_key
 
 MIN_VOTES_TO_SHOW_A_CLASS = 20  # With so many votes a class, one that nobody chose is suspect.
@@ -62,7 +63,7 @@ def gather(
     vouched.add(name for table in scores for name in possible_classes(table.cells.columns))
     vouched.add(name for table in gold for name in gold_labels(table))
     if is_export(votes):
-        no_answers |= {class_key(word) for word in OWN_ABSTENTIONS if word not in vouched}
+        no_answers |= {class_key(word) for word in ABSTENTIONS if word not in vouched}
         vouched.add(exported_classes(votes))
     voted = vote_rows(plain_votes(votes), no_answers, vouched, every_trial)
     gold = gold or (own_gold(voted) if every_trial else [])

@@ -11,7 +11,7 @@ from covote.study.database.schema import Stage, participants
 from covote.study.participant import HOLDS_SLOT, Participant
 from covote.study.settings.task import Design
 
-SURPLUS, TIMEOUT = "surplus", "timeout"
+SURPLUS = "surplus"
 # `counts`, for a query. Whoever is excluded holds no slot.
 COUNTS = ((participants.c.stage == Stage.FINISHED) & HOLDS_SLOT) | (
     participants.c.in_team

@@ -16,10 +16,12 @@ from sqlalchemy import (
     false,
 )
 
+from covote.core import no_answers
+
 CONFIDENCES = ("low", "medium", "high")
 SLIDER_TOP = 100  # A slider's confidence is stored as a whole number from 0 to this.
 # Labels that name no class.
-CANT_TELL, NONE_OF_THESE = ABSTENTIONS = "can't tell", "none of these"
+CANT_TELL, NONE_OF_THESE = ABSTENTIONS = no_answers.ABSTENTIONS
 TIMED_OUT = ""
 
 

@@ -11,7 +11,8 @@ from sqlalchemy import Text, cast, select
 
 from covote.core.errors import counted, some
 from covote.core.money import money
-from covote.study.allocation.counting import SURPLUS, TIMEOUT
+from covote.core.no_answers import TIMEOUT
+from covote.study.allocation.counting import SURPLUS
 from covote.study.database.schema import ABSTENTIONS, SLIDER_TOP, Stage, participants
 from covote.study.export import Collected
 from covote.study.folder import Study
