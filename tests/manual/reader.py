@@ -20,7 +20,7 @@ from covote.rehearsal.truth import items_with_truth
 from covote.study.folder import open_study
 from tests.labelling.team import Labelling, answer_by_link
 from tests.postgres import free_port
-from tests.studies import set_options
+from tests.studies import configure, set_options
 
 ROOT = Path(__file__).parents[2]
 # Added to what the page shows, to keep the tests short.
@@ -68,6 +68,11 @@ class Reader(ExitStack):
 
     def _edit(self, study, tables, within=""):
         for name, table in tables.items():
+            if isinstance(table, list):
+                configure(
+                    study, tomlkit.dumps({name: table}).replace("resnet18", self._network.name)
+                )
+                continue
             inner = {key: value for key, value in table.items() if isinstance(value, dict)}
             set_options(study, within + name, **{k: v for k, v in table.items() if k not in inner})
             self._edit(study, inner, f"{within}{name}.")
