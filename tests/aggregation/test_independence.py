@@ -62,3 +62,27 @@ def test_an_exports_classes_need_no_flag():
     votes = votes.replace({"ash": "NA", "elm": "Skip", "fir": "none of these"})
     assert read(votes).classes == ["NA", "oak", "Skip"]
     assert "none of these" in read(votes, classes=["none of these"]).classes
+
+
+SAVED_AGAIN = {
+    "other headers": lambda votes: votes.rename(columns=lambda n: n.replace("_", " ").title()),
+    "capitals": lambda votes: votes.map(
+        lambda cell: cell.upper() if isinstance(cell, str) else cell
+    ),
+    "by R": lambda votes: votes.replace("", None).to_csv(na_rep="NA"),
+    "with decimal commas": lambda votes: votes.to_csv(sep=";", decimal=",", index=False),
+}
+
+
+@pytest.mark.parametrize("how", SAVED_AGAIN)
+def test_an_export_that_was_saved_again_is_read_the_same(how):
+    votes = experiment(people=2, items=8)[0].iloc[3:]
+    votes = pd.concat([votes, votes.query("group == 'brief'").replace("pic", "other", regex=True)])
+    votes.loc[5, "label"] = "can't tell"
+    votes.loc[17, ["label", "counted", "reason", "final_label"]] = "", 0, "timeout", ""
+    votes = pd.concat([votes, votes.tail(16).replace("other", "third", regex=True)])
+    again = SAVED_AGAIN[how](votes)
+    assert read(again).votes.label.tolist() == read(votes).votes.label.tolist()
+    columns = ["item", "label", "when", "advice", "final", "answered_twice", "advice_probability"]
+    ours, theirs = (read(table, every_trial=True).trials.rows for table in (votes, again))
+    pd.testing.assert_frame_equal(ours[columns], theirs[columns])

@@ -11,7 +11,7 @@ from covote.aggregation.reading.confidence import read_confidence
 from covote.aggregation.reading.contents import are_numbers
 from covote.aggregation.reading.headers import rank, words
 from covote.aggregation.reading.names import Names, positions
-from covote.aggregation.reading.no_answers import MISSING
+from covote.aggregation.reading.no_answers import MISSING, without_missing
 from covote.aggregation.reading.packed import read_answers
 from covote.aggregation.reading.score_values import read_numbers
 from covote.aggregation.reading.table import Table
@@ -55,14 +55,15 @@ def with_trials(evidence: Evidence, voted: VoteRows, abstentions: set[str]) -> E
         return table.names(column, role) if column else Names.blank(len(cells))
 
     def text(role: str) -> np.ndarray:
-        read = names(role)
+        read = names(role) if role == "group" else without_missing(names(role))
         return np.array([*read.distinct, ""], object)[read.codes]
 
     advice, final = (
         _classes(table, names(role), role, evidence.classes, abstentions)
         for role in ("advice", "final_label")
     )
-    answered_twice = (names("final_label").codes != NONE) & (advice != NONE)
+    answered_twice = (final != NONE) | (without_missing(names("final_label")).codes != NONE)
+    answered_twice &= advice != NONE
     when = _when(table, names("advice_when"), advice != NONE, answered_twice)
     worker, blanks = Names.of(cells[columns["worker"]]), len(voted.unanswered)
     rated = found.get("final_confidence")

@@ -9,6 +9,7 @@ from covote.aggregation.reading.names import Names
 from covote.aggregation.reading.table import YES_OR_NO, Table
 from covote.core.no_answers import ABSTENTIONS, TIMEOUT
 from covote.core.spelling import class_key
+from covote.core.tables import column_key, find_column
 
 SIMULATED_VOTES = "The votes come from simulated participants."
 _ROLES = ("item", "worker", "label")
@@ -16,7 +17,8 @@ _MARKS = ("counted", "reason", "answered_at")
 
 
 def is_export(table: Table) -> bool:
-    return not table.layout and all(name in table.cells for name in (*_ROLES, *_MARKS))
+    headers = {column_key(str(name)) for name in table.cells.columns}
+    return not table.layout and headers.issuperset(map(column_key, (*_ROLES, *_MARKS)))
 
 
 def own_votes(table: Table) -> Table:
@@ -25,16 +27,20 @@ def own_votes(table: Table) -> Table:
 
 def exported_classes(table: Table) -> list[str]:
     """The words on the study's buttons, however much they look like no answer."""
-    labels = Names.of(table.cells["label"]).distinct if is_export(table) else []
-    return [label for label in labels if label not in ABSTENTIONS]
+    labels = _column(table, "label").only(~missed_deadlines(table)).distinct
+    return [label for label in labels if class_key(label) not in ABSTENTIONS]
 
 
 def missed_deadlines(table: Table) -> NDArray[np.bool_]:
     if not is_export(table):
         return np.zeros(len(table.cells), bool)
-    return Names.of(table.cells["reason"]).where(TIMEOUT.__eq__)
+    return _column(table, "reason").where(lambda reason: class_key(reason) == TIMEOUT)
 
 
 def is_simulated(table: Table) -> bool:
-    marks = Names.of(table.cells["simulated"]).distinct if "simulated" in table.cells else []
-    return any(YES_OR_NO.get(class_key(mark)) for mark in marks)
+    return any(YES_OR_NO.get(class_key(mark)) for mark in _column(table, "simulated").distinct)
+
+
+def _column(table: Table, name: str) -> Names:
+    found = find_column(table.cells, name, table.source)
+    return Names.of(table.cells[found]) if found else Names.blank(len(table.cells))

@@ -4,6 +4,7 @@ import numpy as np
 
 from covote.aggregation.evidence import NONE
 from covote.aggregation.reading.names import Names
+from covote.aggregation.reading.no_answers import without_missing
 from covote.aggregation.reading.table import Table, quoted
 from covote.aggregation.trials import BEFORE
 from covote.core.errors import InputError
@@ -34,8 +35,9 @@ def _of_one_viewing(table: Table) -> Table:
     """Free viewing is kept if there is any, and otherwise the viewing with the most votes."""
     if (column := find_column(table.cells, "viewing", table.source)) is None:
         return table
-    viewing = Names.of(table.cells[column])
-    if not viewing.distinct or not {"group", "advice_when"} & {*map(str, table.cells.columns)}:
+    viewing = without_missing(Names.of(table.cells[column]))
+    beside = (find_column(table.cells, name, table.source) for name in ("group", "advice_when"))
+    if not (viewing.distinct and any(beside)):  # Elsewhere it may mean anything.
         return table
     if (viewing.codes == NONE).any():
         kept = FREE_VIEWING

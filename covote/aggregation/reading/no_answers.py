@@ -43,6 +43,12 @@ def class_or_no_answer(table: Table, label: Names, doubtful: Sequence[str]) -> I
     )
 
 
+def without_missing(names: Names) -> Names:
+    """For a column that is often blank, where R and others write NA."""
+    kept = ["" if class_key(name) in MISSING else name for name in names.distinct]
+    return Names(names.codes, kept).merged()
+
+
 def missing_words(labels: Sequence[str]) -> list[str]:
     """Return the labels that are usual for no answer, unless the others make them a class."""
     keys = {label: class_key(label) for label in labels}
