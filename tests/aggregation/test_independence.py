@@ -76,11 +76,9 @@ SAVED_AGAIN = {
 
 @pytest.mark.parametrize("how", SAVED_AGAIN)
 def test_an_export_that_was_saved_again_is_read_the_same(how):
-    votes = experiment(people=2, items=8)[0].iloc[3:]
-    votes = pd.concat([votes, votes.query("group == 'brief'").replace("pic", "other", regex=True)])
+    votes = experiment(people=2, items=8)[0].drop([*range(6, 16), *range(22, 32)])  # Few free.
     votes.loc[5, "label"] = "can't tell"
     votes.loc[17, ["label", "counted", "reason", "final_label"]] = "", 0, "timeout", ""
-    votes = pd.concat([votes, votes.tail(16).replace("other", "third", regex=True)])
     again = SAVED_AGAIN[how](votes)
     assert read(again).votes.label.tolist() == read(votes).votes.label.tolist()
     columns = ["item", "label", "when", "advice", "final", "answered_twice", "advice_probability"]

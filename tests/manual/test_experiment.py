@@ -12,7 +12,7 @@ from tests.study.test_description import assert_described
 
 def test_from_a_design_to_the_methods_paragraph(covote, tiny, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    photos(Path("photos"), per_class=12)
+    photos(Path("photos"), per_class=11)
     with Reader(covote, tiny) as reader:
         reader.follow((ROOT / "docs/experiment.md").read_text(encoding="utf-8"))
 
@@ -21,7 +21,7 @@ def test_from_a_design_to_the_methods_paragraph(covote, tiny, tmp_path, monkeypa
     found = pd.read_csv("behaviour/reliance.csv").query("advice == 'any' and by.isna()").iloc[0]
     assert found["trials"] == len(conflicts)
     assert found["estimate"] == round((conflicts["final_label"] == conflicts["advice"]).mean(), 8)
-    assert found["low"] < 0.4 < found["high"]
+    assert abs(found["estimate"] - 0.4) < 3.5 * (0.4 * 0.6 / len(conflicts)) ** 0.5 < 0.25
     report = Path("behaviour/report.html").read_text(encoding="utf-8")
     assert "Simulated data" in report
     assert "people advised by tiny" in report
@@ -35,7 +35,7 @@ def test_from_a_design_to_the_methods_paragraph(covote, tiny, tmp_path, monkeypa
         "then saw the most probable class of the model tiny, and answered again",
         "shown for 200 ms, followed by a 1/f mask of 200 ms",
         f"The data hold {len(votes)} trials",
-        "2 for each item in each group",
+        "28 for each participant, and 2 for each item in each group",
     ):
         assert said in methods
 

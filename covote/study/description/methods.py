@@ -16,6 +16,7 @@ from covote.study.allocation.counting import SURPLUS
 from covote.study.database.schema import ABSTENTIONS, SLIDER_TOP, Stage, participants
 from covote.study.export import Collected
 from covote.study.folder import Study
+from covote.study.settings.language import english_name
 from covote.study.settings.procedure import Procedure
 from covote.study.terms import Terms
 
@@ -197,6 +198,8 @@ def _procedure(study: Study, collected: Collected) -> Iterator[str]:
             f"By a rule fixed in advance, whoever got more than {session.catch_misses} of "
             f"{counted(session.catch, 'catch trial')} wrong was excluded, with their pay unchanged."
         )
+    if (language := study.settings.language) != "en":
+        yield f"The pages were in {english_name(language)}."
     if not session.phones:
         yield "Phones were not admitted."
 
