@@ -15,7 +15,7 @@ PRIOR_ERRORS = 2.0  # In each cell of the crowd's confusion matrix.
 PRIOR_RECALL_ITEMS = 12.0  # For each class, at the crowd's accuracy.
 OWN_RECALL_FROM = 0.6  # The residual weight from which classes may differ in recall.
 # What is expected of a crowd, with the weight of so many workers.
-ABILITY_SD, BIAS_SD, GUESSERS, PRIOR_WORKERS = 0.7, 0.5, 0.1, 10.0
+ABILITY_SD, BIAS_SD, GUESSERS, PRIOR_WORKERS = 0.7, 0.35, 0.1, 10.0
 EFFECT_SD = 1.0  # Of confidence and condition.
 
 
@@ -168,4 +168,7 @@ class CrowdFit:
         attention = sigmoid(if_attending - if_guessing - log_odds(self._guessers))
         guessers = (1 - attention).sum() + PRIOR_WORKERS * GUESSERS
         self._guessers = float(guessers / (votes.profiles + PRIOR_WORKERS))
-        self.crowd = replace(self.crowd, attention=attention * self._heard)
+        # The crowd's matrix already averages over doubt that all share, which must not count twice.
+        attention *= self._heard
+        typical = (attention**2 @ votes.per_profile + 1e-9) / (attention @ votes.per_profile + 1e-9)
+        self.crowd = replace(self.crowd, attention=np.minimum(attention / typical, 1))

@@ -17,7 +17,7 @@ from covote.aggregation.panel.vote_index import VoteIndex
 
 # Scores give the posteriors a good start. Without them, the workers take longer to sort out.
 ROUNDS_WITH_SCORES, ROUNDS_WITHOUT = 4, 12
-SHARES_SD = 0.3  # Class shares closer than this, in logs, cannot be told from a crowd's bias.
+SHARES_SD = 0.22  # Class shares closer than this, in logs, cannot be told from a crowd's bias.
 MAX_FIRST_ACCURACY = 0.9  # From agreement, which shared errors raise.
 FIRST_GUESS_VOTES = 20.0  # What the first guess at people's accuracy is worth beside gold.
 MIN_CHECKED_VOTES = 30  # Against gold or another vote, for people's accuracy to be learned.
@@ -52,10 +52,12 @@ class EM:
         self._is_checked = (votes.per_item > 1) | (evidence.gold != NONE)
         self.is_anchored = votes.per_item @ self._is_checked >= min(MIN_CHECKED_VOTES, len(votes))
         self._is_mostly_lone = (votes.per_item == 1).sum() >= (votes.per_item > 1).sum()
-        self.dependence = 1.0 if models else dependence.PRIOR_DEPENDENCE
+        self.dependence = dependence.PRIOR_DEPENDENCE if self._is_mostly_lone else 0.0
         self.people = CrowdFit(votes, self._first_accuracy(attention), attention)
         self.residual_weight = np.ones(votes.items, np.float32)
-        self.class_logits = _class_logits(self._first_shares(attention))
+        shares = self._first_shares(attention)
+        self._unevenness = -np.expm1(-((np.log(shares).std() / SHARES_SD) ** 4))
+        self.class_logits = self._class_logits(shares)
         self.prior = np.repeat(self.class_logits, votes.items, axis=1)
         for number, fit in self._fits.items():
             fit.fit_weights(self._likelihood(fit.taught))
@@ -65,8 +67,10 @@ class EM:
         if not self._fits and self.votes.per_item[self._is_checked].sum() == 0:
             return self  # Nothing tells one worker from another.
         is_scored = self.is_scored[self._observed].mean() > 0.5 if self._observed.any() else True
-        for left in reversed(range(ROUNDS_WITH_SCORES if is_scored else ROUNDS_WITHOUT)):
-            if left == 1:
+        rounds = ROUNDS_WITH_SCORES if is_scored else ROUNDS_WITHOUT
+        for number in range(rounds):
+            # Early with scores, before a discount of the votes could make itself look right.
+            if number == (1 if is_scored else rounds - 1):
                 self._test_dependence()
             self._round()
         return self
@@ -123,7 +127,7 @@ class EM:
         posterior = self.posterior()
         if len(self.votes):
             self.people.update(posterior, self.residual_weight, not self.is_anchored)
-        self.class_logits = _class_logits(posterior @ self._observed.astype(np.float32) + 2)
+        self.class_logits = self._class_logits(posterior @ self._observed.astype(np.float32) + 2)
         np.copyto(self.prior, self.class_logits, where=~self.is_scored)
         for number, fit in self._fits.items():
             taught = posterior[:, fit.taught]
@@ -190,18 +194,16 @@ class EM:
         )
 
     def _first_shares(self, attention: Floats) -> Floats:
-        """Guess the classes' shares: those of the votes, less errors spread evenly over them.
-
-        Only half of the errors go, since uneven votes may just as well come from a biased crowd.
-        """
+        """Guess the classes' shares: those of the votes, less errors spread evenly over them."""
         voted = attention @ self.votes.answers + 5
         voted /= voted.sum()
         errors = (1 - self.people.crowd.accuracy) / (self.votes.classes - 1)
-        return np.asarray(np.maximum(voted - errors / 2, voted / 4))
+        return np.asarray(np.maximum(voted - errors, voted / 4))
 
+    def _class_logits(self, sizes: Floats) -> Floats:
+        """Return the classes' log shares (class, 1), made equal as far as they seemed so at first.
 
-def _class_logits(sizes: Floats) -> Floats:
-    """Return the classes' log shares (class, 1), made equal as far as they nearly are."""
-    logits = np.log(sizes)[:, None]
-    logits -= logits.mean()
-    return np.asarray(logits * -np.expm1(-(logits**2).mean() / SHARES_SD**2), np.float32)
+        That is decided only once. Round after round, it would turn uneven shares into a bias.
+        """
+        logits = np.log(sizes)[:, None]
+        return np.asarray((logits - logits.mean()) * self._unevenness, np.float32)

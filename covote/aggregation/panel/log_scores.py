@@ -8,7 +8,7 @@ from covote.aggregation.evidence import Floats, Ints, Scores
 from covote.aggregation.panel.softmax import blocks, thinned
 
 MAX_ZERO = 0.01
-MAX_DEPTH = 3.0  # Under the top class, as a multiple of the mean depth.
+MAX_DEPTH = 4.5  # Under the top class, as a multiple of the mean depth.
 MAX_SAMPLE_CELLS = 1_000_000
 
 
