@@ -135,3 +135,11 @@ def test_a_crowd_too_vast_for_a_profile_each_shares_the_last(monkeypatch):
     panel = Panel().fit(crowd.votes)
     assert crowd.accuracy(panel.labels_) == pytest.approx(usual, abs=0.02)
     assert len(panel.workers_) == len(panel.errors_) / 5 == 18
+
+
+@pytest.mark.parametrize("shares", [[0.75, 0.25], [0.9, 0.1], [0.6, 0.3, 0.1]])
+def test_uneven_classes_are_not_taken_for_a_bias_of_the_crowd(shares):
+    crowd = independent(classes=len(shares), skill=(0.55, 0.8), shares=shares)
+    evidence = gather(vote_table(crowd.votes))
+    rival = np.array(evidence.classes)[dawid_skene(evidence).argmax(axis=1)] == crowd.truth
+    assert crowd.accuracy(Panel().fit_predict(crowd.votes)) > rival.mean() - 0.01

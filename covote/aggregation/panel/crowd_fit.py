@@ -50,7 +50,10 @@ class CrowdFit:
         self._update_effects((seen * recall).sum(axis=1) / votes.per_profile, right)
         self._update_attention(seen, recall, cavity, log_occam)
 
-        # Each vote is left out of its own worker's ability, to first order.
+        # Each vote is left out of its own worker's ability, to first order. Where one class
+        # prevails, ability and bias are confounded, and that would only favour the rare classes.
+        shares = seen.sum(axis=0) / len(votes)
+        variance *= ((1 - shares @ shares) / (1 - 1 / votes.classes)) ** 4
         ability = self.crowd.ability.astype(np.float32)[votes.profile]
         ability -= np.minimum(variance, 1).astype(np.float32)[votes.profile] * (
             right - self.expected

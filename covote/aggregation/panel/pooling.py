@@ -12,7 +12,7 @@ from covote.aggregation.panel.log_scores import LogScores
 from covote.aggregation.panel.regression import Regression, linear
 from covote.aggregation.panel.softmax import blocks, softmax, thinned
 
-OVERSTATEMENT = 0.15  # Shared errors make people, and the models they teach, look this much better.
+OVERSTATEMENT = 0.19  # Shared errors make people, and the models they teach, look better.
 SHARED_AGREEMENT = 0.75  # The part of people's agreement that is owed to the item, not its class.
 SCORES_BESIDE_VOTES = 0.88  # The weight of calibrated scores on an item that also has votes.
 # The sources are: the prior, the votes' shared part, their personal part, and the part that the
