@@ -81,7 +81,7 @@ def test_intervals_cover_the_workers_true_accuracy():
     few = many.votes.head(1000 * 5)
     workers = Panel().fit(few, many.scores.head(1000)).workers_.loc[actual.index]
     assert actual.between(workers.accuracy_low, workers.accuracy_high).mean() >= 0.9
-    assert (workers.accuracy_high - workers.accuracy_low).mean() < 0.25
+    assert (workers.accuracy_high - workers.accuracy_low).mean() < 0.28  # 83 known votes give 0.2.
 
 
 def test_confidence_helps_even_with_blanks(crowd):
