@@ -2,6 +2,7 @@
 
 import time
 
+import pytest
 from playwright.sync_api import expect
 
 from covote.operations.private_link import find_private_link
@@ -55,6 +56,35 @@ def test_the_next_person_at_a_computer_finds_nothing_of_a_finisher(page, server)
     page = page.context.new_page()
     page.goto(f"{server.url}/?worker=ann")
     expect(page.locator("#used")).to_be_visible()
+
+
+@pytest.mark.parametrize("query", ["?worker=ann", ""])
+def test_history_opens_nothing_once_the_last_page_has_been_seen(new_page, server, query):
+    lab, phone = new_page(), new_page()
+    lab.goto(f"{server.url}/{query}")
+    press(lab, "consent", "agree")
+    expect(lab.locator("#instructions")).to_be_visible()
+    remembered, token = lab.url, newest(server).token
+    lab.goto("about:blank")
+    server.participation.grade_check(token, 0, check_labels(server.participation, token))
+    answer(server.participation, token)
+    phone.goto(remembered)
+    press(phone, "questions")
+    expect(phone.locator("#finished")).to_be_visible()
+    phone.reload()
+    expect(phone.locator("#finished .code")).to_have_text(code := newest(server).completion_code)
+    private = phone.input_value("#finished .private-link")
+
+    phone.goto(f"{server.url}/?worker=bob")
+    phone.go_back()
+    expect(phone.locator("#used")).to_be_visible()
+    lab.goto(remembered)  # whose storage has a key too
+    expect(lab.locator("#used")).to_be_visible()
+    assert code not in lab.content() + phone.content()
+    lab.fill("#pasted-link", private)
+    press(lab, "used")
+    expect(lab.locator("#finished .code")).to_have_text(code)
+    assert token not in lab.url
 
 
 def test_a_visitor_is_asked_before_going_on_as_the_last_one(page, server):

@@ -115,7 +115,7 @@ participants = Table(
     Column("entered_as", Text),  # the service's id for their submission, which only they know
     Column("listing", Text),
     Column("browser", Text),  # the random tag of the one that they used last
-    # Whether they were given a private link. Before format 0005 nobody was.
+    # Whether their browser holds a passing key: until their last page, and not before format 0005.
     Column("holds_key", Boolean, nullable=False, server_default=false()),
     Column("check_labels", JSON(none_as_null=True)),  # of the open attempt
     Column("in_team", Boolean, nullable=False, server_default=false()),

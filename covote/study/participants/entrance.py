@@ -63,7 +63,8 @@ def recognise(
 ) -> Participant:
     """Let someone back into their record, or refuse them."""
     vouched_for = confirmed and credentials.submission
-    if not (identity.is_secret or vouched_for or credentials.prove(person)):
+    is_visitor = identity.is_secret and person.holds_key  # their id is in the browser's history
+    if not (is_visitor or vouched_for or credentials.prove(person)):
         if not is_unclaimed(person):
             raise UsedLinkError("This link has been used. Go on with your private link.")
         if person.holds_key:  # whoever opened the link before must not follow them in

@@ -1,5 +1,6 @@
 """Who an entrant is, and what proves it. An id only names a record, since anyone can type one."""
 
+import hashlib
 import hmac
 import re
 from collections.abc import Callable, Sequence
@@ -60,7 +61,7 @@ class Identity:
 class Credentials:
     """What a browser brings besides the id."""
 
-    keys: Sequence[str] = ()  # tokens that it was given before
+    keys: Sequence[str] = ()  # tokens and passing keys that it was given before
     submission: str | None = None  # the service's id for this sitting
     browser: str | None = None  # a random tag, which proves nothing
     # Asks the service whether it sent this entrant. It answers None if it cannot be asked.
@@ -68,12 +69,21 @@ class Credentials:
 
     def prove(self, person: Participant) -> bool:
         held: list[tuple[str | None, str | None]] = [(key, person.token) for key in self.keys]
+        held += [(key, passing_key(person)) for key in self.keys if person.holds_key]
         held += [(self.submission, known) for known in (person.entered_as, person.handed_in_as)]
         return any(
             given and known and hmac.compare_digest(given.encode(), known.encode())
             for given, known in held
             if not (person.erased_at and known == person.handed_in_as)  # then it is a mere mark
         )
+
+
+def passing_key(person: Participant) -> str:
+    """What a browser keeps in its history and storage, where the computer's next user may look.
+
+    It opens the record until its owner has seen their last page. The token does so for good.
+    """
+    return hashlib.sha256(person.token.encode()).hexdigest()[:32]
 
 
 def is_unclaimed(person: Participant) -> bool:

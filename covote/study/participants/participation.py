@@ -244,6 +244,8 @@ class Participation:
                 raise OutOfTurnError("The study is not over yet.")
             if stage == Stage.FINISHED and submission and not person.handed_in_as:
                 person = update_person(connection, person, handed_in_as=submission)
+            if person.consented_at is not None:  # whoever declined may yet think again
+                update_person(connection, person, holds_key=False)
         repeats = person.handed_in_as not in (None, submission) and submission is not None
         owed = (person.terms or self.stages.offered).earned(stage) > 0
         return Leaver(stage, person.worker_id, person.completion_code, query, repeats, owed)

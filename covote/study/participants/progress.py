@@ -6,6 +6,7 @@ from typing import Any, Self
 from covote.core.money import money
 from covote.study.database.schema import UNDER_WAY, Stage
 from covote.study.participant import Participant
+from covote.study.participants.identity import passing_key
 from covote.study.settings.procedure import Procedure
 from covote.study.terms import Terms
 
@@ -13,6 +14,7 @@ from covote.study.terms import Terms
 @dataclass(frozen=True)
 class Progress:
     token: str
+    passing_key: str
     stage: Stage
     check_attempts: int
     check_answered: int  # in the open attempt
@@ -41,6 +43,7 @@ class Progress:
         }
         return cls(
             token=person.token,
+            passing_key=passing_key(person),
             stage=person.stage,
             check_attempts=person.check_attempts,
             check_answered=len(person.check_labels or ()),

@@ -1,7 +1,7 @@
 // From the page's address to a participant.
 
 import { Refusal } from "./connection.js";
-import { keepKey, keptKey, keyIn, randomId, readAddress, writeAddress } from "./identity.js";
+import { keepKey, keptKey, keyIn, randomId, readAddress, tabToken, writeAddress } from "./identity.js";
 import { pressed, show } from "./screens.js";
 import { recall } from "./storage.js";
 
@@ -39,18 +39,19 @@ export async function enter(server, config) {
     return server.resume();
   }
   if (config.team) throw new Refusal({ error: "bad-link" });
+  const token = who.id && tabToken();
   who.id ??= await visitorId();
-  writeAddress(who, key);
+  writeAddress(who, key, token);
 
   const kept = keptKey(who.id);
   const browser = kept?.browser ?? randomId();
   server.onProgress((progress) => {
-    keepKey(who, isUnderWay(progress, config) ? { key: progress.token, browser } : null);
-    writeAddress(who, progress.token);
+    keepKey(who, isUnderWay(progress, config) ? { key: progress.passing_key, browser } : null);
+    writeAddress(who, progress.passing_key, progress.token);
   });
   for (let tries = 0; ; tries += 1) {
     try {
-      return await server.enter({ ...who, browser, keys: [key, kept?.key].filter(Boolean) });
+      return await server.enter({ ...who, browser, keys: [key, token, kept?.key].filter(Boolean) });
     } catch (refusal) {
       if (refusal.code !== "used") throw refusal;
       key = await pastedKey(tries > 0);

@@ -1,5 +1,7 @@
 // Who this is. An id names the participant, and a key proves it. Both live in the page's address,
 // so that they need no cookie or storage. The key is in the fragment, which no log receives.
+// It stops working at the last page, since the browser's history has it. The token, which goes on
+// working, is in the private link and the tab's own state.
 
 import { recall, remember } from "./storage.js";
 
@@ -21,15 +23,29 @@ export function readAddress({ idParameters, entryParameter }) {
   return { id: id.trim(), recruited: true, submission: entryParameter && query.get(entryParameter) };
 }
 
-export function writeAddress({ id, recruited }, key) {
+export function writeAddress({ id, recruited }, key, token = key) {
   const address = new URL(location.href);
   if (id && !recruited) address.searchParams.set("visitor", id);
   address.hash = key ? `key=${key}` : "";
-  history.replaceState(null, "", address);
+  history.replaceState({ token }, "", address);
+  address.hash = token ? `key=${token}` : "";
   for (const field of document.querySelectorAll(".private-link")) {
     Object.assign(field, { value: address.href, onfocus: () => field.select() });
   }
 }
+
+/** For a reload. Whoever presses Back, or reopens a closed tab, may be the computer's next user. */
+export function tabToken() {
+  const cameBack = performance.getEntriesByType("navigation")[0]?.type === "back_forward";
+  return cameBack && !document.wasDiscarded ? null : history.state?.token;
+}
+
+// Back can also bring the page itself out of the browser's cache.
+addEventListener("pageshow", ({ persisted }) => {
+  if (!persisted) return;
+  history.replaceState(null, "");
+  location.reload();
+});
 
 // The browser keeps a key only while its owner is under way, since the computer may be shared.
 const place = (id) => `key:${location.pathname}:${id.toLowerCase()}`;
