@@ -92,6 +92,7 @@ class Authorship:
             return
         places = (self._folder / f"replaced-{number}" for number in count(1))
         kept = next(place for place in places if not place.exists())
+        kept.mkdir(0o700)  # They can hold ids and comments.
         for name in names:
             (kept / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(self._folder / name, kept / name)

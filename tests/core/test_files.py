@@ -91,6 +91,7 @@ def test_a_lone_file_follows_the_same_rule(tmp_path):
             score(name, b"a,1,0")
     score("earlier.csv", b"a,1,0")
     assert (tmp_path / "replaced-1/earlier.csv").read_bytes().endswith(b"earlier")
+    assert sys.platform == "win32" or not (tmp_path / "replaced-1").stat().st_mode & 0o077
 
 
 def test_results_stay_out_of_a_study_s_scores(tmp_path):
