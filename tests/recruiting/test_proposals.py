@@ -205,6 +205,7 @@ def test_a_study_that_was_moved_is_no_copy_once_it_is_served(covote, folder, ope
     assert not folder.exists()
 
 
+@pytest.mark.both_engines
 @pytest.mark.parametrize("has_entered", [False, True])
 def test_a_submission_made_without_working_is_within_the_cap(market, clock, has_entered):
     market = market("prolific", budget=16)
