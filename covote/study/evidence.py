@@ -59,7 +59,8 @@ def collected_evidence(
     own = score_files(study.scores)
     scored = {path.resolve(): path for path in (*own, *more_scores)}.values()
     # A missed deadline is no vote, but it is a trial of someone who counts.
-    shown = collected.votes[collected.votes["reason"].isin(["", TIMEOUT])].reset_index(drop=True)
+    shown = collected.votes.set_axis(range(2, len(collected.votes) + 2))  # The export's rows.
+    shown = shown[shown["reason"].isin(["", TIMEOUT])]
     evidence = gather(
         Table(shown, "The study's votes", flags=True, where=reading.where),
         [_own_scores(study.folder, path, reading) for path in scored],

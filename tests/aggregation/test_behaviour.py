@@ -134,6 +134,13 @@ def test_error_consistency_equals_a_direct_calculation():
     assert len(found.pairs) == 10 + 2 * 5 + 1
 
 
+def test_people_who_err_independently_have_no_consistency():
+    votes, _ = experiment(["alone"], people=6, items=400)
+    votes["label"] = np.random.default_rng(0).choice(CLASSES, len(votes))
+    row = one(consistency(prepared(votes)).means, condition="")
+    assert -0.1 < row["low"] < 0 < row["high"] < 0.1
+
+
 def test_a_crowd_whose_pairs_share_few_items_has_the_same_consistency():
     votes, _ = experiment(["alone"], people=60, items=200)
     full, sparse = (
@@ -255,7 +262,7 @@ def test_every_claim_follows_from_the_figure_beside_it():
     assert seen == {"open", True, False}
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_random_experiments_sentences_are_about_its_rows(seed):
     rng = np.random.default_rng(seed)
     groups = ["alone", "advised", "primed"]

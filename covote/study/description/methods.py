@@ -194,8 +194,9 @@ def _procedure(study: Study, collected: Collected) -> Iterator[str]:
     if session.break_every:
         yield f"A break was offered after every {counted(session.break_every, 'trial')}."
     if session.catch:
+        misses = f"more than {session.catch_misses}" if session.catch_misses else "any"
         yield (
-            f"By a rule fixed in advance, whoever got more than {session.catch_misses} of "
+            f"By a rule fixed in advance, whoever got {misses} of "
             f"{counted(session.catch, 'catch trial')} wrong was excluded, with their pay unchanged."
         )
     if (language := study.settings.language) != "en":
