@@ -1,6 +1,6 @@
 """How closely a timed picture keeps to its exposure, by Chromium's own frame times.
 
-python benchmarks/exposure.py STUDY [--exposure-ms 200] [--trials 100]
+python -m benchmarks.exposure STUDY [--exposure-ms 200] [--trials 100]
 
 It takes part in a throwaway copy of the study.
 """
@@ -10,8 +10,8 @@ import shutil
 from pathlib import Path
 
 from playwright.sync_api import sync_playwright
-from scratch import scratch_study
 
+from benchmarks.scratch import scratch_study
 from covote.study.export import collect
 from covote.study.folder import open_study
 from covote.webapp.server import Server

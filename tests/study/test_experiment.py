@@ -71,7 +71,6 @@ def test_impossible_settings_are_refused_by_name(toml, named):
     assert re.search(named, explain(refused.value)[0])
 
 
-@pytest.mark.both_engines
 def test_three_groups_with_dropouts_are_each_exactly_balanced(covote, folder, opened):
     advise(folder)
     configure(folder, "[session]\npractice = 1\ncatch = 2\ncatch_misses = 0")
@@ -121,6 +120,7 @@ def test_no_reply_gives_advice_or_the_class_away_early(folder, opened):
     assert participation.feedback(token, 0) == votes(participation.study)["truth"][0]
 
 
+@pytest.mark.both_engines
 def test_advice_and_the_procedure_are_fixed_by_the_first_answer(folder, opened):
     advise(folder, f"[trial]\n{ADVISED}")
     Participation(opened())

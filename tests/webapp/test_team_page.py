@@ -79,6 +79,8 @@ def test_sixty_long_names_stay_whole_and_can_be_searched(new_page, served, tmp_p
     sit_down(page := new_page(**device), server := served(team_study(tmp_path, SIXTY)))
     at(page, 1)
     assert page.locator("#classes .grid span").evaluate_all(BROKEN_WORDS) == []
+    overflowing = "all => all.filter((one) => one.scrollHeight > one.clientHeight).length"
+    assert page.locator("#classes .grid button").evaluate_all(overflowing) == 0
     assert page.locator("#classes .grid").evaluate(IN_VIEW) >= least
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     assert_accessible(page)

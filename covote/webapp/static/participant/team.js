@@ -4,11 +4,14 @@ import { preloading } from "./preloading.js";
 import { pressed, show } from "./screens.js";
 import { number, percent, say } from "./words.js";
 
-const POLL_MS = 3_000;
+const [POLL_MS, SOONEST_POLL_MS] = [3_000, 700];
+
+const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
 export class Sitting {
   #team = null;
   #onNews = () => {};
+  #onStored = () => {};
   #given = new Map(); // this page's labels, by trial
 
   constructor({ server, config, task, outbox, onRefusal }, progress) {
@@ -33,6 +36,7 @@ export class Sitting {
       } else if (answer) {
         this.#given.set(done, answer.label);
         outbox.add({ trial: done, ...answer });
+        outbox.flush().then(() => this.#onStored());
         done = Math.max(done + 1, outbox.stored);
       }
     }
@@ -64,11 +68,12 @@ export class Sitting {
 
   async #follow() {
     for (;;) {
+      const stored = new Promise((resolve) => (this.#onStored = resolve));
       if (!document.hidden) {
         this.#report((this.#team = await this.server.team()));
         this.#onNews();
       }
-      await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+      await Promise.all([pause(SOONEST_POLL_MS), Promise.race([stored, pause(POLL_MS)])]);
     }
   }
 

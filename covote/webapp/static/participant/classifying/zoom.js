@@ -33,6 +33,8 @@ function open() {
   dialog.showModal();
   scale = 1;
   enlarge(1);
+  // On a phone the frame is as wide as the window already.
+  if (copy.offsetWidth < 1.2 * source.offsetWidth && copy.offsetHeight < 1.2 * source.offsetHeight) enlarge(2);
 }
 
 function act(action) {
