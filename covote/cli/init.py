@@ -114,8 +114,9 @@ def describe(plan: "BalancePlan") -> str:
     size = counted(plan.items, "item")
     if plan.levels > 1:
         size += f" ({counted(plan.images, 'image')} in {plan.levels} conditions)"
+    groups = f" in each of {plan.groups} groups" if plan.groups > 1 else ""
     text = (
-        f"{size}, {counted(plan.votes_per_item, 'vote')} each: it takes "
+        f"{size}, {counted(plan.votes_per_item, 'vote')} each{groups}: it takes "
         f"{counted(plan.finishers, 'participant')} who finish {counted(plan.trials, 'trial')}."
     )
     if plan.surplus_votes:
