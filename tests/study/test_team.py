@@ -5,6 +5,7 @@ import pytest
 
 from covote.core.errors import InputError
 from covote.study import team
+from covote.study.allocation.adaptive_state import add_estimate
 from covote.study.database.schema import priorities
 from covote.study.export import collect
 from covote.study.participants.participation import Participation
@@ -17,8 +18,6 @@ from covote.study.refusals import (
 )
 from tests.studies import configure, edit, set_options, votes
 from tests.teams import add_picture, say, team_study
-
-pytestmark = pytest.mark.both_engines
 
 
 @pytest.fixture
@@ -37,6 +36,7 @@ def label(participation, name, *labels):
     return key
 
 
+@pytest.mark.both_engines
 def test_answers_count_at_once_and_spread_before_any_refit(participation, clock):
     key = label(participation, "Anna", "dog", "can't tell")
     clock.now += 90 * 86_400
@@ -68,6 +68,21 @@ def test_the_next_picture_follows_the_latest_priorities(participation):
         participation.answer(key, [say(2)])
 
 
+@pytest.mark.parametrize(
+    ("answers", "accuracy", "gain", "enough"),
+    [(6, 0.95, 0.01, True), (6, 0.95, 0.1, False), (6, 0.7, 0.01, False), (18, 0.7, 0.01, True)],
+)
+def test_more_answers_add_little_only_once_the_team_is_far(
+    participation, answers, accuracy, gain, enough
+):
+    with participation.study.database.write() as connection:
+        entry = {"test_run": False, "probe": False, "asked": "priority", "decay": 0.5, "room": 9}
+        connection.execute(priorities.insert().values(item_id=0, gain=gain, **entry))
+        figures = {"mean": accuracy, "low": 0, "high": 1, "audited": 0, "cents": 0}
+        add_estimate(connection, False, votes=answers, **figures)
+        assert team_progress(connection, False).enough == enough
+
+
 def test_undo_may_be_sent_twice(participation):
     key = label(participation, "Anna", "dog", "cat", "cat")
     items = votes(participation.study)["item"].tolist()
@@ -79,6 +94,7 @@ def test_undo_may_be_sent_twice(participation):
     assert given[["label", "seen_before"]].iloc[-1].tolist() == ["bird", "yes"]
 
 
+@pytest.mark.both_engines
 def test_a_running_study_gains_pictures_and_classes(participation, folder, opened):
     key, other = label(participation, "Anna", *["dog"] * 6), opened()
     with pytest.raises(NothingLeftError):

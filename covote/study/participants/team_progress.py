@@ -10,9 +10,12 @@ from covote.study.database.schema import estimates, items, participants, priorit
 from covote.study.design import stored_design
 
 # More answers add little once the best few are each expected to put so few labels right.
-BEST, LITTLE_GAIN = 20, 0.05
+BEST, LITTLE_GAIN = 20, 0.025
+# One more vote seldom overturns a lone one, though two would. So the gains count only where the
+# labels are good already, or the pictures have had several answers each.
+GOOD_ACCURACY, SEVERAL_ANSWERS = 0.9, 3
 # With fewer answers, the model knows too little of the team to say that or an accuracy.
-MIN_ANSWERS, MIN_ANSWERS_A_CLASS = 20, 3
+MIN_ANSWERS, MIN_ANSWERS_A_CLASS = 20, 5
 
 
 @dataclass(frozen=True)
@@ -39,16 +42,17 @@ def team_progress(connection: Connection, test_run: bool) -> TeamProgress:
     needed = min(max(MIN_ANSWERS, MIN_ANSWERS_A_CLASS * len(classes)), pictures)
     if estimate is None or estimate.votes < needed:
         return TeamProgress(classes, answers, pictures, answered, None, 0, enough=False)
-    enough = _adds_little(connection, test_run)
+    is_far = estimate.mean >= GOOD_ACCURACY or estimate.votes >= SEVERAL_ANSWERS * pictures
+    state = read_adaptive_state(connection, test_run)
+    adds_little = is_far and not state.failure and _gains_are_small(connection, test_run)
+    enough = state.met_target is not None or adds_little
     return TeamProgress(
         classes, answers, pictures, answered, estimate.mean, estimate.audited, enough
     )
 
 
-def _adds_little(connection: Connection, test_run: bool) -> bool:
-    state = read_adaptive_state(connection, test_run)
+def _gains_are_small(connection: Connection, test_run: bool) -> bool:
     queue = select(priorities.c.gain).filter_by(test_run=test_run, probe=False)
     best = queue.where(priorities.c.room > 0).order_by(priorities.c.gain.desc()).limit(BEST)
     gains = connection.scalars(best).all()
-    is_spent = not state.failure and sum(gains) <= LITTLE_GAIN * len(gains)
-    return state.met_target is not None or is_spent
+    return bool(sum(gains) <= LITTLE_GAIN * len(gains))
