@@ -24,7 +24,7 @@ class Choice:
 
 
 @dataclass(frozen=True)
-class Choices:
+class ClassButtons:
     each: list[Choice]
 
     @classmethod

@@ -24,7 +24,7 @@ from covote.study.settings.recruit import PREVIEW_QUERY
 from covote.study.settings.task import MAX_REPLY_LENGTH
 from covote.study.tasks import task_of
 from covote.webapp.api import bare_picture
-from covote.webapp.choices import Choices
+from covote.webapp.choices import ClassButtons
 from covote.webapp.illustrations import MASKS, illustrations
 from covote.webapp.language import Language
 from covote.webapp.policy import content_policy
@@ -81,7 +81,7 @@ def participant_pages(
             language=language,
             settings=settings,
             texts=texts,
-            choices=Choices.of(study, classes),
+            choices=ClassButtons.of(study, classes),
             abstentions=ABSTENTIONS,
             slider_top=SLIDER_TOP,
             large_pictures=large_pictures,
