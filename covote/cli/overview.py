@@ -3,68 +3,70 @@
 from typing import NamedTuple
 
 
-class Listing(NamedTuple):
+class CommandHelp(NamedTuple):
     does: str
     example: str
 
 
 SECTIONS = {
     "Label a folder of pictures": {
-        "label": Listing("Label them alone or as a team.", "photos --classes oak,ash"),
-        "add": Listing("Add more pictures.", "photos-study more-photos"),
-        "classes": Listing("Add or rename a class.", "photos-study --add birch"),
-        "dataset": Listing(
+        "label": CommandHelp("Label them alone or as a team.", "photos --classes oak,ash"),
+        "add": CommandHelp("Add more pictures.", "photos-study more-photos"),
+        "classes": CommandHelp("Add or rename a class.", "photos-study --add birch"),
+        "dataset": CommandHelp(
             "Write labels, class folders and a classifier.", "photos-study --out trees"
         ),
     },
     "Make a study": {
-        "demo": Listing("Run a small simulated study, up to its report.", ""),
-        "init": Listing("Make a study from pictures.", "my-study --images photos"),
-        "plan": Listing(
+        "demo": CommandHelp("Run a small simulated study, up to its report.", ""),
+        "init": CommandHelp("Make a study from pictures.", "my-study --images photos"),
+        "plan": CommandHelp(
             "Plot accuracy against cost, before anyone is paid.",
             "my-study --worker-accuracy 0.8 --out plan",
         ),
-        "rehearse": Listing("Send simulated people through it.", "my-study --participants 10"),
-        "copy": Listing("Make the same study anew, for other people.", "pilot my-study"),
+        "rehearse": CommandHelp("Send simulated people through it.", "my-study --participants 10"),
+        "copy": CommandHelp("Make the same study anew, for other people.", "pilot my-study"),
     },
     "Run it": {
-        "serve": Listing("Serve the study and its dashboard.", "my-study"),
-        "password": Listing("Set the dashboard's password.", "my-study"),
-        "status": Listing("Show progress, quality and money.", "my-study"),
-        "exclude": Listing(
+        "serve": CommandHelp("Serve the study and its dashboard.", "my-study"),
+        "password": CommandHelp("Set the dashboard's password.", "my-study"),
+        "status": CommandHelp("Show progress, quality and money.", "my-study"),
+        "exclude": CommandHelp(
             "Stop counting someone's votes.", 'my-study p-0a1b2c3d4e --reason "too fast"'
         ),
-        "link": Listing("Give someone their private link again.", "my-study p-0a1b2c3d4e"),
-        "erase": Listing("Delete someone's data for good.", "my-study p-0a1b2c3d4e"),
-        "backup": Listing("Copy a study with its data.", "my-study --out safe"),
-        "export": Listing("Write the data as CSV, and a methods paragraph.", "my-study --out data"),
+        "link": CommandHelp("Give someone their private link again.", "my-study p-0a1b2c3d4e"),
+        "erase": CommandHelp("Delete someone's data for good.", "my-study p-0a1b2c3d4e"),
+        "backup": CommandHelp("Copy a study with its data.", "my-study --out safe"),
+        "export": CommandHelp(
+            "Write the data as CSV, and a methods paragraph.", "my-study --out data"
+        ),
     },
     "Recruit and pay": {
-        "recruit": Listing("Open and close places.", "launch my-study --places 5"),
-        "pay": Listing("Pay everyone who is owed.", "my-study"),
-        "settle": Listing("Decide a case that `pay` flagged.", "my-study p-0a1b2c3d4e --paid"),
-        "ledger": Listing("Write the record of money.", "my-study --out ledger.csv"),
-        "stand-in": Listing("Imitate a recruiter, with pretend money.", "my-study"),
+        "recruit": CommandHelp("Open and close places.", "launch my-study --places 5"),
+        "pay": CommandHelp("Pay everyone who is owed.", "my-study"),
+        "settle": CommandHelp("Decide a case that `pay` flagged.", "my-study p-0a1b2c3d4e --paid"),
+        "ledger": CommandHelp("Write the record of money.", "my-study --out ledger.csv"),
+        "stand-in": CommandHelp("Imitate a recruiter, with pretend money.", "my-study"),
     },
     "Networks (need the extra `ml`)": {
-        "embed": Listing("Turn the pictures into feature vectors.", "my-study"),
-        "score": Listing("Score the pictures with a network.", "my-study --model resnet18"),
-        "finetune": Listing("Fine-tune a network under noise.", "--images photos --out tuned"),
-        "filter": Listing(
+        "embed": CommandHelp("Turn the pictures into feature vectors.", "my-study"),
+        "score": CommandHelp("Score the pictures with a network.", "my-study --model resnet18"),
+        "finetune": CommandHelp("Fine-tune a network under noise.", "--images photos --out tuned"),
+        "filter": CommandHelp(
             "Get expert labels from a lay crowd.", "init birds --images known --unlabelled pool"
         ),
     },
     "Analyse": {
-        "aggregate": Listing(
+        "aggregate": CommandHelp(
             "Combine votes and scores into labels.", "votes.csv --scores resnet.csv --out results"
         ),
-        "pair": Listing(
+        "pair": CommandHelp(
             "Fit the paper's model to one pair.", "my-study --members human,resnet18 --out pair"
         ),
-        "complementarity": Listing(
+        "complementarity": CommandHelp(
             "Find out if a person and a model beat two of either.", "my-study --out analysis"
         ),
-        "behaviour": Listing(
+        "behaviour": CommandHelp(
             "Compare groups, and see how people take advice.", "my-study --out behaviour"
         ),
     },
