@@ -121,7 +121,7 @@ class Refitter:
             stop = " and cannot stop the study" if self._study.settings.adaptive.target else ""
             notices.append(
                 f"The audit has {audited} of the {MIN_AUDITED} gold items that it needs, so the "
-                f"estimate is unchecked{stop}. Add a random sample to gold.csv."
+                f"estimate is unchecked{stop}. The dashboard's blind check adds them."
             )
         if (inputs.evidence.gold != NONE).all():
             notices.append("Every item has gold, so only the audit's items have a priority.")

@@ -37,6 +37,8 @@ class Outlook:
         lines = [
             f"Estimated accuracy {last.mean:.1%}, and at least {last.low:.1%} with 95% "
             f"credibility, by an audit of {counted(last.audited, 'gold item')}."
+            if last.audited
+            else f"Estimated accuracy {last.mean:.1%}, by the model's own word."
         ]
         if self.stopped:
             lines.append(

@@ -24,7 +24,7 @@ from covote.study.team import add_class, add_members, rename_class
 
 ALONE = ["me"]
 FIRST_PICTURES = 16  # enough to begin with, and read in seconds however large they are
-NICENESS = 10
+NICENESS = 5
 VOTES_ALONE = "The labels rest on votes alone, so every picture needs an answer."
 
 log = logging.getLogger(__name__)

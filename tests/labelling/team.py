@@ -24,7 +24,7 @@ def flat(folder, each, seed=0, classes=CLASSES):
 
 def tint_of(picture):
     """What a careful person would answer. Grey is of no class."""
-    means = np.asarray(Image.open(io.BytesIO(picture))).mean(axis=(0, 1))
+    means = np.asarray(Image.open(io.BytesIO(picture)).convert("RGB")).mean(axis=(0, 1))
     return list(TINTS)[means.argmax()] if np.ptp(means) > 20 else "none of these"
 
 
@@ -42,11 +42,20 @@ def answer_by_link(link, count, say=None):
             client.post("answers", json={"answers": [answer]}).raise_for_status()
 
 
+def reach_picture(page, link):
+    """A first sitting begins with the instructions."""
+    page.goto(link)
+    page.locator("#instructions:visible, #trial:visible").wait_for()
+    if page.locator("#instructions").is_visible():
+        page.click("#instructions button.primary")
+    page.locator("#classes button:enabled").first.wait_for()
+
+
 class Labelling:
     """It is entered once the pictures are taken in and embedded, and left by Ctrl-C."""
 
-    def __init__(self, arguments, program=("-m", "covote")):
-        self._command = [sys.executable, "-u", *program, "label", *map(str, arguments)]
+    def __init__(self, arguments):
+        self._command = [sys.executable, "-u", "-m", "covote", "label", *map(str, arguments)]
         self.said = ""
 
     def __enter__(self):
@@ -68,6 +77,9 @@ class Labelling:
             self.said += line
 
     def __exit__(self, *_):
+        self.stop()
+
+    def stop(self):
         self._process.send_signal(signal.SIGINT)
         try:
             self.said += self._process.communicate(timeout=60)[0]

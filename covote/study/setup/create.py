@@ -132,7 +132,7 @@ def _write_settings(folder: Path, recipe: Recipe, plan: BalancePlan, classes: li
     if recipe.team and recipe.unlabelled:
         title = f"Labelling {Path(source_path(recipe.unlabelled)).name[:MAX_TITLE_NAME]}"
         values |= {"members": literal(recipe.team), "title": literal(title)}
-        write_starters(folder, STARTERS / "team", ["instructions"], **values)
+        write_starters(folder, STARTERS / "team", (), **values)
     else:
         pay = recipe.pay or fair_pay(plan.trials, SECONDS_A_TRIAL)
         write_starters(

@@ -75,13 +75,16 @@ def add_routes(site: Site) -> None:
     def exclude(pseudonym: str) -> str:
         _is_test_run(study, pseudonym)
         set_exclusion(study, pseudonym, field("reason"))
+        if study.settings.team:
+            return "Excluded. Their answers no longer count."
         return "Excluded. Their slot is free, and their pay does not change."
 
     @site.action(f"{PERSON}/include", then=".person")
     def include(pseudonym: str) -> str:
         _is_test_run(study, pseudonym)
         set_exclusion(study, pseudonym, None)
-        return "No longer excluded. The first finisher of a slot is counted."
+        slots = " The first finisher of a slot is counted." * (not study.settings.team)
+        return f"No longer excluded.{slots}"
 
     @site.action(f"{PERSON}/erase", then=".person")
     def erase(pseudonym: str) -> str:
