@@ -116,9 +116,11 @@ class Refitter:
         return {"met_target": target} if accuracy and accuracy.meets(target) else {}
 
     def _notices(self, inputs: ModelInputs) -> list[str]:
-        notices = list(inputs.notices)
+        notices, settings = list(inputs.notices), self._study.settings
+        if settings.team and not settings.adaptive.target:
+            return notices  # its pages lead to the blind check by themselves
         if (audited := int((inputs.fold != NONE).sum())) < MIN_AUDITED:
-            stop = " and cannot stop the study" if self._study.settings.adaptive.target else ""
+            stop = " and cannot stop the study" if settings.adaptive.target else ""
             notices.append(
                 f"The audit has {audited} of the {MIN_AUDITED} gold items that it needs, so the "
                 f"estimate is unchecked{stop}. The dashboard's blind check adds them."
