@@ -63,7 +63,7 @@ def network_of(study: Path) -> str:
 
 def complete_embeddings(study: Path, model: str | None = None, device: str = "auto") -> str:
     """Embed what the study lacks. Return why that cannot be done, or else nothing."""
-    if model is None and read_items(study)["item"].isin(embedded_items(study)).all():
+    if model is None and set(read_items(study)["item"]) <= set(embedded_items(study)):
         return ""
     try:
         write_embeddings(study, model or network_of(study), device=device)
@@ -91,7 +91,7 @@ def _embed(
     from covote.ml.scoring import Reading
 
     names, paths = np.array(list(pictures), object), list(pictures.values())
-    earlier = pd.Index(names).isin(embedded_items(source) if staged else [])
+    earlier = pd.Index(names, dtype=object).isin(embedded_items(source) if staged else [])
     order = np.lexsort((np.random.default_rng(0).random(len(names)), ~earlier))
     preparation = Preparation(value_ranges={} if of_study else value_ranges(paths))
     backbone = Backbone(model, device)

@@ -49,6 +49,7 @@ def test_label_a_folder_of_pictures(follow):
     assert labels["votes"].sum() == 2 * 12
     assert set(labels["label"]) <= {"sessile oak", "ash", "birch", "hazel"}
     assert pd.read_csv("june.csv")["label"].isin(["oak", "ash", "birch"]).tolist() == [True] * 6
+    assert pd.read_csv("simulated-trees/labels.csv")["simulated"].tolist() == [1] * 30
 
 
 def test_labels_from_a_paid_crowd(follow):

@@ -79,7 +79,7 @@ def study_gold(folder: Path, classes: list[str], items: list[str]) -> dict[str, 
     if not path.exists():
         return {}
     gold = read_gold(path, classes)
-    for row, item in gold["item"][~gold["item"].isin(items)].items():
+    for row, item in gold["item"][gold["item"].isin(set(gold["item"]) - set(items))].items():
         raise InputError(
             f"{path}, row {row}: the study has no item {item!r}.{suggestion(item, items)} "
             f"{folder / ITEMS} lists them."

@@ -7,7 +7,7 @@ from flask import Response, abort, request
 from sqlalchemy import select
 
 from covote.core.errors import InputError, counted
-from covote.imaging.loading import contained, load_picture
+from covote.imaging.loading import load_picture
 from covote.monitoring.labels import VIEWS, read_labels
 from covote.operations import review as reviewing
 from covote.study.database.schema import items
@@ -15,7 +15,7 @@ from covote.webapp.dashboard.site import Site, field
 from covote.webapp.dashboard.wording import shows_test_runs
 
 PAGE_PICTURES = 48
-THUMBNAIL_SIDE = 400
+THUMBNAIL_SIDE = 512  # half a stimulus, at which a JPEG is decoded without resizing
 
 
 def add_routes(site: Site) -> None:
@@ -69,7 +69,8 @@ def add_routes(site: Site) -> None:
     def thumbnail(item_id: int) -> Response:
         with study.database.read() as connection:
             file = connection.scalar(select(items.c.file).where(items.c.id == item_id))
-        picture = load_picture(study.stimuli / (file or abort(404)), THUMBNAIL_SIDE // 2)
+        picture = load_picture(study.stimuli / (file or abort(404)), THUMBNAIL_SIDE // 3)
         small = BytesIO()
-        contained(picture, (THUMBNAIL_SIDE, THUMBNAIL_SIDE)).save(small, "JPEG", quality=85)
+        picture.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
+        picture.save(small, "JPEG", quality=85)
         return Response(small.getvalue(), mimetype="image/jpeg")
