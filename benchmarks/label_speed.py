@@ -18,6 +18,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+import psutil
 from playwright.sync_api import Page, sync_playwright
 from sqlalchemy import select
 
@@ -52,7 +53,8 @@ def start(pictures: Path, scratch: Path) -> None:
         run.start()
         try:
             reach_picture(page, run.links["me"])
-            print(f"The first picture was on the screen after {time.monotonic() - began:.1f} s.")
+            waited, used = time.monotonic() - began, sum(psutil.Process(run.pid).cpu_times()[:2])
+            print(f"The first picture came after {waited:.1f} s, and {used:.1f} s of CPU time.")
         finally:
             run.stop()
 

@@ -66,6 +66,7 @@ class Labelling:
     def start(self):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         self._process = subprocess.Popen(self._command, text=True, **pipes)
+        self.pid = self._process.pid
         self.wait_for("Ctrl-C")
         self.links = dict(re.findall(r"(?m)^  (\S+) +(http\S+#key=\S+)", self.said))
         self.dashboard = re.search(r"http\S+/dashboard/\S+", self.said)[0]
