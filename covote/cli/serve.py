@@ -25,17 +25,22 @@ def serve(
     """
     from covote.adaptive.supervisor import refitting
     from covote.study.folder import open_study
+    from covote.study.team import member_links
     from covote.webapp.server import Server
 
     with open_study(study) as opened:
         server = Server(opened, host, port)
-        _announce(study, server.url)
+        links = {}
+        if opened.settings.team:
+            links = member_links(opened, opened.settings.recruit.address or server.url)
+        _announce(study, server.url, links)
         with refitting(opened), server.with_workers(workers - 1):
             server.run()
 
 
-def _announce(study: Path, url: str) -> None:
-    typer.echo(f"Take part at {url}/")
+def _announce(study: Path, url: str, links: dict[str, str]) -> None:
+    ways_in = [f"{name} takes part at {link}" for name, link in links.items()]
+    typer.echo("\n".join(ways_in) or f"Take part at {url}/")
     typer.echo(f"Preview, storing nothing, at {url}/preview")
     typer.echo(f"Watch at {url}/dashboard/ (`covote password {quoted(study)}` sets its password).")
     typer.echo("Ctrl-C stops the server.")

@@ -22,6 +22,7 @@ from covote.operations.class_folders import copy_picture, folder_names, is_uncha
 from covote.operations.embed import complete_embeddings, network_of
 from covote.operations.inputs import Inputs, read_inputs
 from covote.operations.networks import require_torch
+from covote.operations.team import read_own_folder
 from covote.study.database.schema import NONE_OF_THESE
 from covote.study.files import manifest
 from covote.study.files.embeddings import embedded_items
@@ -54,6 +55,11 @@ def write_dataset(
     study: Study, out: Path, test_runs: bool = False, device: str = "auto"
 ) -> WrittenDataset:
     """It replaces an earlier dataset in `out`, unless somebody has changed that."""
+    missed = []
+    try:
+        read_own_folder(study)  # `covote label` may have been stopped early
+    except InputError as error:
+        missed.append(f"Some pictures were never taken in, and so have no row. {error}")
     listed = _listed_pictures(study, out)
     earlier = [
         file
@@ -62,7 +68,7 @@ def write_dataset(
         for file in files_under(out / part)
     ]
     names = [LABELS, CLASSES, *(file.relative_to(out).as_posix() for file in earlier)]
-    read = partial(read_inputs, study.folder, None, None, test_runs=test_runs, uses_embeddings=True)
+    read = partial(_read, study, test_runs, listed.index.tolist())
     with output_folder(out, names) as draft:
         inputs, lack = read(), ""
         if study.settings.team and len(embedded_items(study.folder)) < len(listed):
@@ -81,7 +87,7 @@ def write_dataset(
         lack = lack or _write_classifier(study, inputs, panel.probas_, draft / CLASSIFIER, device)
         written = {file.relative_to(draft) for file in files_under(draft)}
     _remove([file for file in earlier if file.relative_to(out) not in written])
-    findings = [*_findings(labels), *panel.warnings_]
+    findings = [*missed, *_findings(labels), *panel.warnings_]
     findings.append(check.verdict if check.accuracy or not study.settings.team else UNCHECKED)
     findings += [f"There is no classifier. {lack}"] * bool(lack)
     findings += [f"SIMULATED DATA. {sentence}" for sentence in inputs.simulated]
@@ -103,6 +109,19 @@ def _listed_pictures(study: Study, out: Path) -> pd.DataFrame:
     if any(Path(file).is_relative_to(source_path(out)) for file in {*files, *stimuli}):
         raise InputError(f"{out} holds the pictures or their study. Choose a new folder as --out.")
     return pd.DataFrame({"stimulus": stimuli, FILE: files, DIGEST: sources[DIGEST]})
+
+
+def _read(study: Study, test_runs: bool, items: list[str]) -> Inputs:
+    """Whoever labels alone may do it all in the review, and so give no vote."""
+    by_review = study.settings.team and not test_runs and task_of(study).gold(items)
+    return read_inputs(
+        study.folder,
+        None,
+        None,
+        test_runs=test_runs,
+        needs_votes=not by_review,
+        uses_embeddings=True,
+    )
 
 
 def _fitted_labels(evidence: Evidence, panel: Panel) -> pd.DataFrame:

@@ -20,7 +20,6 @@ from covote.imaging.threads import ahead
 from covote.ml import defaults
 from covote.operations.networks import folder_pictures, is_study, require_torch, source_fingerprints
 from covote.study.design import stored_items, sync_design
-from covote.study.files.manifest import study_gold
 from covote.study.files.origins import DIGEST, FILE, source_path
 from covote.study.folder import open_study
 from covote.study.tasks import task_of
@@ -42,6 +41,7 @@ class _Items:
     pictures: list[Path]
     images: list[str]
     classes: list[str]  # empty to take the network's own
+    gold: dict[str, str]  # where it was asked for
 
 
 def write_scores(
@@ -63,7 +63,7 @@ def write_scores(
         raise InputError(f"{source} is a study, and has its own classes. Leave out --classes.")
     if of_study and crop:
         raise InputError(f"{source} is a study, so the network sees what people saw. Drop --crop.")
-    items = _study_items(source) if of_study else _folder_items(source, classes)
+    items = _study_items(source, quick_head) if of_study else _folder_items(source, classes)
     if quick_head and not of_study:
         raise InputError(f"--quick-head learns from a study's gold, and {source} is not a study.")
     require_torch()
@@ -85,8 +85,7 @@ def write_scores(
     with memory_advice():
         network.place_on(chosen)
         if quick_head:
-            gold = study_gold(source, columns, items.names)
-            labels = [gold.get(item) for item in items.names]
+            labels = [items.gold.get(item) for item in items.names]
             scores = out_of_fold_scores(
                 network, items.pictures, items.images, labels, columns, reading, seed
             )
@@ -127,7 +126,7 @@ def _like(trained: Preparation, pictures: list[Path], crop: bool | None) -> Prep
     return Preparation(crop=trained.crop if crop is None else crop, value_ranges=ranges)
 
 
-def _study_items(folder: Path) -> _Items:
+def _study_items(folder: Path, with_gold: bool) -> _Items:
     with open_study(folder) as study:
         task_of(study).require_class_votes()
         sync_design(study)
@@ -135,7 +134,9 @@ def _study_items(folder: Path) -> _Items:
             items = stored_items(connection)
     pictures = [study.stimuli / file for file in items["file"]]
     classes = study.settings.design.classes
-    return _Items(items["name"].tolist(), pictures, items["image"].tolist(), classes)
+    known = task_of(study).gold(items["name"].tolist()) if with_gold else {}
+    gold = {item: label for item, label in known.items() if label in classes}
+    return _Items(items["name"].tolist(), pictures, items["image"].tolist(), classes, gold)
 
 
 def _folder_items(folder: Path, listed: list[str] | None) -> _Items:
@@ -144,4 +145,4 @@ def _folder_items(folder: Path, listed: list[str] | None) -> _Items:
         raise InputError(f"--classes {','.join(listed)} must name two or more classes, each once.")
     sources = folder_pictures(folder)
     names = [source.name for source in sources]
-    return _Items(names, [source.path for source in sources], names, classes)
+    return _Items(names, [source.path for source in sources], names, classes, {})

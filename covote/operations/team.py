@@ -12,14 +12,14 @@ from covote.core.shell import quoted
 from covote.core.spelling import class_key, folded
 from covote.operations.embed import complete_embeddings
 from covote.operations.networks import is_study
-from covote.study.database import get_fact
+from covote.study.database import get_fact, set_fact
 from covote.study.design import stored_design, sync_design
 from covote.study.files import manifest
 from covote.study.files.origins import source_path
 from covote.study.folder import Study, open_study
 from covote.study.settings.team import Team
 from covote.study.setup.adding import Added, add_pictures
-from covote.study.setup.create import PICTURE_FOLDER, Recipe, create_study
+from covote.study.setup.create import PICTURE_FOLDER, UNREAD, Recipe, create_study
 from covote.study.team import add_class, add_members, rename_class
 
 ALONE = ["me"]
@@ -74,14 +74,26 @@ def catch_up(folder: Path, model: str | None = None, device: str = "auto") -> No
         os.nice(NICENESS)
     try:
         with open_study(folder) as study:
-            if (pictures := _picture_folder(study)) and Path(pictures).is_dir():
-                added = add_pictures(study, Path(pictures))
+            if added := read_own_folder(study, again=True):
                 size = counted(len(manifest.read_items(folder)), "picture")
                 log.warning(" ".join([f"The study has {size}.", *_left_out(study, added)]))
     except (InputError, OSError) as error:
         log.error("Not every picture was taken in. %s", error)
     lack = complete_embeddings(folder, model, device)
     log.warning(f"{VOTES_ALONE} {lack}" if lack else "Every picture is embedded.")
+
+
+def read_own_folder(study: Study, again: bool = False) -> Added | None:
+    """Take in the rest of the folder that the study began with. `again` looks for new files."""
+    with study.database.read() as connection:
+        is_unread = bool(get_fact(connection, UNREAD))
+    pictures = _picture_folder(study)
+    if not (is_unread or (again and pictures and Path(pictures).is_dir())):
+        return None
+    added = add_pictures(study, Path(pictures))
+    with study.database.write() as connection:
+        set_fact(connection, UNREAD, None)
+    return added
 
 
 def add_and_label(study: Study, pictures: Path, device: str = "auto") -> list[str]:

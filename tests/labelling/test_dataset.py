@@ -14,8 +14,11 @@ from torchvision.datasets import ImageFolder
 
 from covote.operations import review
 from covote.operations.class_folders import copy_picture, folder_names
+from covote.operations.team import start_or_resume
+from covote.study.files.manifest import read_items
+from covote.study.folder import open_study
 from covote.study.team import rename_class
-from tests.labelling.team import answer_by_link, flat, tint_of
+from tests.labelling.team import CLASSES, answer_by_link, flat, tint_of
 
 
 @pytest.fixture(autouse=True)
@@ -72,6 +75,29 @@ def test_without_torch_a_picture_that_nobody_answered_has_no_label(
     said = covote("status", folder).out
     assert "10 answers on 10 of 40 pictures" in said
     assert not any(word in said for word in ("$", "place", "recruit"))
+
+
+def test_a_study_that_was_stopped_at_once_and_labelled_in_the_review_alone(covote, monkeypatch):
+    monkeypatch.setattr("covote.operations.networks.find_spec", lambda _: None)
+    folder, _ = start_or_resume(flat(Path("photos"), 10), None, CLASSES, None)
+    with open_study(folder) as study:
+        review.set_labels(study, dict.fromkeys(read_items(folder)["item"], "red"))
+    covote("dataset", folder, "--out", "out")
+    assert read("out/labels.csv")["source"].value_counts().to_dict() == {
+        "gold": 16,
+        "unlabelled": 14,
+    }
+
+
+def test_scores_of_the_classes_alone_leave_room_for_no_class(covote, folder, links):
+    items = read_items(folder)["item"]
+    scores = {name: items.str.startswith(name) * 0.7 + 0.1 for name in CLASSES}
+    table = pd.DataFrame(scores)
+    table.div(table.sum(axis=1), axis=0).set_index(items).to_csv(folder / "scores" / "net.csv")
+    for link in links.values():
+        answer_by_link(link, 40, tint_of)
+    covote("aggregate", folder, "--out", "out", "--no-report")
+    assert (read("out/labels.csv")["label"] == "none of these").sum() == 4
 
 
 @given(st.lists(st.text(min_size=1, max_size=60), unique=True, max_size=6))

@@ -51,6 +51,7 @@ STARTERS = Path(__file__).with_name("starters")
 SECONDS_A_TRIAL = 7
 MAX_TITLE_NAME = 60
 PICTURE_FOLDER = "picture folder"  # the fact that says where a team's first pictures came from
+UNREAD = "unread pictures"  # and the one that says that some of them have yet to be read
 
 log = logging.getLogger(__name__)
 
@@ -122,6 +123,8 @@ def create_study(folder: Path, recipe: Recipe) -> BalancePlan:
         facts = {"worker_key": secrets.token_hex(32)}
         if recipe.team and recipe.unlabelled:
             facts[PICTURE_FOLDER] = source_path(recipe.unlabelled)
+        if recipe.at_first:
+            facts[UNREAD] = "yes"
         start_database(draft, facts, set())
     return plan
 

@@ -11,6 +11,8 @@ from covote.webapp.dashboard.wording import shows_test_runs
 
 def add_routes(site: Site) -> None:
     study = site.study
+    if not study.settings.design.adaptive:
+        return  # only refits keep labels
 
     @site.blueprint.get("/check")
     def check() -> str:

@@ -20,6 +20,8 @@ THUMBNAIL_SIDE = 512  # half a stimulus, at which a JPEG is decoded without resi
 
 def add_routes(site: Site) -> None:
     study = site.study
+    if not study.settings.design.adaptive:
+        return  # only refits keep labels
 
     @site.blueprint.get("/review")
     def review_labels() -> str:
