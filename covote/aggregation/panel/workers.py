@@ -52,7 +52,9 @@ def judge_workers(
     usual_chance = (attention @ (chance * cast) + 1 / votes.classes) / (attention @ cast + 1)
     kappa = (usual - usual_chance) / (1 - usual_chance + 1e-9)
     bound = log_odds(chance + NEAR_CHANCE * kappa * (1 - chance))
-    mean = log_odds(accuracy) - total(crowd.by_condition[votes.condition]) / (cast + prior_votes)
+    ease = crowd.by_condition[votes.condition]
+    ease -= ease.sum() / max(len(ease), 1)
+    mean = log_odds(accuracy) - total(ease) / (cast + prior_votes)
     near_chance = ndtr((bound - mean) / np.sqrt(own_variance))
     guessing = (near_chance >= GUESSING_FROM) & (kappa > 0)
     return WorkerAccuracy(mean, np.sqrt(own_variance + level_sd**2), guessing)
