@@ -22,7 +22,7 @@ MAX_FIRST_ACCURACY = 0.9  # From agreement, which shared errors raise.
 FIRST_GUESS_VOTES = 20.0  # What the first guess at people's accuracy is worth beside gold.
 MIN_CHECKED_VOTES = 30  # Against gold or another vote, for people's accuracy to be learned.
 TEACHING_CORRELATION = 0.1  # Of the votes that teach an ensemble, which else takes them as sure.
-MAX_SPARE_ITEMS = 1000  # To teach an ensemble that only `predict` will need.
+MAX_SPARE_ITEMS = 500  # To teach an ensemble that only `predict` will need.
 
 
 class EM:
