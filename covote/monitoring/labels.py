@@ -3,13 +3,17 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
+from threading import Lock
 
 import numpy as np
 import pandas as pd
-from sqlalchemy import select
+from cachetools import LRUCache, cached
+from sqlalchemy import Connection, select
 
 from covote.aggregation.proportions import with_accuracy
 from covote.study.allocation.counting import COUNTS
+from covote.study.database import get_fact
 from covote.study.database.frames import read_frame
 from covote.study.database.schema import CANT_TELL, NONE_OF_THESE, items, participants, trials
 from covote.study.design import stored_design
@@ -113,6 +117,18 @@ class Labels:
         return found
 
 
+def _edition(study: Study, connection: Connection) -> tuple[Path, str, str]:
+    return study.folder.resolve(), get_fact(connection, "secret"), get_fact(connection, "edition")
+
+
+@cached(LRUCache(1), key=_edition, lock=Lock())
+def item_names(study: Study, connection: Connection) -> "pd.Series[str]":
+    """By id. They are kept, as reading 50,000 would take a third of a page's time."""
+    return read_frame(select(items.c.id, items.c.name).order_by(items.c.id), connection, "id")[
+        "name"
+    ]
+
+
 def read_labels(study: Study, test_runs: bool) -> Labels:
     counted = (
         select(*trials.c["item_id", "participant_id", "label"])
@@ -121,12 +137,11 @@ def read_labels(study: Study, test_runs: bool) -> Labels:
     )
     with study.database.read() as connection:
         design = stored_design(connection)
-        listed = select(items.c.id, items.c.name.label("item")).order_by(items.c.id)
-        pictures, votes = read_frame(listed, connection, "id"), read_frame(counted, connection)
+        listed, votes = item_names(study, connection), read_frame(counted, connection)
     answers = list(task_of(study, design).labels)
-    names = pictures["item"].tolist()
+    pictures, names = listed.to_frame("item"), pd.Index(listed)
     gold = pd.DataFrame.from_dict(
-        read_gold_labels(study, names), "index", columns=["label", "chosen"]
+        read_gold_labels(study, names.tolist()), "index", columns=["label", "chosen"]
     ).reindex(names)
     predicted = read_predictions(study, test_runs).reindex(names)
     # A class may have been renamed, or gold taken back, since that refit.

@@ -16,6 +16,7 @@ from sqlalchemy import select
 
 from covote.core.errors import InputError, counted
 from covote.imaging.finding import files_under
+from covote.monitoring.labels import item_names
 from covote.operations.class_folders import safe_names
 from covote.study.database import get_fact, set_fact
 from covote.study.database.schema import CANT_TELL, NONE_OF_THESE, items
@@ -155,7 +156,8 @@ def possible_labels(study: Study) -> list[str]:
 
 def _item_ids(study: Study) -> dict[str, int]:
     with study.database.read() as connection:
-        return dict(connection.execute(select(items.c.name, items.c.id)).all())
+        names = item_names(study, connection)
+    return dict(zip(names.tolist(), names.index.tolist(), strict=True))
 
 
 def _passed(study: Study) -> dict[str, str]:
