@@ -58,6 +58,5 @@ def addresses(participation):
 
 def test_the_public_surface_is_the_one_written_down(participation):
     offered = [*command_lines(), *settings(), *library(), *addresses(participation)]
-    lists = Path(__file__).parent.glob("surface*.txt")
-    promised = [line for one in lists for line in one.read_text(encoding="utf-8").splitlines()]
+    promised = Path(__file__).with_name("surface.txt").read_text(encoding="utf-8").splitlines()
     assert set(offered) == set(promised)
