@@ -156,7 +156,7 @@ def test_a_german_session_with_everything_in_it(new_page, folder, served, device
 def test_the_preview_shows_each_group(page, folder, served):
     advise(folder)
     edit(folder, "enabled = true", "enabled = false")
-    page.goto(f"{(server := served()).url}/preview")
+    page.goto(f"{(server := served()).url}/preview", wait_until="networkidle")
     assert_accessible(page)
     for group, told in (("brief", "only briefly"), ("advised", "answer again")):
         page.get_by_role("link", name=group).click()
@@ -168,5 +168,5 @@ def test_the_preview_shows_each_group(page, folder, served):
         expect(page.locator("#note p")).to_have_text(
             re.compile("The model" if told[0] == "a" else "^$")
         )
-        page.reload()
+        page.reload(wait_until="networkidle")  # leaving sooner would abort a script's import
     assert newest(server) is None
