@@ -83,6 +83,7 @@ def test_a_phone_with_large_text_can_reach_every_class(new_page, of_classes):
       const { left, top } = button.getBoundingClientRect();
       return button.contains(document.elementFromPoint(left + 20, top + 20));
     }"""
+    expect(page.locator(".shielded")).to_have_count(0)  # from a second tap, for a moment
     assert first.evaluate(uncovered)
     for button in page.locator("#classes button").all():
         button.click()
