@@ -29,8 +29,9 @@ from covote.study.database.schema import participants, trials
 from covote.study.files import manifest
 from covote.study.files.predictions import write_predictions
 from covote.study.folder import Study, open_study
+from covote.study.participants.members import member_keys
 from covote.study.setup.create import Recipe, create_study
-from covote.study.team import member_keys, take_in_items
+from covote.study.team import take_in_items
 from covote.webapp.dashboard.passwords import entry_key
 from covote.webapp.server import Server
 from tests.chromium import system_chromium

@@ -51,7 +51,7 @@ def label(
     from covote.core.processes import Child
     from covote.operations.team import catch_up, start_or_resume
     from covote.study.folder import open_study
-    from covote.study.team import member_keys
+    from covote.study.participants.members import member_keys
     from covote.webapp.dashboard.passwords import entry_key
     from covote.webapp.server import Server
 

@@ -25,7 +25,7 @@ def serve(
     """
     from covote.adaptive.supervisor import refitting
     from covote.study.folder import open_study
-    from covote.study.team import member_links
+    from covote.study.participants.members import member_links
     from covote.webapp.server import Server
 
     with open_study(study) as opened:

@@ -17,9 +17,9 @@ from covote.study.database import get_fact
 from covote.study.database.frames import read_frame
 from covote.study.database.schema import CANT_TELL, NONE_OF_THESE, items, participants, trials
 from covote.study.design import stored_design
-from covote.study.files.gold import read_gold_labels
 from covote.study.files.predictions import read_predictions
 from covote.study.folder import Study
+from covote.study.gold import read_gold_labels
 from covote.study.tasks import task_of
 
 DOUBTFUL_BELOW = 0.8

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from covote.core.errors import InputError
-from covote.study.evidence import study_scores
+from covote.study.model_scores import study_scores
 
 # Larger files are left to `aggregate`, which runs outside the server.
 MAX_SCORE_BYTES = 20_000_000

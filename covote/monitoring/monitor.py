@@ -33,10 +33,10 @@ from covote.study.design import stored_design, stored_experiment, stored_items
 from covote.study.files import manifest
 from covote.study.files.scores import score_files
 from covote.study.folder import Study
+from covote.study.gold import gold_or_fault
 from covote.study.participant import Participant
 from covote.study.participants.people import everyone, median_minutes
 from covote.study.tasks import task_of
-from covote.study.tolerant_gold import gold_or_fault
 
 
 class Monitor:

@@ -9,10 +9,10 @@ from sqlalchemy import Row, select
 from covote.study.database.schema import Stage, items, participants, trials
 from covote.study.design import stored_design
 from covote.study.folder import Study
+from covote.study.gold import gold_or_fault
 from covote.study.participant import Participant
 from covote.study.participants.people import by_pseudonym
 from covote.study.tasks import task_of
-from covote.study.tolerant_gold import gold_or_fault
 
 
 @dataclass(frozen=True)

@@ -22,8 +22,8 @@ from covote.study.database import get_fact, set_fact
 from covote.study.database.schema import CANT_TELL, NONE_OF_THESE, items
 from covote.study.design import stored_design, stored_items
 from covote.study.files.examples import EXAMPLES, MAX_EXAMPLES, example_folders
-from covote.study.files.gold import GoldLabel, changing_gold, read_gold_labels
 from covote.study.folder import Study
+from covote.study.gold import GoldLabel, changing_gold, read_gold_labels
 from covote.study.renaming import former_names
 from covote.study.tasks import task_of
 

@@ -17,7 +17,7 @@ DIGITS = 6
 
 def advice_in_scores(study: Study, items: list[str]) -> pd.DataFrame:
     """The rows of the table `advice`, for items in the order of their ids."""
-    from covote.study.evidence import study_scores  # few studies need the readers loaded
+    from covote.study.model_scores import study_scores  # few studies need the readers loaded
 
     classes, faults = study.settings.design.classes, []
     models: dict[str, Scores] = {}

@@ -7,21 +7,20 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from covote.aggregation.evidence import NONE, Evidence, Ints, Scores
-from covote.aggregation.reading import ReadingOptions, Table, gather, no_votes, read_scores
+from covote.aggregation.evidence import NONE, Evidence
+from covote.aggregation.reading import ReadingOptions, Table, gather, no_votes
 from covote.aggregation.reading.embeddings import embedding_rows, read_embeddings, with_embeddings
 from covote.aggregation.reading.exports import SIMULATED_VOTES
-from covote.core.errors import InputError, counted, some
+from covote.core.errors import InputError
 from covote.core.no_answers import TIMEOUT
-from covote.core.shell import quoted
 from covote.core.tables import read_table
 from covote.study.design import stored_design, stored_items
 from covote.study.export import collect
 from covote.study.files.embeddings import embeddings_file
 from covote.study.files.manifest import GOLD
-from covote.study.files.origins import DIGEST, read_origins
 from covote.study.files.scores import score_files
 from covote.study.folder import Study
+from covote.study.model_scores import codes_among, read_own_scores, study_scores
 from covote.study.tasks import task_of
 
 # A score file with this at the start of its name holds no real model's output.
@@ -63,7 +62,7 @@ def collected_evidence(
     shown = shown[shown["reason"].isin(["", TIMEOUT])]
     evidence = gather(
         Table(shown, "The study's votes", flags=True, where=reading.where),
-        [_own_scores(study.folder, path, reading) for path in scored],
+        [read_own_scores(study.folder, path, reading) for path in scored],
         [_gold_table(study, collected.gold), *more_gold],
         classes=[*collected.task.labels, *reading.classes],
         items=collected.items["name"].tolist(),
@@ -88,9 +87,9 @@ def simulated_scores(study: Study) -> list[str]:
 def score_table(study: Study, items: list[str], classes: list[str]) -> pd.DataFrame:
     """Return every model's probabilities for the study's items, as the analyses read them."""
     files = score_files(study.scores)
-    tables = [_own_scores(study.folder, path, ReadingOptions()) for path in files]
+    tables = [read_own_scores(study.folder, path, ReadingOptions()) for path in files]
     read = gather(no_votes(), tables, classes=classes, items=items, needs_votes=False)
-    place, parts = _places(read.items, items), []
+    place, parts = codes_among(read.items, items), []
     for scores in read.scores:
         ours = place[scores.item] != NONE
         keys = {"item": np.array(items, object)[place[scores.item[ours]]], "model": scores.model}
@@ -111,7 +110,7 @@ def prior_evidence(study: Study) -> Evidence:
     known = pd.DataFrame(task.gold(names).items(), columns=["item", "label"], dtype=str)
     gold = [_gold_table(study, known)]
     read = gather(no_votes(), gold=gold, classes=classes, items=names, needs_votes=False)
-    place = _places(names, read.items)
+    place = codes_among(names, read.items)
     scores, notes = [], []
     for path in score_files(study.scores):
         try:
@@ -125,7 +124,7 @@ def prior_evidence(study: Study) -> Evidence:
         classes=classes,
         conditions=list(conditions),
         scores=scores,
-        gold=np.append(_places(read.classes, classes), NONE)[read.gold[place]],
+        gold=np.append(codes_among(read.classes, classes), NONE)[read.gold[place]],
         chosen=None if read.chosen is None else read.chosen[place],
         condition=condition,
         image=pd.factorize(items["image"])[0],
@@ -147,39 +146,6 @@ def with_study_embeddings(
     )
 
 
-def study_scores(path: Path, items: list[str], classes: list[str]) -> list[Scores]:
-    """Read a file of a study's `scores/` as `aggregate` does, coded by these items and classes."""
-    table = _own_scores(path.parent.parent, path, ReadingOptions())
-    read = gather(no_votes(), [table], classes=classes, items=items)
-    ids, columns = _places(read.items, items), _places(classes, read.classes)
-    found = []
-    for scores in read.scores:
-        ours = np.flatnonzero(ids[scores.item] != NONE)
-        ours = ours[np.argsort(ids[scores.item[ours]])]
-        values = scores.values[np.ix_(ours, columns)] + 1e-300  # All may lie on other classes.
-        if len(ours):
-            values /= values.sum(axis=1, keepdims=True)
-            found.append(Scores(scores.model, ids[scores.item[ours]], values))
-    return found
-
-
-def _own_scores(folder: Path, path: Path, reading: ReadingOptions) -> Table:
-    """Scores that were made from a folder of pictures are matched to items by content."""
-    table = read_scores(path, reading)
-    if DIGEST not in table.cells:
-        return table
-    cells, foreign = read_origins(folder).own_scores(table.cells)
-    if not foreign:
-        return replace(table, cells=cells)
-    pictures = f"{counted(len(foreign), 'picture')} that the study lacks: {some(foreign, 3)}"
-    if cells.empty:
-        raise InputError(
-            f"{path} has only scores for {pictures}. Their content differs, whatever they are "
-            f"called. Score the study itself: `covote score {quoted(folder)}`."
-        )
-    return replace(table, cells=cells, notes=[*table.notes, f"{path}: left out {pictures}."])
-
-
 def _gold_table(study: Study, gold: pd.DataFrame) -> Table:
     """Add the marks of chosen gold, where `gold.csv` has them, to its checked labels."""
     path = study.folder / GOLD
@@ -188,9 +154,3 @@ def _gold_table(study: Study, gold: pd.DataFrame) -> Table:
         return Table(gold, "The study's gold", flags=True)
     cells = typed[["item", "chosen"]].join(gold.set_index("item"), on="item", how="inner")
     return Table(cells, str(path), flags=True)
-
-
-def _places(names: Sequence[str], among: Sequence[str]) -> Ints:
-    """Ids are compared as the aggregator spells them, with accents composed."""
-    spelled = pd.Index(among, dtype=str).str.normalize("NFC")
-    return spelled.get_indexer(pd.Index(names, dtype=str).str.normalize("NFC"))

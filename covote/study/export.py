@@ -19,12 +19,12 @@ from covote.study.design import stored_design, stored_experiment, stored_items
 from covote.study.experiment_columns import experiment_columns
 from covote.study.files.origins import Origins
 from covote.study.folder import Study
+from covote.study.gold import gold_or_fault
 from covote.study.participant import HOLDS_SLOT
 from covote.study.settings.procedure import Experiment
 from covote.study.settings.task import PARTICIPANT_COLUMNS, Design
 from covote.study.tasks import task_of
 from covote.study.tasks.interface import Task
-from covote.study.tolerant_gold import gold_or_fault
 
 VOTE_COLUMNS = [
     *("item", "worker", "label", "confidence", "image", "condition", "trial"),

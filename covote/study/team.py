@@ -1,6 +1,5 @@
-"""A team's members, and how its study grows while it runs. A server follows each change."""
+"""How a team's study grows while it runs. A server follows each change."""
 
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,46 +12,20 @@ from covote.core.errors import InputError
 from covote.core.files import read_text, whole_file
 from covote.core.spelling import class_key, folded
 from covote.core.tables import read_table, write_table
-from covote.study.database.schema import participants, trials
+from covote.study.database.schema import trials
 from covote.study.design import append_items, listed_items, revise_design, stored_design
 from covote.study.files import manifest
 from covote.study.files.examples import example_folders
 from covote.study.files.scores import score_files
 from covote.study.folder import Study
-from covote.study.participant import people_where, read_people, update_person
-from covote.study.participants.identity import Identity
-from covote.study.participants.people import add_person, by_identity, new_secrets
+from covote.study.participants.members import member_keys, team_of
 from covote.study.renaming import known_class, note_renaming
-from covote.study.settings import Settings, explain, load_settings
-from covote.study.settings.team import Team
-
-_MEMBERS = people_where(participants.c.in_team, ~participants.c.test_run)
-
-
-def member_keys(study: Study) -> dict[str, str]:
-    """The key of each member's private link. Whoever has left the list gets a key nobody knows."""
-    keys = {}
-    with study.database.write() as connection:
-        for name in _team_of(study).members:
-            identity = Identity.of(study, name)
-            person = by_identity(connection, identity) or add_person(
-                connection, identity, arrived_at=time.time(), in_team=True
-            )
-            if not person.erased_at:
-                keys[name] = person.token
-        for person in read_people(connection, _MEMBERS):
-            if person.token not in keys.values():
-                update_person(connection, person, token=new_secrets()["token"])
-    return keys
-
-
-def member_links(study: Study, address: str) -> dict[str, str]:
-    return {name: f"{address.rstrip('/')}/#key={key}" for name, key in member_keys(study).items()}
+from covote.study.settings import Settings, explain
 
 
 def add_members(study: Study, names: Sequence[str]) -> None:
     """Those who are members already are passed over."""
-    known = set(map(folded, _team_of(study).members))
+    known = set(map(folded, team_of(study).members))
     with _editing(study) as document:
         document["team"]["members"].extend(name for name in names if folded(name) not in known)
     member_keys(study)
@@ -60,14 +33,14 @@ def add_members(study: Study, names: Sequence[str]) -> None:
 
 def take_in_items(study: Study) -> int:
     """Store the rows that `items.csv` has gained, and return their number."""
-    _team_of(study)
+    team_of(study)
     listed = listed_items(study)
     with study.database.write() as connection:
         return append_items(connection, listed)
 
 
 def add_class(study: Study, name: str) -> None:
-    _team_of(study)
+    team_of(study)
     with study.database.write() as connection:
         with _editing(study) as document:
             document["design"]["classes"].append(name.strip())
@@ -78,7 +51,7 @@ def add_class(study: Study, name: str) -> None:
 
 def rename_class(study: Study, old: str, new: str) -> None:
     """In the settings, the votes and every file. If it is cut short, a second call completes it."""
-    _team_of(study)
+    team_of(study)
     with study.database.exclusive_lock("gold"), study.database.write() as connection:
         design = stored_design(connection)
         old, new = known_class(old, design.classes), new.strip()
@@ -93,16 +66,6 @@ def rename_class(study: Study, old: str, new: str) -> None:
         note_renaming(connection, old, new)
         classes = [new if name == old else name for name in design.classes]
         revise_design(connection, design.model_copy(update={"classes": classes}))
-
-
-def _team_of(study: Study) -> Team:
-    """As the file has it now, since another command may have changed it."""
-    if team := load_settings(study.folder / "study.toml").team:
-        return team
-    raise InputError(
-        f"{study.folder} has no [team], and so its design is fixed. `covote copy` makes a study "
-        "that you can change."
-    )
 
 
 @contextmanager

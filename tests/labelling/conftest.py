@@ -3,8 +3,8 @@ import shutil
 import pytest
 
 from covote.operations.embed import write_embeddings
+from covote.study.participants.members import member_links
 from covote.study.setup.create import Recipe, create_study
-from covote.study.team import member_links
 from tests.labelling.team import CLASSES, flat
 from tests.studies import set_options
 

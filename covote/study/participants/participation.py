@@ -25,6 +25,7 @@ from covote.study.participants.check import ComprehensionCheck
 from covote.study.participants.entrance import ask_service, recognise, register
 from covote.study.participants.entry_exit import Leaver
 from covote.study.participants.identity import Credentials, Identity
+from covote.study.participants.members import member_keys
 from covote.study.participants.people import by_identity, by_token
 from covote.study.participants.practice_pictures import PracticePictures
 from covote.study.participants.progress import Progress, for_the_page
@@ -40,7 +41,6 @@ from covote.study.refusals import (
 )
 from covote.study.settings.procedure import NO_GROUP, Experiment, Procedure
 from covote.study.tasks import task_of
-from covote.study.team import member_keys
 
 __all__ = ["Answer", "Participation"]
 

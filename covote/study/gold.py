@@ -1,4 +1,4 @@
-"""`gold.csv` as the dashboard reads and changes it, so that nobody has to edit it."""
+"""Reads a study's gold, and changes `gold.csv` so that nobody has to edit it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,16 +7,32 @@ from typing import NamedTuple
 import pandas as pd
 
 from covote.aggregation.reading import Table
+from covote.core.errors import InputError
 from covote.core.tables import read_table, write_table
+from covote.study.database import StorageError
 from covote.study.design import stored_design
 from covote.study.files.manifest import GOLD
 from covote.study.folder import Study
 from covote.study.tasks import task_of
+from covote.study.tasks.interface import Task
 
 
 class GoldLabel(NamedTuple):
     label: str
     chosen: bool  # if not, its item is one of a random sample
+
+
+def gold_or_fault(task: Task, items: list[str]) -> tuple[dict[str, str], str]:
+    """For work that must go on while `gold.csv` has a typo: watching a study, and exporting it.
+
+    Return the gold and "", or no gold at all and the reason, which the caller must show.
+    """
+    try:
+        return task.gold(items), ""
+    except StorageError:
+        raise
+    except InputError as error:
+        return {}, str(error)
 
 
 def read_gold_labels(study: Study, items: list[str]) -> dict[str, GoldLabel]:
