@@ -1,9 +1,11 @@
 import os
 import shutil
 import signal
+import ssl
 import sys
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cache
 
 import pytest
 from hypothesis import settings
@@ -23,6 +25,11 @@ settings.load_profile("quick")
 expect.set_options(timeout=30_000)
 # A shell starts a background job with Ctrl-C ignored, which our commands would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# Without bytecode, each process that a test starts would compile Covote anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
+# Each HTTP client would spend 50 ms loading certificates that no server here needs.
+ssl.create_default_context = cache(ssl.create_default_context)
 
 
 @dataclass

@@ -1,18 +1,15 @@
-import ssl
 import time
 from contextlib import ExitStack
-from functools import cache
 
 import pytest
+from cachetools import cached
 
 from covote.recruiting import failures
 from covote.study.database import sqlite
+from covote.study.files import manifest
 from covote.study.folder import open_study
 from tests.recruiting.market import STAND_INS, Market, prepare
 from tests.studies import set_options
-
-# Each HTTP client would spend 50 ms loading certificates that no stand-in needs.
-_shared_context = cache(ssl.create_default_context)
 
 
 @pytest.fixture(autouse=True)
@@ -22,7 +19,6 @@ def _no_real_service(monkeypatch):
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     monkeypatch.delenv("PROLIFIC_TOKEN", raising=False)
     monkeypatch.setattr(failures, "FIRST_PAUSE_SECONDS", 0)
-    monkeypatch.setattr(ssl, "create_default_context", _shared_context)
 
 
 @pytest.fixture
@@ -56,6 +52,9 @@ def afresh(folder, monkeypatch):
     monkeypatch.setattr(
         sqlite, "_configure", lambda _, file, __: file.execute("PRAGMA synchronous = 0")
     )
+    # Nor need the same gold be parsed at each look at the books.
+    by_content = cached({}, key=lambda path, _: path.read_bytes())
+    monkeypatch.setattr(manifest, "read_gold", by_content(manifest.read_gold))
 
     def studies(times, service):
         fresh = {name: (folder / name).read_bytes() for name in ("study.db", "study.toml")}

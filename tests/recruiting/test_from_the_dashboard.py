@@ -1,18 +1,31 @@
 """In Chromium, a researcher runs a study at each stand-in with the dashboard alone."""
 
-import socket
+import multiprocessing
 import time
+from types import SimpleNamespace
 
 import pytest
 from playwright.sync_api import expect
 
 from covote.payment.statement import totals
 from tests.browsing import at_trial, complete, newest, press, rate, reach_trials, take_check
+from tests.postgres import free_port
 from tests.recruiting.market import SERVICES
 from tests.studies import set_options
 from tests.webapp import test_dashboard as dashboard
 
 PATIENCE = 180_000  # each step starts a process
+
+
+@pytest.fixture(autouse=True)
+def _imports_once(monkeypatch):
+    """Each step's process is forked from a clean one that has done the imports for it."""
+    if "forkserver" in multiprocessing.get_all_start_methods():
+        context = multiprocessing.get_context("forkserver")
+        recruiters = [f"covote.{name}.recruiter" for name in SERVICES]
+        context.set_forkserver_preload(["pytest", "covote.webapp.dashboard", *recruiters])
+        forking = SimpleNamespace(get_context=lambda _: context)
+        monkeypatch.setattr("covote.core.processes.multiprocessing", forking)
 
 
 class Researcher:
@@ -66,8 +79,7 @@ def take_part(page, service, server, ending):
 @pytest.mark.parametrize("name", SERVICES)
 def test_from_launch_to_close(name, folder, stand_in, served, new_page):
     service = stand_in(name, clock=time.time, finished=2, failed_check=0.5, budget=20)
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     set_options(folder, "recruit", public_url=f"http://localhost:{port}")
     server, me = served(port=port), Researcher(page := new_page())
     dashboard.log_in(page, server)
