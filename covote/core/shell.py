@@ -1,4 +1,4 @@
-"""Paths inside the commands that messages suggest."""
+"""Paths and other words inside the commands that messages suggest."""
 
 import shlex
 import sys

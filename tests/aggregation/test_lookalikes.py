@@ -9,6 +9,8 @@ import pandas as pd
 import pytest
 from scipy.special import expit, softmax
 
+from covote.aggregation.reading import Table
+from covote.aggregation.reading.embeddings import embedding_rows
 from covote.core.errors import InputError
 from tests.aggregation.tables import CLEAN, read, saved, triples
 
@@ -70,6 +72,8 @@ def test_a_worker_who_equals_the_gold_is_noticed():
         ["A1B2C3", "A9X8Y7", "B7Q2"],
         ["w1", "w2", "w10"],
         ["type_ann", "type_bo", "type_cy"],
+        ["AB", "SD", "MS", "RT"],
+        ["Mr Chen", "Ms Lee", "Ms. Young"],
     ],
 )
 def test_ordinary_workers_need_no_flag(workers):
@@ -86,8 +90,8 @@ LOGITS = RNG.normal(0, 1.5, (60, 3)) + 4 * np.eye(3)[np.arange(60) % 3] - 2
 
 @pytest.mark.parametrize(
     "values",
-    [0.25 + LOGITS / 100, 0.5 + LOGITS / 20, (LOGITS + 8).round()],
-    ids=["cosines", "small", "whole"],
+    [0.25 + LOGITS / 100, 0.5 + LOGITS / 20, (LOGITS + 8).round(), (4 * LOGITS + 28).round()],
+    ids=["cosines", "small", "whole", "quantised"],
 )
 def test_logits_that_could_be_weights_are_asked_about(values):
     with pytest.raises(InputError, match=r"--logits .* --rescale"):
@@ -125,3 +129,55 @@ def test_with_one_vote_an_item_label_may_be_the_truth():
 def test_a_workbook_of_the_old_format():
     """It has a title, an empty row and the votes, and was written by xlwt."""
     assert sorted(triples(read(Path(__file__).parent / "votes.xls"))) == CLEAN
+
+
+def long():
+    return wide("ann", "bo", "cy").melt("item", var_name="worker", value_name="label")
+
+
+def test_a_truth_beside_the_votes_is_gold_only_when_asked():
+    votes = saved("v.csv", long().assign(truth=np.tile(TRUTH, 3)))
+    unasked = read(votes)
+    assert (unasked.gold == -1).all()
+    assert "truth is not used as gold. Add --gold v.csv" in " ".join(unasked.notes)
+    asked = read(votes, gold=votes)
+    assert (asked.gold >= 0).all()
+    assert "not used" not in " ".join(asked.notes)
+
+
+def test_the_votes_are_never_their_own_gold():
+    votes = long().head(60).assign(category=TRUTH)
+    with pytest.raises(InputError, match=r"'label' holds the votes.*--gold-column"):
+        read(saved("v.csv", votes), gold=Path("v.csv"))
+    assert (read(Path("v.csv"), gold=Path("v.csv"), truth="category").gold >= 0).all()
+
+
+@pytest.mark.parametrize("ticked", ["ash, Elm", "ash;elm", "ash|elm|oak"])
+def test_several_ticked_boxes_are_no_class(ticked):
+    votes = long()
+    votes.loc[7, "label"] = ticked
+    with pytest.raises(InputError, match=r"row 9: .* several classes.*--abstain"):
+        read(votes)
+    assert read(votes, abstentions=[ticked]).classes == list(TREES)
+    assert ticked in read(votes, classes=[ticked]).classes
+    assert "oak, red" in read(votes.replace(ticked, "oak, red")).classes
+
+
+@pytest.mark.parametrize("role", ["item", "worker"])
+def test_ids_that_a_spreadsheet_rounded_are_refused(role):
+    with pytest.raises(InputError, match=f"the {role} is '1.23457E.17', a long id"):
+        read(long().replace({role: {"pic3": "1.23457E+17", "bo": "1.23457E+17"}}))
+
+
+def test_missing_ids_are_not_one_worker():
+    assert read(long().replace("bo", "NA")).workers == ["NA", "ann", "cy"]
+    with pytest.raises(InputError, match="the worker is 'NA', which seems to stand for several"):
+        read(long().replace(["bo", "cy"], "NA"))
+
+
+@pytest.mark.parametrize("features", [["e0", "e1", "e2"], ["length", "width", "height"]])
+def test_a_label_among_embeddings_is_no_feature(features):
+    table = pd.DataFrame(LOGITS, columns=features).assign(item=ITEMS, true_label=np.arange(60) % 3)
+    if "e0" in features:
+        table["y"] = table["true_label"]
+    assert embedding_rows(Table(table, "embeddings")).columns == features

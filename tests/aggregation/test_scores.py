@@ -29,7 +29,7 @@ SAME = {
     "an unknown extra": scores(blur=np.linspace(0.1, 0.9, 8), flagged=[0] * 7 + [1]),
     "per cent signs": scores([[f"{p:.0%}" for p in row] for row in P]),
     "percentages": scores(100 * P, ["elm (%)", "oak (%)"]),
-    "counts": scores((P * 20 * np.arange(1, 9)[:, None]).round()),
+    "counts": scores((P * 20).round()),
     "Covote's own labels": scores(P, ["p_elm", "p_oak"], label="elm", probability=ELM, votes=3),
     "other prefixes": scores(P, ["P(elm)", "P(oak)"]),
     "suffixes": scores(P, ["elm_prob", "oak_prob"]),

@@ -9,8 +9,9 @@ import numpy as np
 
 from covote.aggregation.evidence import NONE, Evidence
 from covote.aggregation.reading.headers import PERSON, words
-from covote.aggregation.reading.table import Table, quoted
+from covote.aggregation.reading.table import Table
 from covote.core.errors import InputError, counted, some
+from covote.core.shell import quoted
 
 EVERY_COLUMN = "*"  # As the label's column: all that look like votes are so.
 MAX_CHANCE = 0.01  # That a worker as good as the next best makes no slip at all.

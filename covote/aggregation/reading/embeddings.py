@@ -1,5 +1,6 @@
 """A table of embeddings: an item column, and a number for each feature."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,7 +16,7 @@ from covote.aggregation.evidence import NONE, Embeddings, Evidence, Floats
 from covote.aggregation.limits import check_limit
 from covote.aggregation.reading.columns import item_column
 from covote.aggregation.reading.files import read_scores
-from covote.aggregation.reading.headers import is_unnamed
+from covote.aggregation.reading.headers import is_unnamed, rank
 from covote.aggregation.reading.names import Names, positions, repeated
 from covote.aggregation.reading.options import ReadingOptions
 from covote.aggregation.reading.score_values import read_numbers
@@ -23,8 +24,8 @@ from covote.aggregation.reading.table import Table
 from covote.core.errors import InputError, counted, some
 from covote.core.tables import column_key
 
-# Numbers under these headers describe an item. As features, the labels among them would leak.
-NO_FEATURES = {"label", "class", "target", "truth", "gold", "id", "index", "condition", "simulated"}
+# Numbers under these headers describe an item. As a feature, a label would leak.
+NO_FEATURES = {"target", "id", "index", "condition", "simulated"}
 MAX_VALUE = 1e15  # Its square still fits single precision.
 
 
@@ -84,7 +85,7 @@ def embedding_rows(table: Table, votes: Table | None = None) -> EmbeddingRows:
             "Keep one row for each item."
         )
     others = [name for name in cells.columns if name != column]
-    columns = [name for name in others if _is_feature(name, cells[name])]
+    columns = _without_codes(cells, [name for name in others if _is_feature(name, cells[name])])
     if not columns:
         raise InputError(
             f"{table.source} has no column of numbers; its columns are {some(cells.columns, 8)}. "
@@ -132,8 +133,18 @@ def _ids(votes: Table | None) -> set[str]:
     return {*Names.of(votes.cells[groups[0][0]]).distinct} if votes and groups else set()
 
 
+def _without_codes(cells: pd.DataFrame, columns: list[str]) -> list[str]:
+    """Beside a network's numbered features, whole numbers under another name are labels or ids."""
+    others = [name for name in columns if not re.search(r"\d", str(name))]
+    if 2 * len(others) >= len(columns):
+        return columns
+    codes = {name for name in others if not (read_numbers(cells[name]) % 1 > 0).any()}
+    return [name for name in columns if name not in codes]
+
+
 def _is_feature(name: object, cells: pd.Series) -> bool:
     """A column that is mostly numbers is a feature, so that a faulty cell is refused."""
-    if is_unnamed(name) or column_key(str(name)) in NO_FEATURES:
+    holds_labels = any(rank(str(name), role) is not None for role in ("truth", "prediction"))
+    if is_unnamed(name) or holds_labels or column_key(str(name)) in NO_FEATURES:
         return False
     return is_numeric_dtype(cells) or bool(np.isfinite(read_numbers(cells.head(50))).mean() > 0.5)

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Container, Set
-from math import exp, log
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import bdtrc
 
 from covote.aggregation.evidence import NONE, Ints
 from covote.aggregation.reading.agreement import Agreement, combined, determines
@@ -13,8 +13,9 @@ from covote.aggregation.reading.filters import tested_columns
 from covote.aggregation.reading.headers import words
 from covote.aggregation.reading.names import Names
 from covote.aggregation.reading.no_answers import MISSING
-from covote.aggregation.reading.table import Table, quoted
+from covote.aggregation.reading.table import Table
 from covote.core.errors import InputError, counted, some
+from covote.core.shell import quoted
 from covote.core.spelling import class_key
 
 MIN_EVENTS = 2
@@ -72,11 +73,8 @@ def refuse_events(
     suspect = unknown & (laters == 0) & (firsts >= MIN_FOLLOWED * sizes)
     # Events may each have a text of their own, so the suspects are also tried together.
     together = 2 * firsts[suspect].sum() > followed.sum()
-    share = followed.mean()
-    by_chance = [
-        len(sizes) * _tail(first, size, share) for first, size in zip(firsts, sizes, strict=True)
-    ]
-    events = suspect & (firsts >= MIN_EVENTS) & (np.array(by_chance) < MAX_CHANCE)
+    by_chance = len(sizes) * bdtrc(firsts - 1, sizes, followed.mean())  # The binomial's tail.
+    events = suspect & (firsts >= MIN_EVENTS) & (by_chance < MAX_CHANCE)
     if together and not events.any() and firsts[suspect].sum() >= 5 * MIN_EVENTS:
         events = suspect
     if not events.any():
@@ -111,15 +109,6 @@ def refuse_mixed_questions(table: Table, item: Names, worker: Names, label: Name
                 f"({some(kinds.distinct, 3)}), and differently, as if to other questions. Take "
                 + (f"one at a time, as with --where {test}." if table.flags else "one at a time.")
             )
-
-
-def _tail(hits: int, tries: int, chance: float) -> float:
-    """Chernoff's bound on so many hits or more."""
-    rate = hits / tries
-    if rate <= chance:
-        return 1
-    misses = (tries - hits) * log((1 - rate) / (1 - chance)) if hits < tries else 0
-    return exp(-hits * log(rate / chance) - misses)
 
 
 def _filter_for(table: Table, events: NDArray[np.bool_], answers: NDArray[np.bool_]) -> str:

@@ -24,11 +24,14 @@ from covote.core.tables import find_column
 _UNITS = {"ms": 0.001, "msec": 0.001, "milliseconds": 0.001, "s": 1, "sec": 1, "seconds": 1}
 
 
-def own_gold(voted: VoteRows) -> list[Table]:
+def truth_column(voted: VoteRows) -> str | None:
     """Return the truth that stands beside the votes under a name that can mean nothing else."""
-    table = voted.table
-    plain = (name for name in table.cells.columns if rank(str(name), "truth") in (0, 0.5))
-    column = next((name for name in plain if name != voted.columns["label"]), None)
+    plain = (name for name in voted.table.cells.columns if rank(str(name), "truth") in (0, 0.5))
+    return next((name for name in plain if name != voted.columns["label"]), None)
+
+
+def own_gold(voted: VoteRows) -> list[Table]:
+    table, column = voted.table, truth_column(voted)
     if column is None:
         return []
     item = voted.columns["item"]

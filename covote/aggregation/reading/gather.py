@@ -10,7 +10,7 @@ from covote.aggregation.evidence import NONE, Evidence, Floats, Ints, Scores, Vo
 from covote.aggregation.limits import check_limit
 from covote.aggregation.reading.answer_keys import refuse_flawless_worker
 from covote.aggregation.reading.classes import Vocabulary
-from covote.aggregation.reading.experiments import own_gold, with_trials
+from covote.aggregation.reading.experiments import own_gold, truth_column, with_trials
 from covote.aggregation.reading.exports import exported_classes, is_export
 from covote.aggregation.reading.gold import GoldRows, classes_of_gold_alone, gold_labels, gold_rows
 from covote.aggregation.reading.layouts import plain_gold, plain_scores, plain_votes
@@ -23,6 +23,7 @@ from covote.aggregation.reading.table import Table
 from covote.aggregation.reading.votes import VoteRows, vote_rows
 from covote.core.errors import InputError, counted, some
 from covote.core.no_answers import ABSTENTIONS
+from covote.core.shell import quoted
 from covote.core.spelling import class_key
 
 MIN_VOTES_TO_SHOW_A_CLASS = 20  # With so many votes a class, one that nobody chose is suspect.
@@ -66,7 +67,8 @@ def gather(
         no_answers |= {class_key(word) for word in ABSTENTIONS if word not in vouched}
         vouched.add(exported_classes(votes))
     voted = vote_rows(plain_votes(votes), no_answers, vouched, every_trial)
-    gold = gold or (own_gold(voted) if every_trial else [])
+    if every_trial:
+        gold = gold or own_gold(voted)
     if needs_votes and not len(voted.confidence) and not scores:
         raise InputError(" ".join([f"{votes.source} holds no votes.", *voted.table.notes[1:]]))
     items = [*items, *voted.table.unvoted]
@@ -77,12 +79,14 @@ def gather(
     known.add(_commonest_first(voted.label))
     offered.add(voted.label.distinct)
     graded = [gold_rows(table, no_answers, asked, offered) for table in gold]
+    _refuse_votes_as_gold(voted, graded)
     known.add(union([rows.label for rows in graded]))
     check_limit("classes", len(known), "Is the label column the right one?")
     scale = "logits" if logits else scale
     scored = [score_rows(table, known, asked, no_answers, scale) for table in scores]
     parts: list[Rows] = [voted, *scored, *graded]
     notes = [note for rows in parts for note in rows.table.notes]
+    notes += [] if gold else _unused_truth(voted)
     for rows in scored:
         notes += _absent_classes(rows, offered, known, logits)
     for rows in scored:
@@ -110,6 +114,33 @@ def _listed(names: Sequence[str]) -> list[str]:
 
 def _commonest_first(labels: Names) -> list[str]:
     return [label for _, label in sorted(zip(-labels.sizes(), labels.distinct, strict=True))]
+
+
+def _refuse_votes_as_gold(voted: VoteRows, graded: list[GoldRows]) -> None:
+    """One file may hold both, but not in one column, or every worker would seem flawless."""
+    for answers in graded:
+        table, column = answers.table, answers.column
+        is_same = (table.source, column) == (voted.table.source, voted.columns["label"])
+        if is_same and not voted.table.is_recast:
+            raise InputError(
+                f"{table.source}: the column {column!r} holds the votes, so it cannot be the gold "
+                f"as well. {table.remedy('truth')}"
+            )
+
+
+def _unused_truth(voted: VoteRows) -> list[str]:
+    """Gold fixes labels, so it is never taken unasked: the user may mean to check against it."""
+    table, column = voted.table, truth_column(voted)
+    if column is None or not Names.of(table.cells[column]).distinct:
+        return []
+    if not table.flags:
+        remedy = "Give it as gold to use it."
+    elif is_export(table):
+        remedy = "For the study's own result, add the export's gold.csv with --gold, and any of "
+        remedy += "the study's scores and embeddings."
+    else:
+        remedy = f"Add --gold {quoted(table.source)} to use it."
+    return [f"{table.source}: the column {column} is not used as gold. {remedy}"]
 
 
 def _absent_classes(

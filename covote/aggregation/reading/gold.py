@@ -29,6 +29,7 @@ class GoldRows:
     item: Names
     label: Names
     chosen: NDArray[np.bool_]
+    column: str  # Of the labels.
 
 
 def gold_labels(table: Table) -> list[str]:
@@ -77,7 +78,7 @@ def gold_rows(
     table.refuse_blanks(item, "item")
     marks = table.find("chosen")
     chosen = table.yes_or_no(marks, blank=False) if marks else np.zeros(len(table.cells), bool)
-    return GoldRows(table, item, label.only(~unknown), chosen)
+    return GoldRows(table, item, label.only(~unknown), chosen, truth)
 
 
 def classes_of_gold_alone(gold: GoldRows, offered: Vocabulary, is_complete: bool) -> list[str]:

@@ -33,8 +33,9 @@ from covote.aggregation.reading.headers import (
 from covote.aggregation.reading.names import Names, positions, union
 from covote.aggregation.reading.options import Layout
 from covote.aggregation.reading.packed import is_packed
-from covote.aggregation.reading.table import Table, quoted
+from covote.aggregation.reading.table import Table
 from covote.core.errors import InputError, counted, some
+from covote.core.shell import quoted
 from covote.core.spelling import class_key
 
 MIN_SHARED = 0.5  # Of a column's cells, at least this share hold labels that others have too.
@@ -103,11 +104,12 @@ def _answer_columns(table: Table) -> Columns:
         return {name: Names.of(table.cells[name]) for name in chosen}
     taken = {table.find(role) for role in table.named}
     shown = [name for name in table.cells.columns if PICTURE.search(str(name))]
-    names = [
-        name
-        for name in (shown if len(shown) > 1 else table.cells.columns)
-        if name not in taken and not _is_reserved(name)
-    ]
+    headers = [n for n in (shown if len(shown) > 1 else table.cells.columns) if n not in taken]
+    plain = {name for name in headers if not _is_reserved(name)}
+    # SD, MS and RT are people where others go by their initials, and so is Ms Lee anywhere.
+    by_initials = any(re.fullmatch("[A-Z]{2,3}", str(name)) for name in plain)
+    people = re.compile(r"Ms\.? [A-Z]\w*" + "|SD|MS|RT" * by_initials)
+    names = [name for name in headers if name in plain or people.fullmatch(str(name))]
     columns = {name: Names.of(table.cells[name]) for name in names}
     first = table.cells.columns[0]
     has_ids = table.candidates("item") or table.candidates("worker") or first in shown

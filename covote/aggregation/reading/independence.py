@@ -5,9 +5,10 @@ import numpy as np
 from covote.aggregation.evidence import NONE
 from covote.aggregation.reading.names import Names
 from covote.aggregation.reading.no_answers import without_missing
-from covote.aggregation.reading.table import Table, quoted
+from covote.aggregation.reading.table import Table
 from covote.aggregation.trials import BEFORE
 from covote.core.errors import InputError
+from covote.core.shell import quoted
 from covote.core.spelling import class_key
 from covote.core.tables import column_key, find_column
 

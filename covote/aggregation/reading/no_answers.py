@@ -31,6 +31,20 @@ def refuse_doubtful_labels(
     doubtful = doubtful or [n for n in _fillers(table, item, worker, label) if n not in classes]
     if doubtful:
         raise class_or_no_answer(table, label, doubtful)
+    if several := [name for name in _lists_of_labels(label.distinct) if name not in classes]:
+        raise InputError(
+            f"{table.row(label.first_row(several[0]))}: {some(map(repr, several), 3)} seems to "
+            f"name several classes, and a vote names one. Add {table.as_abstention(*several[:10])} "
+            f"to leave such answers out, or {table.as_class(*several[:10])} if it is one class."
+        )
+
+
+def _lists_of_labels(labels: Sequence[str]) -> list[str]:
+    """Where a form lets people tick several boxes, it exports them as `cat, dog` or `cat|dog`."""
+    keys = {label: class_key(label) for label in labels}
+    known = set(keys.values())
+    parts = {label: set(re.split(r" ?[,;|] ?", key)) for label, key in keys.items()}
+    return [label for label, own in parts.items() if len(own) > 1 and own <= known]
 
 
 def class_or_no_answer(table: Table, label: Names, doubtful: Sequence[str]) -> InputError:

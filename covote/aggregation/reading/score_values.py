@@ -82,7 +82,7 @@ def scaled(rows: ScoreRows, scale: Scale) -> ScoreRows:
         raise InputError(f"{table.row(empty[0])}: every score is 0. Remove the row.")
     are_even = len(sums) > 1 and np.allclose(sums, np.median(sums), rtol=SUM_TOLERANCE, atol=0)
     are_percent = np.allclose(sums, 100, rtol=SUM_TOLERANCE)
-    are_counts = all((column % 1 == 0).all() for column in values)
+    are_counts = _are_counts(values, sums)
     if scale == "weights" or are_percent:
         return rows
     if (most <= 1 or are_counts) and not are_even and _are_flat(values, sums):
@@ -103,6 +103,14 @@ def scaled(rows: ScoreRows, scale: Scale) -> ScoreRows:
         f"{table.row(row)}: the scores sum to {sums[row]:.3g}, so they are not probabilities. "
         f"Add {softmax} if they are logits, or {rescale} to divide each row by its sum."
     )
+
+
+def _are_counts(values: list[Floats], sums: Floats) -> bool:
+    """Quantised logits are whole numbers too, but their sums differ, and hardly any is 0."""
+    if any((column % 1 != 0).any() for column in values):
+        return False
+    has_zeros = np.median(np.minimum.reduce(values)) == 0
+    return bool(has_zeros or (len(sums) > 1 and (sums == sums[0]).all()))
 
 
 def _are_flat(values: list[Floats], sums: Floats) -> bool:

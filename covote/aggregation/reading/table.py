@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -14,8 +13,8 @@ from covote.aggregation.evidence import NONE, Ints
 from covote.aggregation.reading.headers import rank
 from covote.aggregation.reading.names import Names
 from covote.aggregation.reading.options import Layout
-from covote.core import shell
 from covote.core.errors import InputError, counted, some
+from covote.core.shell import quoted
 from covote.core.spelling import class_key
 from covote.core.tables import column_key, find_column
 from covote.core.tables.formats import SEPARATORS, unpacked_name
@@ -25,6 +24,8 @@ FLAGS = {
     for role in ("item", "worker", "label", "confidence", "condition", "truth", "group", "time")
 }
 ERROR_CELLS = {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"}
+# A spreadsheet saves a number of twelve digits or more like this, and the other digits are lost.
+_ROUNDED_ID = re.compile(r"\d(?:[.,]\d{1,5})?E\+\d\d")
 YES_OR_NO = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 
 
@@ -116,7 +117,15 @@ class Table:
 
     def checked(self, names: Names, role: str) -> Names:
         """Neither a failed formula nor rows inside a stray quotation may become a class or id."""
-        if "\n" in "".join(names.distinct):
+        text = "".join(names.distinct)
+        if role in ("item", "worker") and "E+" in text:
+            for name in filter(_ROUNDED_ID.fullmatch, names.distinct):
+                raise InputError(
+                    f"{self.row(names.first_row(name))}: the {role} is {name!r}, a long id that a "
+                    f"spreadsheet has rounded, so different {role}s may share it. Give the file "
+                    "as it was exported, or import that column into the spreadsheet as text."
+                )
+        if "\n" in text:
             for name in names.distinct:
                 if "\n" in name and any(separator in name for separator in SEPARATORS):
                     raise InputError(
@@ -198,10 +207,6 @@ class Table:
         if self.flags:
             return " ".join(f"{flag} {quoted(label)}" for label in labels)
         return f"{keyword}={list(labels)}"
-
-
-def quoted(word: str) -> str:
-    return shell.quoted(cast(Path, word))
 
 
 def wildcards(pattern: str) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from covote.aggregation.evidence import NONE, Floats
+from covote.aggregation.evidence import NONE, Floats, Ints
 from covote.aggregation.limits import check_limit
 from covote.aggregation.reading.columns import MAX_REPEATS, vote_columns
 from covote.aggregation.reading.confidence import read_confidence
@@ -20,7 +20,7 @@ from covote.aggregation.reading.events import (
 from covote.aggregation.reading.exports import missed_deadlines
 from covote.aggregation.reading.independence import poolable_votes
 from covote.aggregation.reading.names import Names, repeated
-from covote.aggregation.reading.no_answers import refuse_doubtful_labels
+from covote.aggregation.reading.no_answers import MISSING, refuse_doubtful_labels
 from covote.aggregation.reading.packed import read_answers
 from covote.aggregation.reading.table import Table
 from covote.core.errors import InputError
@@ -134,9 +134,22 @@ def _without_repeats(votes: VoteRows, classes: Container[str]) -> VoteRows:
     trial = votes.item.codes * len(votes.worker.distinct) + votes.worker.codes
     if not len(repeats := repeated(trial)):
         return votes
+    _refuse_missing_ids(votes, repeats)
     refuse_events(votes.table, trial, votes.label, repeats, classes)
     if len(repeats) > MAX_REPEATS * len(trial):
         refuse_mixed_questions(votes.table, votes.item, votes.worker, votes.label)
     again = np.zeros(len(trial), bool)
     again[repeats] = True
     return votes.without(again, "vote", "by a worker who had already answered that item")
+
+
+def _refuse_missing_ids(votes: VoteRows, repeats: Ints) -> None:
+    """`NA` may be someone's initials. If it answers an item twice, it stands for several people."""
+    for role, names in (("worker", votes.worker), ("item", votes.item)):
+        for code in pd.unique(names.codes[repeats]):
+            if class_key(name := names.distinct[code]) in (*MISSING, "anonymous"):
+                raise InputError(
+                    f"{votes.table.row(names.first_row(name))}: the {role} is {name!r}, which "
+                    f"seems to stand for several {role}s whose ids are missing. Give each an id, "
+                    "or remove those rows."
+                )
