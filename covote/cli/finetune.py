@@ -1,4 +1,4 @@
-"""`covote finetune`: a network that has learnt to see through phase noise."""
+"""`covote finetune`: trains a published network further on your own labelled pictures."""
 
 from pathlib import Path
 from typing import Annotated
@@ -29,11 +29,13 @@ def finetune(
         typer.Option(metavar="STUDY", help="Keep this study's pictures out. Repeatable."),
     ] = None,
     noise: Annotated[
-        str,
+        str | None,
         typer.Option(
-            metavar="LEVELS", help="One is drawn for each batch: 80,95 or 0:130:5 or off."
+            metavar="LEVELS",
+            help="Phase noise on grey squares, a level for each batch: 80,95 or 0:130:5 or off. "
+            "[default: 0:130:5 if the study to --exclude has phase noise, else off]",
         ),
-    ] = "0:130:5",
+    ] = None,
     crop: Crop = False,
     new_head: Annotated[
         bool, typer.Option("--new-head", help="Even if the network knows every class by name.")
@@ -55,25 +57,25 @@ def finetune(
     ] = False,
     seed: Seed = 0,
 ) -> None:
-    """Fine-tune a network under phase noise. Repeat the command to resume it.
+    """Fine-tune a network on your pictures. Repeat the command to resume it.
 
     \b
     Examples:
       covote finetune --images photos --epochs 3 --exclude my-study --out tuned
       torchrun --nproc-per-node 4 -m covote finetune --images photos --out tuned
     """
-    levels = noise_levels(noise)
+    levels = None if noise is None else noise_levels(noise)
     from covote.operations.networks import require_torch
 
     require_torch()
     from covote.ml.finetuning.history import PLOT
     from covote.ml.finetuning.settings import TrainingSettings
-    from covote.operations.finetune import fine_tune
+    from covote.operations.finetune import default_noise, fine_tune
 
     settings = TrainingSettings(
         model=model,
         epochs=epochs,
-        noise=levels,
+        noise=default_noise(out, exclude or []) if levels is None else levels,
         batch_size=batch_size,
         learning_rate=learning_rate,
         partial=partial,

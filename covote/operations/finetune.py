@@ -9,9 +9,23 @@ from covote.core.files import refuse_study_inputs
 from covote.imaging.likeness import Fingerprints
 from covote.ml.devices import join_processes, memory_advice
 from covote.ml.finetuning import run
-from covote.ml.finetuning.settings import TrainingSettings
-from covote.operations.networks import refuse_too_many, study_fingerprints
+from covote.ml.finetuning.folder import RunFolder
+from covote.ml.finetuning.settings import PAPER_TRAINING_NOISE, TrainingSettings
+from covote.operations.networks import has_phase_noise, refuse_too_many, study_fingerprints
 from covote.study.setup.sources import class_folders, in_display_order
+
+
+def default_noise(out: Path, exclude: list[Path]) -> list[int]:
+    """Train on pictures like those of the study that is to be scored. A run keeps its own."""
+    if begun := RunFolder(out).record():
+        return begun.noise
+    noisy = [study for study in exclude if has_phase_noise(study)]
+    if noisy and (plain := [study for study in exclude if study not in noisy]):
+        raise InputError(
+            f"{noisy[0]} has phase noise and {plain[0]} has none, so one network will not suit "
+            "both. Add --noise 0:130:5 for the first, or --noise off for the second."
+        )
+    return [*PAPER_TRAINING_NOISE] if noisy else []
 
 
 def fine_tune(

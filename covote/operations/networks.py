@@ -13,6 +13,7 @@ from covote.study.files.manifest import (
     existing_files,
     read_fingerprints,
     read_items,
+    read_preparation,
 )
 from covote.study.setup.sources import SourcePicture, unlabelled_sources, with_distinct_names
 
@@ -26,6 +27,13 @@ def require_torch() -> None:
 
 def is_study(folder: Path) -> bool:
     return any((folder / name).exists() for name in ("study.db", "study.toml"))
+
+
+def has_phase_noise(study: Path) -> bool:
+    """Of the studies that show central squares, only those with noise have conditions."""
+    if not (study / ITEMS).is_file() or not read_preparation(study).crop:
+        return False
+    return bool((read_items(study)["condition"] != "").any())
 
 
 def folder_pictures(folder: Path) -> list[SourcePicture]:

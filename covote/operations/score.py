@@ -1,5 +1,6 @@
 """Scores a study's stimuli, or a folder of pictures, and finds those that the network has seen."""
 
+import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import compress
@@ -18,11 +19,19 @@ from covote.imaging.likeness import Fingerprints
 from covote.imaging.preparation import Preparation
 from covote.imaging.threads import ahead
 from covote.ml import defaults
-from covote.operations.networks import folder_pictures, is_study, require_torch, source_fingerprints
+from covote.operations.networks import (
+    folder_pictures,
+    has_phase_noise,
+    is_study,
+    require_torch,
+    source_fingerprints,
+)
 from covote.study.design import stored_items, sync_design
 from covote.study.files.origins import DIGEST, FILE, source_path
 from covote.study.folder import open_study
 from covote.study.tasks import task_of
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -80,6 +89,13 @@ def write_scores(
     reading = Reading(preparation, skip_unreadable=not of_study, batch_size=batch_size)
     name, seen = network.name, set[str]()
     if of_study and len(network.seen):
+        if has_phase_noise(source) and not network.preprocessing.grey:
+            log.warning(
+                "Warning: %s has phase noise, and %s was trained without. "
+                "`covote finetune --noise 0:130:5` trains under it.",
+                source,
+                name,
+            )
         sources = source_fingerprints(source)
         seen = set(compress(sources, Fingerprints.of(sources.values()).among(network.seen)))
     with memory_advice():

@@ -91,6 +91,27 @@ def test_without_noise_training_takes_pictures_of_any_shape(finetune, photos, tm
     assert pd.read_csv(tmp_path / "run" / "validation.csv")["accuracy"].iloc[-1] == 1
 
 
+def test_training_has_noise_by_default_only_for_a_study_with_noise(
+    covote, tiny, photos, study, wide, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("covote.ml.finetuning.history._plot", lambda *_: b"")
+    plain = tmp_path / "plain"
+    covote("init", plain, "--unlabelled", wide, "--classes", "cat,dog", "--no-check", "--crop")
+    command = ["finetune", "--images", photos, "--model", tiny, "--epochs", 1, "--out"]
+
+    def trained(name, *flags):
+        covote(*command, tmp_path / name, *flags)
+        network = load_network(str(tmp_path / name))
+        return network.preprocessing.grey, network.preparation.crop
+
+    assert trained("alone") == trained("colour", "--exclude", plain) == (False, False)
+    assert trained("noisy", "--exclude", study) == trained("noisy") == (True, True)
+    assert json.loads((tmp_path / "noisy/run.json").read_text())["noise"] == [*range(0, 131, 5)]
+    both = covote(*command, tmp_path / "both", "--exclude", plain, "--exclude", study, code=2)
+    assert "--noise off" in both.err
+    assert "trained without" in covote("score", study, "--model", tmp_path / "alone").err
+
+
 def test_a_run_that_records_no_crop_is_resumed_by_its_own_command(finetune, tmp_path):
     finetune("--noise", "off", "--crop")
     assert "crop True, not False" in finetune("--noise", "off", code=2).err

@@ -1,1 +1,1 @@
-"""Fine-tuning under phase noise. `run.finetune` is the way in."""
+"""Fine-tuning, with or without phase noise. `run.finetune` is the way in."""

@@ -36,22 +36,25 @@ class RunFolder:
     def has_finished(self, settings: TrainingSettings) -> bool:
         return (self.path / epoch_level(settings.epochs)).is_dir()
 
+    def record(self) -> RunRecord | None:
+        """None unless a run has begun here."""
+        return read_json(self.path / RUN, RunRecord) if (self.path / RUN).is_file() else None
+
     def as_begun(self, settings: TrainingSettings) -> TrainingSettings:
         """A run that did not record `crop` took central squares, and goes on with them."""
-        path = self.path / RUN
-        if path.is_file() and "crop" not in read_json(path, RunRecord).model_fields_set:
+        if (begun := self.record()) and "crop" not in begun.model_fields_set:
             return settings.model_copy(update={"crop": True})
         return settings
 
     def refuse_other_work(self, wanted: TrainingSettings) -> None:
         """Pass only a new folder, an empty one, or one of a run that agrees with `wanted`."""
-        if not (self.path / RUN).is_file():
+        if not (begun := self.record()):
             if self.path.exists() and (self.path.is_file() or visible_entries(self.path)):
                 raise InputError(
                     f"{self.path} already exists and is not empty. Choose a new --out."
                 )
             return
-        before = read_json(self.path / RUN, RunRecord).model_dump()
+        before = begun.model_dump()
         changes = [
             f"other {key}" if key in ("pictures", "noise") else f"{key} {before[key]}, not {value}"
             for key, value in wanted.model_dump().items()

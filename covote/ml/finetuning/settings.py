@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from covote.ml.checkpoints import epoch_level
 
 WARM_UP = 0.1
+PAPER_TRAINING_NOISE = range(0, 131, 5)
 _PAPER_LEVELS = [0, 80, 95, 110, 125]
 
 
