@@ -161,6 +161,27 @@ class TestSheet:
         assert "$0.00 of $6.00" in covote("settle", folder, name, "--not-paid").out
         assert counts(covote("pay", folder).out)["waiting"] == 1
 
+    def test_a_payment_that_was_settled_leaves_the_sheet_usable(self, covote, folder, sheet):
+        covote("settle", folder, sheet["payment"].iloc[0].partition("/")[0], "--paid")
+        for _ in range(2):
+            assert "Due: $6.00" in covote("pay", folder).out
+
+    def test_a_row_that_was_doubled_or_changed_is_named(self, covote, folder, sheet):
+        half = sheet.assign(paid="yes", amount="3")
+        pd.concat([half, half]).to_csv(folder / "payouts.csv", index=False)
+        assert "is marked in row 2 too" in covote("pay", folder, "--yes", code=2).err
+        half.to_csv(folder / "payouts.csv", index=False)
+        covote("pay", folder, "--yes")
+        half.assign(amount="6").to_csv(folder / "payouts.csv", index=False)
+        assert "marked as 3.00 before" in covote("pay", folder, "--yes", code=2).err
+
+    def test_a_later_sheet_brings_several_payments_to_one_person(self, covote, folder, sheet):
+        first = sheet.assign(paid="yes", amount="2")
+        second = first.assign(payment=first["payment"].str.replace("/1", "/2"), amount="4")
+        pd.concat([second, first]).to_csv(folder / "later.csv", index=False)
+        shown = covote("pay", folder, "--yes", "--sheet", folder / "later.csv").out
+        assert "Marked as paid: $12.00. Due: $0.00." in shown
+
     def test_the_ledger_replaces_no_other_file(self, covote, folder, sheet):
         assert "would be lost" in covote("ledger", folder, "--out", folder / "gold.csv", code=2).err
 
