@@ -2,6 +2,7 @@
 
 import shutil
 import time
+from dataclasses import asdict, replace
 
 from sqlalchemy import Connection, or_
 
@@ -11,9 +12,11 @@ from covote.payment.grading import Grader
 from covote.payment.ledger import Entry, Event
 from covote.payment.payees import Payee, Records, gather_payees
 from covote.study.allocation.slots import settle_holder
+from covote.study.budget import reserve
 from covote.study.database.old_copies import erase_from_copies
 from covote.study.database.schema import UNDER_WAY, Stage, participants, trials
 from covote.study.folder import JOBS, Study
+from covote.study.launch import read_launch
 from covote.study.participant import Participant, people_where, read_people, update_person
 from covote.study.participants.people import by_pseudonym, by_worker_id
 
@@ -42,14 +45,14 @@ def erase(study: Study, pseudonym: str) -> None:
         _end_participation(connection, by_pseudonym(connection, pseudonym), now)
         person = by_pseudonym(connection, pseudonym)
         payee = _payee(study, connection, person, now)
-        if payee and payee.owed > (payee.account.owed.cents if payee.account.owed else 0):
+        if payee and _ledger_lacks_pay(person, payee):
             # Their pay can rest on the answers, and needs the id: both are about to go.
             ledger.append(
                 connection,
                 payee.account,
                 [Entry(Event.OWED, payee.owed, reference=payee.stage, note="erased", at=now)],
                 worker_hash=payee.worker_hash,
-                worker_id=payee.worker_id,
+                worker_id=payee.worker_id if payee.owed else "",
                 currency=payee.currency,
             )
         connection.execute(trials.delete().where(trials.c.participant_id == person.id))
@@ -76,12 +79,24 @@ def _payee(study: Study, connection: Connection, person: Participant, now: float
     return payee
 
 
+def _ledger_lacks_pay(person: Participant, payee: Payee) -> bool:
+    """A finisher without answers would get the whole accuracy bonus, so even nought is entered."""
+    entry = payee.account.owed
+    is_graded = payee.stage == Stage.FINISHED and person.terms and person.terms.accuracy_bonus
+    if is_graded and not (entry and entry.reference == payee.stage):
+        return True
+    return payee.owed > (entry.cents if entry else 0)
+
+
 def _end_participation(connection: Connection, person: Participant, now: float) -> None:
     if person.stage not in (*UNDER_WAY, Stage.FINISHED):
         return
     stage = Stage.DECLINED if person.stage == Stage.ARRIVED else Stage.WITHDRAWN
-    update_person(connection, person, stage=stage, withdrawn_at=now)
+    ended = update_person(connection, person, stage=stage, withdrawn_at=now)
     if person.finished_at is None:
-        most_owed = person.terms.earned(stage) if person.terms else 0
-        update_person(connection, person, most_owed=most_owed)
+        terms, launch = person.terms, read_launch(connection)
+        if terms and launch and launch.claims_have_ended(now):
+            terms = replace(terms, withdrew=0)
+            ended = update_person(connection, ended, terms=asdict(terms))
+        reserve(connection, ended, terms.earned(stage) if terms else 0, now)
     settle_holder(connection, person, now)

@@ -1,14 +1,18 @@
 """Who gets what, and the cases that need a person."""
 
+import time
+
 import pytest
 from sqlalchemy.exc import DBAPIError
 
 from covote.core.errors import InputError
+from covote.operations.erasure import erase
 from covote.operations.exclusion import set_exclusion
 from covote.payment import settle
 from covote.payment.statement import statement, totals
 from covote.recruiting.interface import BonusOrder
 from covote.standins.service import Fault
+from covote.study.budget import read_budget, reserved
 from covote.study.database.schema import ledger
 from covote.study.participants.participation import Participation
 from tests.recruiting.market import SERVICES, Market
@@ -210,3 +214,29 @@ def test_a_payment_is_on_its_way_from_its_latest_sending(market):
         assert market.pay()[worker].outcome == "unknown"
     with pytest.raises(InputError, match="on its way"):
         settle.mark_not_paid(market.payroll, market.payee(worker), "")
+
+
+def test_erasing_a_finisher_does_not_raise_their_accuracy_bonus(market):
+    market = market("links", finished=0, accuracy_bonus=3)
+    market.launch(1)
+    market.tokens["ann"] = token = start(market.participation, "ann")
+    gold = market.study.folder / "gold.csv"
+    gold.write_text(gold.read_text().replace(",dog", ",cat"))
+    answer(market.participation, token, label="dog")
+    assert market.payee("ann").owed == 0
+    erase(market.study, market.pseudonym("ann"))
+    assert totals(market.study).owed == 0
+    assert set(statement(market.study)["worker_id"]) == {""}
+
+
+def test_erasing_a_dropout_keeps_within_the_budget(market, clock):
+    market = market("links", withdrew=1)
+    market.launch(2)
+    granted, gone = market.work("dropped"), market.work("dropped")
+    settle.owe(market.payroll, market.payee(granted), 3_00, "their browser crashed")
+    clock.now = time.time() - 2 * DAY
+    market.campaign.postings.stop(for_good=True)
+    for worker in (granted, gone):
+        erase(market.study, market.pseudonym(worker))
+    with market.study.database.read() as connection:
+        assert totals(market.study).owed == reserved(connection, read_budget(connection)) == 3_00
