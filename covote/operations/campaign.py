@@ -14,7 +14,7 @@ from covote.recruiting.interface import PostingState, Recruiter, Submission
 from covote.recruiting.postings import Postings
 from covote.study.budget import update_budget
 from covote.study.database.schema import participants, slots
-from covote.study.fees import Fees
+from covote.study.fees import Fees, with_approvals
 from covote.study.folder import Study
 from covote.study.launch import Launch, read_launch, refuse_changed_terms, write_launch
 from covote.study.tasks import task_of
@@ -190,7 +190,7 @@ class Campaign:
         """What a person costs that no counted place accounts for."""
         # Unless someone steps in, the service approves every submission in the end.
         rewards = sum(one.reward for one in payee.submissions if one.uses_place)
-        cents = max(payee.owed, payee.account.paid, payee.reserve, rewards)
+        cents = with_approvals(max(payee.owed, payee.account.paid, payee.reserve), rewards, reward)
         if payee.counted or payee.at_work:
             cents = max(cents - most, 0)
         return self._fees.cost(cents, reward)

@@ -41,8 +41,10 @@ def review_settlement(
 ) -> Settlement:
     """Propose a decision. It changes nothing."""
     payroll, payee = _case(study, name, decision, reason)
-    if decision == Decision.OWE and decide.raises_pay(payee, cents):
-        payroll.require_room({payee.worker_hash: cents})
+    if decision == Decision.OWE:
+        decide.refuse_second_reward(payee, cents)
+        if decide.raises_pay(payee, cents):
+            payroll.require_room({payee.worker_hash: cents})
     return _proposal(payroll, payee, decision, cents)
 
 

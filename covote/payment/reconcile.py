@@ -15,8 +15,8 @@ from covote.study.database.schema import Stage
 # After these waits, what the service still does not show is no longer put down to lag.
 SUBMISSION_LAG_SECONDS = 3600
 BONUS_LAG_SECONDS = 24 * 3600
-# Asked this long before the service approves by itself, a return is no longer waited for.
-RETURN_MARGIN_SECONDS = 14 * 24 * 3600
+# A return is waited for so long, but not within the margin before the service approves by itself.
+RETURN_WAIT_SECONDS, RETURN_MARGIN_SECONDS = 7 * 24 * 3600, 3 * 24 * 3600
 RAISED = "raised with --at-least"
 
 
@@ -269,8 +269,10 @@ def _explain_unearned(
     verdict: Verdict, account: Account, recruiter: Recruiter, now: float
 ) -> Finding:
     payee, deadline = verdict.payee, verdict.deadline
-    if all(one.return_asked for one in verdict.unearned):
-        if deadline and now > deadline - RETURN_MARGIN_SECONDS:
+    asked_at = [one.return_asked_at for one in verdict.unearned if one.return_asked_at]
+    if len(asked_at) == len(verdict.unearned):
+        is_urgent = deadline and now > deadline - RETURN_MARGIN_SECONDS
+        if is_urgent or now > min(asked_at) + RETURN_WAIT_SECONDS:
             reason = f"{payee.why}, and has not returned the submission as asked"
             return _flag(reason, Decision.RETURN, Decision.OWE)
         if verdict.steps:

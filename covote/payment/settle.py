@@ -1,18 +1,18 @@
 """A person's decisions on what `pay` cannot decide. Money moves only at the next `pay`."""
 
 import secrets
-from contextlib import suppress
 from dataclasses import replace
 
 from covote.core.errors import InputError, suggestion
+from covote.core.money import money
 from covote.core.times import moment
 from covote.payment.ledger import Entry, Event, Kind
 from covote.payment.payees import Payee
 from covote.payment.payroll import Payroll
 from covote.payment.reconcile import may_reject, observe
-from covote.recruiting.failures import ServiceError
 from covote.recruiting.interface import Submission, SubmissionStatus
 from covote.study.budget import make_room
+from covote.study.database.schema import Stage
 
 # A service moves a bonus within minutes.
 IN_FLIGHT_SECONDS = 1800
@@ -36,11 +36,28 @@ def find_payees(payroll: Payroll, names: list[str]) -> list[Payee]:
 
 def owe(payroll: Payroll, payee: Payee, cents: int, note: str) -> None:
     """Set the whole sum that they should have had in the end, within the budget."""
+    refuse_second_reward(payee, cents)
     with payroll.study.database.write() as connection:
         if raises_pay(payee, cents):
             owed = {payee.worker_hash: cents}
             make_room(connection, payroll.study.settings, owed, payroll.clock())
         payroll.record_in(connection, payee, [_owed(payee, cents, note)])
+
+
+def refuse_second_reward(payee: Payee, cents: int) -> None:
+    """A sum that covers a reward, but not on top of an earlier bonus, would go as another bonus."""
+    if payee.stage == Stage.FINISHED:
+        return
+    for one in payee.submissions:
+        with_bonus = one.reward + payee.account.paid - payee.account.rewarded(one.id)
+        if one.status == SubmissionStatus.SUBMITTED and one.reward <= cents < with_bonus:
+            had, reward, least = (
+                money(part, payee.currency) for part in (payee.account.paid, one.reward, with_bonus)
+            )
+            raise InputError(
+                f"{payee.name} has had {had}, and approving their submission adds {reward}. To "
+                f"approve it, owe at least {least}. For less, have it returned first."
+            )
 
 
 def raises_pay(payee: Payee, cents: int) -> bool:
@@ -119,28 +136,22 @@ def reject(payroll: Payroll, payee: Payee, reason: str) -> None:
     for submission in _unearned(payroll, payee):
         payroll.record(payee, [Entry(Event.REJECTING, submission=submission.id, note=reason)])
         payroll.recruiter.reject(submission, reason)
-    _free_reward(payroll)
+    payroll.postings.release_rewards()
 
 
 def ask_return(payroll: Payroll, payee: Payee, reason: str) -> None:
     for submission in _unearned(payroll, payee):
         payroll.record(payee, [Entry(Event.ASKING_RETURN, submission=submission.id, note=reason)])
         payroll.recruiter.ask_return(submission, reason)
-    _free_reward(payroll)
 
 
 def give_back(payroll: Payroll, payee: Payee, note: str) -> None:
     for submission in _unearned(payroll, payee):
-        if not submission.return_asked:
+        if not submission.return_asked_at:
             raise InputError(f"{payee.name} has not been asked to return it. Use --ask-return.")
         payroll.record(payee, [Entry(Event.RETURNING, submission=submission.id, note=note)])
         payroll.recruiter.give_back(submission)
-
-
-def _free_reward(payroll: Payroll) -> None:
-    """The service offers the place again, so the budget must learn at once that it has room."""
-    with suppress(ServiceError):  # the next look will do
-        payroll.postings.submissions()
+    payroll.postings.release_rewards()
 
 
 def _owed(payee: Payee, cents: int, note: str) -> Entry:

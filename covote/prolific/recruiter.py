@@ -39,6 +39,7 @@ MIN_REJECTION_LENGTH = 100
 MIN_CHECK_ATTEMPTS = 2
 STATES = {
     "UNPUBLISHED": PostingState.DRAFT,
+    "SCHEDULED": PostingState.OPEN,  # it will send people unless someone steps in
     "ACTIVE": PostingState.OPEN,
     "PAUSED": PostingState.PAUSED,
     "AWAITING REVIEW": PostingState.ENDED,
@@ -150,8 +151,10 @@ class Prolific(Recruiter):
             self._move(posting, "START", opens=True)
 
     def stop(self, posting: str, for_good: bool) -> None:
-        state = self.read(posting).state
-        if state == PostingState.OPEN or (for_good and state == PostingState.PAUSED):
+        remote = self._settled(posting)
+        if remote.status == "SCHEDULED":
+            self._move(posting, "CANCEL_PUBLISH", opens=False)
+        elif _state(remote) == PostingState.OPEN or (for_good and remote.status == "PAUSED"):
             self._move(posting, "STOP" if for_good else "PAUSE", opens=False)
 
     def read(self, posting: str) -> RemotePosting:
@@ -233,8 +236,17 @@ class Prolific(Recruiter):
         self._client.call("POST", path, json={"request_return_reasons": [reason]})
 
     def give_back(self, submission: Submission) -> None:
-        path = f"submissions/{submission.id}/transition/"
-        self._client.call("POST", path, json={"action": "RETURN"})
+        """The API lists this action, and does not say when it is allowed. So the state decides."""
+        path, said = f"submissions/{submission.id}/transition/", ""
+        try:
+            self._client.call("POST", path, json={"action": "RETURN"})
+        except ServiceError as error:
+            said = f"{error} "
+        if self._detail(submission.id).status != "RETURNED":
+            raise UnconfirmedError(
+                f"{said}Prolific does not show the submission {submission.id} as returned. Try "
+                "again a week after the request, or decide it on their website."
+            )
 
     def _workspace(self) -> str:
         if workspace := self._settings.prolific.workspace:
@@ -270,7 +282,7 @@ class Prolific(Recruiter):
             posting=posting,
             bonuses=tuple(map(round, bonuses or ())),
             approves_at=done.timestamp() + AUTO_APPROVAL_SECONDS if done else None,
-            return_asked=bool(one.return_requested),
+            return_asked_at=one.return_requested.timestamp() if one.return_requested else None,
         )
 
     def _detail(self, submission_id: str) -> replies.Detail:

@@ -43,7 +43,7 @@ class Listed(BaseModel):
     participant_id: str
     status: str
     completed_at: AwareDatetime | None = None
-    return_requested: str | bool | None = None
+    return_requested: AwareDatetime | None = None
 
 
 class Sender(BaseModel):

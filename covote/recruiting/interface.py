@@ -43,7 +43,7 @@ class Submission:
     posting: str
     bonuses: tuple[int, ...] = ()
     approves_at: float | None = None
-    return_asked: bool = False
+    return_asked_at: float | None = None
 
 
 @dataclass(frozen=True)

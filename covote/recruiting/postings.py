@@ -3,6 +3,7 @@
 import secrets
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +13,7 @@ from covote.core.errors import InputError, some
 from covote.core.times import moment
 from covote.recruiting.failures import RefusedError, ServiceError, UnconfirmedError
 from covote.recruiting.interface import Offer, Recruiter, Submission, SubmissionStatus
-from covote.study.budget import follow_submissions
+from covote.study.budget import follow_submissions, is_full_with_submissions
 from covote.study.database.schema import postings
 from covote.study.folder import Study
 from covote.study.launch import PauseCause, read_launch, write_launch
@@ -106,6 +107,26 @@ class Postings:
             self._keep_back_rewards(found)
         return found
 
+    def confirms_entry(self, worker_id: str, submission_id: str | None) -> bool | None:
+        """Whether the service sent this person. None while a posting has no id to ask about."""
+        remote_ids = [posting.remote_id for posting in self.stored()]
+        if not remote_ids or not all(remote_ids):
+            return None
+        if not self.recruiter.confirms_entry(remote_ids, worker_id, submission_id):
+            return False
+        with self.study.database.read() as connection:
+            is_full = is_full_with_submissions(
+                connection, self.study.settings.pay.most, self.clock()
+            )
+        if is_full:  # they may have been sent for a place that was returned since the last look
+            self.release_rewards()
+        return True
+
+    def release_rewards(self) -> None:
+        """A returned or rejected place is offered again, so the budget must learn of its room."""
+        with suppress(ServiceError):  # the next look will do
+            self.submissions()
+
     def stop(self, for_good: bool, cause: PauseCause | None = None, notice: str = "") -> None:
         """Pause or close recruiting, here and at the service."""
         with self.study.database.write() as connection:
@@ -140,11 +161,10 @@ class Postings:
             )
 
     def _keep_back_rewards(self, submissions: list[Submission]) -> None:
-        """Someone who was asked to return theirs is expected to, and their place is refilled."""
+        """Also where a return has been asked for: the service approves one that never comes."""
         rewards = Counter[str]()
         for one in submissions:
-            is_pending = one.status == SubmissionStatus.SUBMITTED and not one.return_asked
-            if is_pending or one.status == SubmissionStatus.APPROVED:
+            if one.status in (SubmissionStatus.SUBMITTED, SubmissionStatus.APPROVED):
                 rewards[self.study.hash_worker(one.worker_id)] += one.reward
         with self.study.database.write() as connection:
             follow_submissions(connection, rewards)

@@ -15,7 +15,7 @@ from covote.core.errors import InputError
 from covote.core.money import money
 from covote.study.database import get_fact, set_fact
 from covote.study.database.schema import UNDER_WAY, Stage, ledger, participants
-from covote.study.fees import Fees
+from covote.study.fees import Fees, with_approvals
 from covote.study.launch import read_launch
 from covote.study.participant import (
     HOLDS_SLOT,
@@ -48,7 +48,8 @@ class Budget(BaseModel):
         return fees.cost(cents, self.reward)
 
     def cost_of(self, worker_hash: str, cents: int) -> int:
-        return self.cost(max(cents, self.submitted.get(worker_hash, 0)))
+        submitted = self.submitted.get(worker_hash, 0)
+        return self.cost(with_approvals(cents, submitted, self.reward or 0))
 
 
 def read_budget(connection: Connection) -> Budget:
@@ -144,6 +145,12 @@ def follow_submissions(connection: Connection, rewards: Mapping[str, int]) -> No
         _write(connection, budget.model_copy(update={"submitted": submitted}))
 
 
+def is_full_with_submissions(connection: Connection, cents: int, now: float) -> bool:
+    """Whether there is no room for this reserve, which the return of a submission could change."""
+    budget = read_budget(connection)
+    return bool(budget.submitted and _find_room(connection, budget, budget.cost(cents), (), now)[0])
+
+
 def follow_rise(connection: Connection, before: int, reward: int, fee: int) -> None:
     """The service now pays this to all who submit, whatever the budget says."""
     may_submit = participants.c.finished_at.is_not(None) | participants.c.stage.in_(UNDER_WAY)
@@ -194,10 +201,11 @@ def _find_room(
     has_ended = launch is not None and launch.claims_have_ended(now)
     for other in _idle(connection, now, quiet_since):
         kept = max(0 if has_ended else _for_withdrawing(other), _granted(connection, other))
-        if (key := other.worker_hash) not in spared and kept < other.most_owed:
+        key = other.worker_hash
+        freed = budget.cost_of(key, other.most_owed) - budget.cost_of(key, kept)
+        if key not in spared and kept < other.most_owed and freed > 0:
             lapses.append((other, kept))
-            lacking -= budget.cost_of(key, other.most_owed) - budget.cost_of(key, kept)
-            if lacking <= 0:
+            if (lacking := lacking - freed) <= 0:
                 return 0, lapses
     return lacking, lapses
 

@@ -33,3 +33,11 @@ class Fees:
         """Of paying one person. What exceeds `reward` is a bonus, which is charged by itself."""
         first = cents if reward is None else min(cents, reward)
         return cents + sum(self.on(part) for part in (first, cents - first) if part)
+
+
+def with_approvals(owed: int, submitted: int, reward: int) -> int:
+    """What someone gets if the service approves their submissions, worth `submitted` in all.
+
+    A sum below one reward is sent as a bonus, and so comes on top.
+    """
+    return owed + submitted if owed < min(submitted, reward) else max(owed, submitted)

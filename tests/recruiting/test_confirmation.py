@@ -82,3 +82,16 @@ def test_one_who_is_listed_late_counts_and_is_owed_after_all(prolific):
         found = person(prolific.participation, token)
         assert found.holds_slot == bool(listed)
         assert found.terms.finished == prolific.study.settings.pay.finished * bool(listed)
+
+
+def test_one_who_is_sent_for_a_returned_place_finds_its_money_free(market):
+    market = market("prolific", budget=9)
+    market.launch(1)
+    leaver = market.work("failed", hand_in=False)
+    market.service.hand_in(leaver, {"cc": market.entry_exit.code("failed")})
+    look(market)
+    market.service.give_up(leaver)
+    market.service.set_open(True)
+    worker, query = market.arrive()
+    assert market.campaign.postings.confirms_entry(worker, query["SESSION_ID"])
+    assert market.participation.enter(worker).stage == "arrived"

@@ -89,6 +89,15 @@ def test_a_draft_is_published_only_by_a_person(market):
     assert market.work()
 
 
+@pytest.mark.parametrize("for_good", [False, True])
+def test_stopping_cancels_a_publication_that_was_scheduled_on_the_website(market, for_good):
+    market = market("prolific")
+    market.campaign.carry_out(market.campaign.propose(2), draft=True)
+    market.service.move(market.service.latest(), "SCHEDULE_PUBLISH")
+    market.campaign.postings.stop(for_good)
+    assert market.service.latest().status == "UNPUBLISHED"
+
+
 def test_no_reward_is_below_the_hourly_minimum(market):
     recruiter = market("prolific").recruiter
     with pytest.raises(InputError, match=r"\$0.40 for 3 minutes"):
@@ -131,6 +140,48 @@ def test_a_failed_check_is_paid_at_once_and_never_rejected(market, clock):
     clock.now += 30 * DAY
     assert market.pay()[lingering].reason == "was paid before"
     assert market.service.received(lingering) == 48
+
+
+@pytest.mark.parametrize(("asked_on", "flagged_on"), [(10, 17), (16, 18)])
+def test_a_return_is_awaited_for_a_week_from_the_request(market, clock, asked_on, flagged_on):
+    market = market("prolific")
+    market.launch(1)
+    worker, query = market.arrive()
+    market.submit_anyway(worker, query)
+    clock.now += asked_on * DAY
+    settle.ask_return(market.payroll, market.payee(worker), "We have no answers from you.")
+    clock.now += (flagged_on - asked_on) * DAY - 60
+    assert market.pay()[worker].outcome == "waiting"
+    clock.now += 120
+    assert market.pay()[worker].decisions == ("return", "owe")
+
+
+def test_a_return_counts_once_prolific_shows_it(market):
+    market, faults = market("prolific"), {}
+    market.launch(1)
+    worker = market.work("failed", hand_in=False)
+    market.service.hand_in(worker, {"cc": market.entry_exit.code("failed")})
+    [submission], call = market.payee(worker).submissions, "POST submissions/<key>/transition/"
+    market.service.fault_for, faults[call] = faults.get, Fault.ERROR_BEFORE
+    with pytest.raises(InputError, match="decide it on their website"):
+        market.recruiter.give_back(submission)
+    faults[call] = Fault.ERROR_AFTER
+    market.recruiter.give_back(submission)
+
+
+def test_the_reward_is_not_sent_as_a_bonus_beside_a_submission_that_will_be_approved(market, clock):
+    market = market("prolific")
+    market.launch(1)
+    worker = market.work("failed", hand_in=False)
+    market.service.hand_in(worker, {"cc": market.entry_exit.code("failed")})
+    market.pay()
+    with pytest.raises(InputError, match=r"at least \$6.48"):
+        settle.owe(market.payroll, market.payee(worker), 6_00, "")
+    settle.owe(market.payroll, market.payee(worker), 6_48, "")
+    market.pay()
+    clock.now += 30 * DAY
+    assert market.pay()[worker].reason == "was paid before"
+    assert market.service.received(worker) == 6_48
 
 
 def test_many_are_paid_in_three_calls(market):

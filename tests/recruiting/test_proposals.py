@@ -222,4 +222,23 @@ def test_a_submission_made_without_working_is_within_the_cap(market, clock, has_
     with pytest.raises(InputError, match=r"would promise \$20\.0"):
         market.payroll.review(at_least=9_00)
     settle.ask_return(market.payroll, market.payee(shirker), "You did not do the study.")
+    market.pay()
+    with pytest.raises(StudyFullError):
+        market.participation.enter("third")
+    settle.give_back(market.payroll, market.payee(shirker), "")
     market.participation.enter("third")
+
+
+def test_a_return_that_never_comes_is_within_the_cap(market, clock):
+    market = market("prolific", budget=18)
+    market.launch(2)
+    market.work()
+    lingering = market.work("failed", hand_in=False)
+    market.service.hand_in(lingering, {"cc": market.entry_exit.code("failed")})
+    with pytest.raises(InputError, match=r"would promise \$18\.6"):
+        market.payroll.review(at_least=7_50)
+    market.payroll.pay(market.payroll.review(at_least=7_00))
+    clock.now += 30 * 24 * 3600
+    market.pay()
+    assert market.service.received(lingering) == 6_48
+    assert 10_000_00 - market.service.books.balance <= 18_00

@@ -24,6 +24,8 @@ from covote.standins.service import ApiError, StandIn
 USING_A_PLACE = ("ACTIVE", "AWAITING REVIEW", "APPROVED")
 TRANSITIONS = {
     "PUBLISH": (("UNPUBLISHED",), "ACTIVE"),
+    "SCHEDULE_PUBLISH": (("UNPUBLISHED",), "SCHEDULED"),
+    "CANCEL_PUBLISH": (("SCHEDULED",), "UNPUBLISHED"),
     "PAUSE": (("ACTIVE",), "PAUSED"),
     "START": (("PAUSED", "AWAITING REVIEW"), "ACTIVE"),
     "STOP": (("ACTIVE", "PAUSED"), "AWAITING REVIEW"),
