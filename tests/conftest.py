@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import signal
@@ -5,16 +6,19 @@ import ssl
 import sys
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import pytest
+from flask import Flask
 from hypothesis import settings
+from jinja2 import FileSystemBytecodeCache
 from playwright.sync_api import expect, sync_playwright
 
 from covote.cli import main
 from covote.study.folder import open_study
 from covote.study.participants.participation import Participation
 from covote.study.setup.create import Recipe, create_study
+from covote.webapp.dashboard import passwords
 from covote.webapp.server import Server
 from tests.chromium import system_chromium
 from tests.postgres import postgres_programs, running_postgres
@@ -28,8 +32,8 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 # Without bytecode, each process that a test starts would compile Covote anew.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
-# Each HTTP client would spend 50 ms loading certificates that no server here needs.
-ssl.create_default_context = cache(ssl.create_default_context)
+# With torch and PyMC loaded, Python's usual 700 spends a twentieth of the time on garbage.
+gc.set_threshold(20_000)
 
 
 @dataclass
@@ -42,6 +46,18 @@ class Run:
 @pytest.fixture(scope="session", autouse=True)
 def _own_cache(tmp_path_factory):
     os.environ["COVOTE_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _spare_repeated_work(tmp_path_factory):
+    """Loading certificates, compiling templates and hashing at full strength cost 0.1 s a time."""
+    templates = FileSystemBytecodeCache(str(tmp_path_factory.mktemp("templates")))
+    quick_hash = partial(passwords.generate_password_hash, method="scrypt:256:8:1")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(ssl, "create_default_context", cache(ssl.create_default_context))
+        patch.setattr(Flask, "jinja_options", {"bytecode_cache": templates})
+        patch.setattr(passwords, "generate_password_hash", quick_hash)
+        yield
 
 
 @pytest.fixture
