@@ -7,11 +7,10 @@ from tempfile import TemporaryDirectory
 
 from covote.filtering.create import FilteringRecipe, create_study
 from covote.monitoring.monitor import Monitor
-from covote.operations.backup import write_backup
-from covote.study.export import collect, export_tables, write_export
 from covote.study.folder import open_study
 from covote.study.participants.participation import Participation
 from tests.filtering.simulated import judge, tinted
+from tests.releases.storing import store
 
 target, classes = Path(sys.argv[1]), ["red", "blue"]
 with TemporaryDirectory() as root:
@@ -22,6 +21,4 @@ with TemporaryDirectory() as root:
     with open_study(folder) as study:
         for number in range(Monitor(study).status().places):
             judge(Participation(study), f"simulated{number}")
-        write_backup(study, target / "study")
-        collected = collect(study, False)
-        write_export(collected, target / "expected", export_tables(collected, None), {})
+        store(study, target)
