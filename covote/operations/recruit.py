@@ -107,8 +107,8 @@ def proposing_places(
         )
     refuse_backup(study)
     refuse_template_consent(study)
-    check_address(study)
     with study.database.exclusive_lock("recruiting"):
+        check_address(study)
         yield PendingPlaces(study, finishers, draft)
 
 

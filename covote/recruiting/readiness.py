@@ -1,5 +1,6 @@
 """What must hold before people are sent to a study."""
 
+import math
 import re
 from pathlib import Path
 
@@ -7,10 +8,12 @@ from covote.core.errors import InputError
 from covote.core.files import read_text
 from covote.core.money import money
 from covote.study import setup
+from covote.study.database import get_fact
 from covote.study.folder import Study
 from covote.study.launch import Launch
 
 STARTER_CONSENT = Path(setup.__file__).with_name("starters") / "consent.md"
+CHALLENGE = "challenge"  # a fact that is stored while the server is asked for its proof
 
 
 def refuse_template_consent(study: Study) -> None:
@@ -24,9 +27,12 @@ def refuse_template_consent(study: Study) -> None:
 
 
 def proof_of_study(study: Study, challenge: str) -> list[str]:
-    """What only this study's server can reply: first for the study, then for its settings."""
+    """What only this study's server can reply: for the study, its database and its settings."""
+    with study.database.read() as connection:
+        stored = get_fact(connection, CHALLENGE)
     settings = study.settings.model_dump_json(exclude={"pay": {"budget"}, "filter": True})
-    return [study.sign(f"proof {challenge}"), study.sign(f"proof {challenge} {settings}")]
+    claims = [f"proof {challenge}", f"stored {challenge} {stored}", f"proof {challenge} {settings}"]
+    return list(map(study.sign, claims))
 
 
 def low_pay_warning(cents: int, minutes: float, launch: Launch, basis: str) -> str:
@@ -34,7 +40,7 @@ def low_pay_warning(cents: int, minutes: float, launch: Launch, basis: str) -> s
     minimum, currency = launch.hourly_minimum, launch.currency
     if not cents * 60 < minimum * minutes:
         return ""
-    needed = money(-int(-minimum * minutes // 60), currency)
+    needed = money(math.ceil(minimum * minutes / 60), currency)
     return (
         f"Warning: at the {basis} of {minutes:.1f} minutes, the pay is "
         f"{money(int(cents * 60 / minutes), currency)} an hour, below the service's minimum of "

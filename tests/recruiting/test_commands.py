@@ -1,4 +1,5 @@
 import io
+import shutil
 import socket
 import subprocess
 import sys
@@ -17,8 +18,10 @@ from covote.core.tables import read_table
 from covote.operations.exclusion import set_exclusion
 from covote.study import database
 from covote.study.database.schema import Stage
+from covote.study.folder import open_study
 from covote.study.participants.participation import Participation
 from covote.study.terms import Terms
+from covote.webapp.server import Server
 from tests.recruiting.market import SERVICES, Market, counts, prepare
 from tests.studies import fail_check, finish, set_options
 
@@ -57,6 +60,20 @@ def test_launch_refuses_another_study_or_stale_settings(covote, folder, ready, t
 def test_a_real_launch_needs_public_https(covote, folder, url):
     set_options(folder, "recruit", service="links", public_url=url)
     assert "address" in covote("recruit", "launch", folder, code=2).err
+
+
+def test_launch_refuses_a_folder_whose_copy_is_served(
+    covote, folder, stand_in, tmp_path, monkeypatch
+):
+    service = stand_in("prolific")
+    with (
+        open_study(shutil.copytree(folder, tmp_path / "uploaded")) as uploaded,
+        Server(uploaded).in_background() as url,
+    ):
+        monkeypatch.setattr("covote.study.settings.recruit.STAND_IN_PUBLIC_URL", url)
+        assert "serves another copy" in covote("recruit", "launch", folder, "--yes", code=2).err
+        assert not service.books.studies
+        covote("recruit", "launch", uploaded.folder, "--yes")
 
 
 def test_saying_no_changes_nothing(covote, folder, ready, monkeypatch, opened):
