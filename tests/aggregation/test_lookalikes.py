@@ -181,3 +181,10 @@ def test_a_label_among_embeddings_is_no_feature(features):
     if "e0" in features:
         table["y"] = table["true_label"]
     assert embedding_rows(Table(table, "embeddings")).columns == features
+
+
+def test_a_workers_name_in_two_spellings_is_pointed_out():
+    votes = long()
+    assert "different workers" not in " ".join(read(votes).notes)
+    votes.loc[5, "worker"] = "Ann"
+    assert "'ann' and 'Ann' are read as different workers" in " ".join(read(votes).notes)

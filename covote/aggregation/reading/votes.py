@@ -23,7 +23,7 @@ from covote.aggregation.reading.names import Names, repeated
 from covote.aggregation.reading.no_answers import MISSING, refuse_doubtful_labels
 from covote.aggregation.reading.packed import read_answers
 from covote.aggregation.reading.table import Table
-from covote.core.errors import InputError
+from covote.core.errors import InputError, some
 from covote.core.spelling import class_key
 
 ASKED_ADAPTIVELY = ("priority", "audit")  # In the column `asked` of an adaptive study's export.
@@ -101,7 +101,7 @@ def vote_rows(
     refuse_doubtful_labels(votes.table, votes.item, votes.worker, votes.label, classes)
     votes.table.refuse_blanks(votes.item, "item")
     votes.table.refuse_blanks(votes.worker, "worker")
-    votes = _without_repeats(votes, classes)
+    votes = _noting_similar_workers(_without_repeats(votes, classes))
     if "confidence" in columns:
         votes = replace(votes, confidence=read_confidence(votes.table, columns["confidence"]))
     return votes
@@ -128,6 +128,23 @@ def _refuse_measurements(votes: VoteRows, classes: Container[str]) -> None:
             f"{labels[0]}, which are measurements and not classes. A model's probabilities "
             f"belong in the scores. {votes.table.remedy('label')}"
         )
+
+
+def _noting_similar_workers(votes: VoteRows) -> VoteRows:
+    """A name may have been typed in two ways, but a service's ids may differ just as little."""
+    first: dict[str, str] = {}
+    twins = [
+        f"{first[key]!r} and {name!r}"
+        for name in votes.worker.distinct
+        if first.setdefault(key := class_key(name), name) != name
+    ]
+    if not twins:
+        return votes
+    note = (
+        f"{votes.table.source}: {some(twins, 3)} are read as different workers. If they are one "
+        "person, spell them alike."
+    )
+    return replace(votes, table=replace(votes.table, notes=[*votes.table.notes, note]))
 
 
 def _without_repeats(votes: VoteRows, classes: Container[str]) -> VoteRows:
