@@ -22,7 +22,10 @@ MAX_PICTURES = 2_000_000  # ImageNet has 1.3 million
 
 def require_torch() -> None:
     if not all(map(find_spec, ("safetensors", "timm", "torch", "torchvision"))):
-        raise InputError('This needs torch. In Covote\'s folder, run: pip install ".[ml]"')
+        raise InputError(
+            "The networks need torch, which is not installed. In Covote's folder, run: "
+            'pip install ".[ml]"'
+        )
 
 
 def is_study(folder: Path) -> bool:

@@ -9,9 +9,11 @@ import pandas as pd
 import pytest
 from PIL import Image
 
+from covote.core.files import output_folder
 from covote.study.files.manifest import read_items, read_preparation
 from covote.study.files.origins import read_origins
 from covote.study.settings import load_settings
+from covote.study.setup.sources import unlabelled_sources
 from tests.imaging.files import SECRETS, cells, telling_exif, write_tiff
 from tests.studies import photos, picture
 
@@ -167,3 +169,13 @@ def test_pay_follows_the_studys_length(covote, tmp_path):
         offered[trials] = settings.pay.finished
         assert 1200 <= 60 * settings.pay.finished / settings.minutes <= 1800
     assert offered[20] < offered[200] == 600
+
+
+def test_results_hide_no_pictures_beside_them_but_a_dataset_is_passed_over(loose):
+    for name, tables in (("june", ["labels.csv"]), ("dataset", ["labels.csv", "classes.csv"])):
+        with output_folder(loose / name) as draft:
+            for table in tables:
+                (draft / table).write_text("label\n")
+        picture(0).save(loose / name / f"{name}.png")
+    found = [source.path.name for source in unlabelled_sources(loose, None, [])]
+    assert [name for name in found if name.endswith(".png")] == ["june.png"]

@@ -119,9 +119,14 @@ def unlabelled_sources(folder: Path, gold: Path | None, classes: list[str]) -> l
 def _users_own(folder: Path, files: list[Path]) -> list[Path]:
     """A study or a dataset that was put among the pictures holds only copies of them."""
     marks = (file.parent for file in files if file.name in ("study.db", "labels.csv"))
-    ours = {one for one in marks if (one / "study.db").exists() or (one / RECORD).exists()}
+    ours = {one for one in marks if (one / "study.db").exists() or _is_dataset(one)}
     ours.discard(folder)
     return [file for file in files if ours.isdisjoint(file.parents)] if ours else files
+
+
+def _is_dataset(folder: Path) -> bool:
+    """Other results have no `classes.csv`, and may lie beside the user's own pictures."""
+    return (folder / RECORD).exists() and (folder / "classes.csv").exists()
 
 
 def ready_made_sources(
