@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 from covote.aggregation import Panel
-from covote.cli.inputs import read_inputs
+from covote.operations.inputs import read_inputs
 from covote.study.files import manifest
 from covote.study.folder import open_study
 from covote.study.setup.create import copy_study

@@ -10,10 +10,10 @@ from covote.aggregation.reading import gather, read_gold, read_scores, read_vote
 
 
 def read_recorded(folder: Path) -> Evidence:
-    """From votes.csv, scores.csv and truth.csv. Every item is gold."""
+    """From votes.csv, truth.csv and, if there is one, scores.csv."""
     evidence = gather(
         read_votes(folder / "votes.csv"),
-        [read_scores(folder / "scores.csv")],
+        [read_scores(path) for path in folder.glob("scores.csv")],
         [read_gold(folder / "truth.csv")],
     )
     # ImageNet-16H names an item <image>_<noise level>.

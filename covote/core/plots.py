@@ -13,6 +13,7 @@ INK, QUIET, LINE = "#1c2430", "#5b6675", "#dfe3e9"
 # Told apart under the common kinds of colour blindness.
 PEOPLE, MODELS, TOGETHER = "#d97706", "#0f8b7d", "#1f5fbf"
 WARNING = "#b42318"
+WIDTH = 4.7  # Inches. The text of a wider figure is too small on a phone.
 
 _STYLE = {
     "axes.edgecolor": LINE,

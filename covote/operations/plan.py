@@ -1,6 +1,7 @@
 """Forecasts accuracy against cost, before anyone is paid."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -45,12 +46,11 @@ def write_forecast(inputs: Inputs, assumed: Assumptions, out: Path, seed: int = 
     rng = np.random.default_rng(seed)
     pilot = draw_pilot(inputs.evidence, assumed.worker_accuracy, rng)
     with output_folder(out, NAMES) as draft:
-        points = forecast(
-            pilot, assumed.votes_per_item, rng, lambda turns: progress(turns, "Trying it out")
-        )
+        watch = partial(progress, description="Trying it out")
+        points = forecast(pilot, assumed.votes_per_item, prices.unlabelled, rng, watch)
         result = Forecast(pilot, points, prices, target)
         write_plan(result, draft, inputs.simulated)
-    return Written(NAMES, [*result.grounds(), *result.verdicts()])
+    return Written(NAMES, [*result.grounds(), *result.verdicts(), *result.warnings()])
 
 
 def _prices_and_target(inputs: Inputs, assumed: Assumptions) -> tuple[Prices, float | None]:
@@ -70,7 +70,7 @@ def _prices_and_target(inputs: Inputs, assumed: Assumptions) -> tuple[Prices, fl
     prices = Prices(
         items=items,
         gold=known,
-        audited=min(known, adaptive.most_audited),
+        audited=min(int((inputs.evidence.random_gold() != NONE).sum()), adaptive.most_audited),
         gold_share=adaptive.gold_share,
         trials=assumed.trials or trials,
         pay=pay.most if assumed.pay is None else assumed.pay,

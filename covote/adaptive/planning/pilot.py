@@ -10,7 +10,7 @@ from covote.aggregation.panel.fit import PanelFit
 from covote.core.errors import InputError, counted
 
 MIN_GOLD, MAX_GOLD = 30, 2_000
-ENOUGH_VOTED = 100  # gold items with real votes, to do without the others
+MIN_VOTED = 100  # gold items with real votes, to do without the others
 MIN_VOTES = 30
 
 
@@ -19,6 +19,11 @@ class Pilot:
     sample: Evidence  # All gold.
     accuracy: float  # Of one vote.
     assumed: bool
+
+    def lacks(self, votes: float) -> bool:
+        """Whether some item has fewer real votes, so that the rest must be simulated."""
+        real = np.bincount(self.sample.votes.item, minlength=len(self.sample.items))
+        return bool(real.min() < votes)
 
 
 def draw_pilot(evidence: Evidence, assumed: float | None, rng: np.random.Generator) -> Pilot:
@@ -37,7 +42,7 @@ def draw_pilot(evidence: Evidence, assumed: float | None, rng: np.random.Generat
             f"{len(evidence.classes)} classes. Give the share of right answers, such as 0.8."
         )
     voted = np.intersect1d(gold, evidence.votes.item)
-    chosen = rng.permutation(voted if len(voted) >= ENOUGH_VOTED else gold)[:MAX_GOLD]
+    chosen = rng.permutation(voted if len(voted) >= MIN_VOTED else gold)[:MAX_GOLD]
     accuracy = _measured_accuracy(evidence) if assumed is None else assumed
     return Pilot(with_items(evidence, np.sort(chosen)), accuracy, assumed is not None)
 
