@@ -12,13 +12,13 @@ from scipy import stats
 from benchmarks.behaviour_intervals import DESIGNS, error_rates
 from covote.aggregation.behaviour import intervals, wording
 from covote.aggregation.behaviour.analysis import analyse
-from covote.aggregation.behaviour.answer import answer
 from covote.aggregation.behaviour.consistency import consistency
 from covote.aggregation.behaviour.experiment import prepare
 from covote.aggregation.behaviour.intervals import Sample
 from covote.aggregation.behaviour.performance import differences, performance
 from covote.aggregation.behaviour.reliance import reliance
-from covote.aggregation.behaviour.report import answers
+from covote.aggregation.behaviour.report import source_findings
+from covote.aggregation.behaviour.sources import compare_sources
 from covote.core.errors import InputError
 from tests.aggregation.experiments import CLASSES, experiment
 from tests.aggregation.tables import read, saved
@@ -155,13 +155,13 @@ def test_the_combination_hears_one_person_and_never_the_truth():
     """Together these people know every class. One of them and a useless model do not."""
     votes, scores = experiment(["alone"], people=15, items=80)
     scores[CLASSES] = np.random.default_rng(0).dirichlet(np.ones(4), len(scores))
-    table = answer(prepared(votes, scores)).accuracy.set_index("source")["estimate"]
+    table = compare_sources(prepared(votes, scores)).accuracy.set_index("source")["estimate"]
     assert table["combination"] == pytest.approx(table["people alone"], abs=0.04)
 
 
 def test_the_combination_gains_from_a_model_that_is_known_only_by_its_advice():
     votes, _ = experiment(["advised"], people=8, items=120, reliance=0)
-    found = answer(prepared(votes))
+    found = compare_sources(prepared(votes))
     assert one(found.comparisons, source="advised people", baseline="people alone")["estimate"] == 0
     assert one(found.comparisons, source="advised people", baseline="combination")["high"] < 0
     assert "only its top class and its probability" in found.notes[0]
@@ -249,7 +249,7 @@ def test_every_claim_follows_from_the_figure_beside_it():
         low, estimate, high = np.sort(rng.normal(0, 10.0 ** rng.integers(-5, 0), 3))
         row = {"estimate": estimate, "low": low, "high": high, "group": "g", "model": "net"}
         pair = row | {"source": "combination", "baseline": "people alone"}
-        said = wording.answer_sentences(sources, [pair])[0]
+        said = wording.source_sentences(sources, [pair])[0]
         seen.add(check(said, row, 100, "more accurate", "less accurate"))
         said = wording.consistency_sentence(row | {"kind": "among people"}, [])
         check(said, row, 1, "more often", "less often")
@@ -268,7 +268,7 @@ def test_a_random_experiments_sentences_are_about_its_rows(seed):
     groups = ["alone", "advised", "primed"]
     votes, scores = experiment(groups, rng.integers(3, 7), 28, rng.uniform(0.1, 0.9, 2), seed)
     analysis = analyse(read(votes, scores, every_trial=True))
-    for sources, sentences in answers(analysis):
+    for sources, sentences in source_findings(analysis):
         group = sources[0]["group"]
         for row in sources:
             assert (

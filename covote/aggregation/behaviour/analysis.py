@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from covote.aggregation.behaviour.answer import answer
 from covote.aggregation.behaviour.consistency import consistency
 from covote.aggregation.behaviour.experiment import GradedTrials, prepare
 from covote.aggregation.behaviour.performance import differences, people, performance
 from covote.aggregation.behaviour.reliance import reliance
+from covote.aggregation.behaviour.sources import compare_sources
 from covote.aggregation.evidence import Evidence
 
 TABLES = (
@@ -34,16 +34,16 @@ class Analysis:
 def analyse(evidence: Evidence) -> Analysis:
     """The evidence must have been read with `every_trial`."""
     experiment = prepare(evidence)
-    contest, errors = answer(experiment), consistency(experiment)
+    sources, errors = compare_sources(experiment), consistency(experiment)
     return Analysis(
         experiment,
         performance(experiment),
         differences(experiment),
         people(experiment),
         reliance(experiment),
-        contest.accuracy,
-        contest.comparisons,
+        sources.accuracy,
+        sources.comparisons,
         errors.means,
         errors.pairs,
-        [*experiment.notes, *contest.notes, *errors.notes],
+        [*experiment.notes, *sources.notes, *errors.notes],
     )

@@ -13,7 +13,6 @@ from matplotlib.ticker import MaxNLocator
 from covote.aggregation.behaviour.wording import Row, number
 from covote.core import plots
 
-WIDTH = 4.7
 MAX_NAMED_LEVELS = 16
 _COLOURS = (plots.PEOPLE, plots.TOGETHER, plots.MODELS, "#9d3c9d", plots.QUIET, plots.WARNING)
 _MARKERS = "osD^v"
@@ -29,7 +28,7 @@ class Dot:
 
 def dot_chart(title: str, axis: str, unit: str, dots: Sequence[Dot], zero: bool = False) -> bytes:
     """A line for each estimate, with its interval. `zero` marks that value."""
-    with plots.figure(WIDTH, 1.1 + 0.52 * len(dots)) as figure:
+    with plots.figure(plots.WIDTH, 1.1 + 0.52 * len(dots)) as figure:
         axes = figure.subplots()
         for place, dot in enumerate(dots):
             row, own = dot.row, np.asarray(dot.individuals, float)[:300]
@@ -67,7 +66,7 @@ def line_chart(
     lines: Mapping[str, Mapping[str, Row]],
 ) -> bytes:
     """`lines` holds, by name, a row for each of the `levels` that has one."""
-    with plots.figure(WIDTH, 3.3 + 0.2 * (len(lines) // 2)) as figure:
+    with plots.figure(plots.WIDTH, 3.3 + 0.2 * (len(lines) // 2)) as figure:
         axes = figure.subplots()
         drawn = [
             _line(axes, levels, rows, at, (at - (len(lines) - 1) / 2) * 0.3 / len(lines))

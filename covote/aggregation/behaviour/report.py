@@ -8,13 +8,14 @@ from pathlib import Path
 
 from covote.aggregation.behaviour import wording
 from covote.aggregation.behaviour.analysis import Analysis
-from covote.aggregation.behaviour.answer import ADVISED, COMBINED, MODEL, PEOPLE
 from covote.aggregation.behaviour.charts import Dot, dot_chart, line_chart
 from covote.aggregation.behaviour.consistency import MIN_SHARED, MIXED, MODELS, POOLED
 from covote.aggregation.behaviour.experiment import EVERYONE, OVERALL
 from covote.aggregation.behaviour.reliance import ANY, RIGHT, WRONG
+from covote.aggregation.behaviour.sources import ADVISED, COMBINED, MODEL, PEOPLE
 from covote.aggregation.behaviour.wording import Row, rows_of
 from covote.aggregation.evidence import ADAPTIVE_WARNING
+from covote.aggregation.report.imbalance import imbalance_note
 from covote.aggregation.report.page import write_page
 from covote.core import plots
 
@@ -41,22 +42,28 @@ class Finding:
     pictures: list[Picture]
 
 
-def answers(analysis: Analysis) -> Iterator[tuple[list[Row], list[str]]]:
+def source_findings(analysis: Analysis) -> Iterator[tuple[list[Row], list[str]]]:
     """Yield each group's and model's rows of sources, with their sentences."""
     for group, model in analysis.sources[["group", "model"]].drop_duplicates().to_numpy():
         sources = rows_of(analysis.sources, group=group, model=model)
         comparisons = rows_of(analysis.comparisons, group=group, model=model)
-        yield sources, wording.answer_sentences(sources, comparisons)
+        yield sources, wording.source_sentences(sources, comparisons)
 
 
 def headlines(analysis: Analysis) -> list[str]:
     """What the command prints."""
     relying = analysis.reliance["group"].unique()
     return [
-        *(sentences[0] for _, sentences in answers(analysis)),
+        *(sentences[0] for _, sentences in source_findings(analysis)),
         *wording.performance_sentences(analysis.performance),
         *(wording.reliance_sentences(analysis.reliance, group)[0] for group in relying),
+        *filter(None, [_imbalance(analysis)]),
     ]
+
+
+def _imbalance(analysis: Analysis) -> str:
+    gold = analysis.experiment.trials.drop_duplicates("item")["truth"].to_numpy()
+    return imbalance_note(analysis.experiment.evidence.classes, gold)
 
 
 def write_report(folder: Path, analysis: Analysis, simulated: Sequence[str]) -> None:
@@ -66,11 +73,13 @@ def write_report(folder: Path, analysis: Analysis, simulated: Sequence[str]) -> 
         folder / "report.html",
         "behaviour.html",
         simulated=simulated,
-        warning=ADAPTIVE_WARNING if evidence.adaptive else "",
+        warning=f"{ADAPTIVE_WARNING * evidence.adaptive} {_imbalance(analysis)}".strip(),
         analysis=analysis,
         say=wording,
         names=figures.names,
-        answers=[Finding(said, [figures.sources(rows)]) for rows, said in answers(analysis)],
+        sources=[
+            Finding(said, [figures.sources(rows)]) for rows, said in source_findings(analysis)
+        ],
         performance=Finding(
             wording.performance_sentences(analysis.performance), list(figures.performance())
         ),

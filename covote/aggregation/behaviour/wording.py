@@ -6,10 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from covote.aggregation.behaviour.answer import ADVISED, COMBINED, MODEL, PEOPLE
 from covote.aggregation.behaviour.consistency import MIXED, MODELS
 from covote.aggregation.behaviour.experiment import EVERYONE, OVERALL
 from covote.aggregation.behaviour.reliance import ANY, GAP, RIGHT, WRONG
+from covote.aggregation.behaviour.sources import ADVISED, COMBINED, MODEL, PEOPLE
 from covote.aggregation.outputs import DECIMALS
 from covote.core.errors import counted
 
@@ -28,7 +28,12 @@ MEASURES = {
         "less often without an answer",
     ),
     "confidence": ("number", "number", "more confident", "less confident"),
-    "final_confidence": ("number", "number", "more confident at last", "less confident at last"),
+    "final_confidence": (
+        "number",
+        "number",
+        "more confident in its final answers",
+        "less confident in its final answers",
+    ),
     "time": ("number", "ratio", "slower", "faster"),
 }
 
@@ -83,8 +88,8 @@ def _listed(parts: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
 
 
-def answer_sentences(sources: list[Row], comparisons: list[Row]) -> list[str]:
-    """For one group and one model. The first sentence is the answer."""
+def source_sentences(sources: list[Row], comparisons: list[Row]) -> list[str]:
+    """For one group and one model. The first sentence is the main finding."""
     group, model = sources[0]["group"], sources[0]["model"]
     names = {
         PEOPLE: "people alone",
@@ -94,7 +99,7 @@ def answer_sentences(sources: list[Row], comparisons: list[Row]) -> list[str]:
     }
     short = names | {ADVISED: "advised people", COMBINED: "the combination"}
     accuracy = {row["source"]: row["estimate"] for row in sources}
-    # With no advice, the answer is whether the combination beats the better of its parts.
+    # With no advice, that is whether the combination beats the better of its parts.
     comparisons = sorted(
         comparisons,
         key=lambda row: (
@@ -139,10 +144,11 @@ def performance_sentences(performance: pd.DataFrame) -> list[str]:
         if len({one["estimate"] for one in levels}) > 1:
             ends = (pick(levels, key=lambda one: one["estimate"]) for pick in (min, max))
             low, high = (
-                f"{number(end['estimate'], 'share')} at {end['condition']}" for end in ends
+                f"{number(end['estimate'], 'share')} in “{end['condition']}”" for end in ends
             )
             said += (
-                f" By condition, {'first answers' if final else 'that'} ran from {low} to {high}."
+                f" Across conditions, {'the first figure' if final else 'that'} ranged from "
+                f"{low} to {high}."
             )
         sentences.append(_within(row["group"], said))
     return sentences
@@ -232,7 +238,9 @@ def consistency_sentence(row: Row, by_condition: list[Row]) -> str:
     said = f"{claim}: κ is {figure(row, 'number')}"
     if by_condition:
         within = sum(one["estimate"] for one in by_condition) / len(by_condition)
-        said += f" over all conditions, and {number(within, 'number')} on average within one"
+        said += (
+            f" over all conditions, and {number(within, 'number')} on average within a condition"
+        )
     return _within(row["group"], f"{said}.")
 
 

@@ -18,6 +18,7 @@ from covote.aggregation.report.findings import (
     calibration_error,
     find,
 )
+from covote.aggregation.report.imbalance import imbalance_note
 from covote.aggregation.report.page import write_page
 from covote.aggregation.report.pictures import thumbnail
 from covote.core.errors import some
@@ -27,7 +28,7 @@ SURE = 0.9
 ENOUGH_GOLD = 100  # With less, the report warns that its check is rough.
 UNEVEN_GOLD = (
     "These votes were collected adaptively, and gold items got other votes than the rest. The "
-    "figures from gold below are therefore biased. `covote status` has the audit's estimate."
+    "accuracy below is therefore biased. The command covote status has an unbiased estimate."
 )
 
 
@@ -81,11 +82,17 @@ def write_report(
             stated = check.held_out.probability
             doubtful = gold_cards(check.held_out, np.argsort(stated, kind="stable"))
     shown, shares = _most_confused(findings, len(evidence.classes)), panel.class_shares_
+    warnings = []
+    if held_out:
+        warnings = [
+            UNEVEN_GOLD * evidence.adaptive,
+            imbalance_note(evidence.classes, held_out.truth),
+        ]
     write_page(
         path,
         "panel.html",
         simulated=simulated,
-        warning=UNEVEN_GOLD if evidence.adaptive and held_out else "",
+        warning=" ".join(filter(None, warnings)),
         evidence=evidence,
         findings=findings,
         check=check,

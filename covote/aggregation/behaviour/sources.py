@@ -36,7 +36,7 @@ class SourceAccuracies:
     notes: list[str]
 
 
-def answer(experiment: GradedTrials) -> SourceAccuracies:
+def compare_sources(experiment: GradedTrials) -> SourceAccuracies:
     accuracy, comparisons, notes = [], [], list[str]()
     for group, model, samples in _contests(experiment, notes):
         for source, sample in samples.items():
