@@ -108,7 +108,8 @@ def simulate(
             f"  {row['method']:<17}{row['accuracy']:>8.1%}{interval:>18}"
             f"{row['answers']:>9,.0f}{cost:>12}"
         )
-    typer.echo(f"{found.honesty}\nWrote {', '.join(found.names)} in {out}.")
+    typer.echo("\n".join(found.verdicts))
+    typer.echo(f"Wrote {', '.join(found.names)} in {out}.")
     typer.echo(
         f"Next: open {out / 'report.html'} in a browser. `covote filter init` makes a study."
     )

@@ -1,17 +1,20 @@
 """A filtering study's labels, its classifier, and its report by round."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
 
 from covote.aggregation.proportions import with_accuracy
 from covote.aggregation.report.page import write_page
-from covote.core.plots import LINE, MODELS, PEOPLE, QUIET, TOGETHER, data_url, figure, svg
+from covote.core import plots
 from covote.core.progress import progress
 from covote.core.tables import write_table
 from covote.filtering.methods import evidence
-from covote.filtering.methods.dataset import ANSWERS, UNKNOWN, Dataset, hidden_counts
+from covote.filtering.methods.dataset import ANSWERS, UNKNOWN, Dataset, Floats, hidden_counts
 from covote.filtering.methods.evidence import LabelPosterior
 from covote.filtering.record import Record
 from covote.filtering.training import train
@@ -22,7 +25,7 @@ from covote.study.files.manifest import read_preparation
 from covote.study.files.origins import read_origins
 from covote.study.tasks.filtering import AGREE, DISAGREE
 
-SOURCES = {"expert": TOGETHER, "crowd": PEOPLE, "model": MODELS}
+SOURCES = {"expert": plots.TOGETHER, "crowd": plots.PEOPLE, "model": plots.MODELS}
 CLASSIFIER = "classifier"
 DECIMALS = 4
 
@@ -97,8 +100,6 @@ def _describe(
 def _write_report(
     record: Record, model: str, rounds: pd.DataFrame, labels: pd.DataFrame, path: Path
 ) -> None:
-    hidden = hidden_counts(record.answers)
-    rates = with_accuracy(pd.DataFrame({"answers": hidden.sum(axis=1), "correct": hidden[:, 0]}))
     by_class = pd.crosstab(labels["label"], labels["source"]).reindex(
         index=record.study.settings.design.classes, columns=list(SOURCES), fill_value=0
     )
@@ -109,29 +110,55 @@ def _write_report(
         home="covote.filtering",
         simulated=["The answers come from simulated participants."] * record.simulated,
         warning=record.round_status.unfinished,
-        rates=rates.to_dict("records") if rates["answers"].all() else None,
+        on_hidden=hidden_sentences(hidden_counts(record.answers)),
         settings=record.study.settings.filter,
         model=model,
         rounds=rounds.astype(object).where(rounds.notna(), None).to_dict("records"),
         classes=by_class.astype(object).where(by_class.notna(), None).to_dict("index"),
-        chart=data_url(_chart(rounds, record.simulated)),
+        sources_chart=_chart(_draw_sources, rounds, record.simulated),
+        accuracy_chart=_chart(_draw_accuracy, rounds, record.simulated),
     )
 
 
-def _chart(rounds: pd.DataFrame, simulated: bool) -> bytes:
-    with figure(9.5, 3.4) as drawn:
-        left, right = drawn.subplots(1, 2)
-        below = np.zeros(len(rounds))
-        for source, colour in SOURCES.items():
-            left.bar(rounds["round"], rounds[source], 0.7, below, color=colour, label=source)
-            below += rounds[source].to_numpy()
-        left.legend(reverse=True, loc="upper left", bbox_to_anchor=(1, 1))
-        left.set(title="Labels by their source", ylabel="Pictures")
-        right.plot(rounds["round"], 100 * rounds["expected_accuracy"], "o-", color=TOGETHER)
-        right.set(title="Expected accuracy in the pool", ylabel="%", ylim=(0, 100))
-        right.grid(axis="y", color=LINE)
-        for axes in (left, right):
-            axes.set(xlabel="After round", xticks=rounds["round"])
-        if simulated:
-            drawn.suptitle("Simulated participants", color=QUIET, fontsize=9, x=1, ha="right")
-        return svg(drawn)
+def hidden_sentences(counts: Floats) -> str:
+    """Whether workers tell right proposals from wrong ones, by `hidden_counts`."""
+    if not counts.sum(axis=1).all():
+        return "Too few have been answered to measure the workers."
+    table = with_accuracy(pd.DataFrame({"answers": counts.sum(axis=1), "correct": counts[:, 0]}))
+    right, wrong = table.round(3).to_dict("records")
+    figures = (
+        f"{row['correct']:,.0f} of {row['answers']:,.0f} {kind} proposals ({row['accuracy']:.1%}, "
+        f"95% interval {row['low']:.1%} to {row['high']:.1%})"
+        for kind, row in (("right", right), ("wrong", wrong))
+    )
+    verdict = "The intervals overlap, so it is not yet clear that they can tell the two apart."
+    if right["low"] > wrong["high"]:
+        verdict = "So they accept right proposals more often than wrong ones."
+    elif right["high"] < wrong["low"]:
+        verdict = "So they accept wrong proposals more often. Check the instructions and the gold."
+    return f"Over all rounds, workers accepted {' and '.join(figures)}. {verdict}"
+
+
+def _chart(
+    draw: Callable[[Axes, pd.DataFrame], None], rounds: pd.DataFrame, simulated: bool
+) -> str:
+    with plots.figure(plots.WIDTH, 3.4) as drawn:
+        draw(axes := drawn.subplots(), rounds)
+        axes.set(xlabel="After round" + " (simulated)" * simulated, xticks=rounds["round"])
+        return plots.data_url(plots.svg(drawn))
+
+
+def _draw_sources(axes: Axes, rounds: pd.DataFrame) -> None:
+    below = np.zeros(len(rounds))
+    for source, colour in SOURCES.items():
+        axes.bar(rounds["round"], rounds[source], 0.7, below, color=colour, label=source)
+        below += rounds[source].to_numpy()
+    axes.legend(reverse=True, loc="upper left", bbox_to_anchor=(1, 1))
+    axes.set(title="Labels by their source", ylabel="Pictures")
+
+
+def _draw_accuracy(axes: Axes, rounds: pd.DataFrame) -> None:
+    axes.plot(rounds["round"], rounds["expected_accuracy"], "o-", c=plots.TOGETHER, clip_on=False)
+    axes.set(title="Expected accuracy in the pool", ylim=(0, 1))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.grid(axis="y")

@@ -7,7 +7,7 @@ import pandas as pd
 
 from covote.core.errors import InputError
 from covote.core.files import output_folder
-from covote.filtering.simulation.report import FILES, honesty, summarise, write_report
+from covote.filtering.simulation.report import FILES, summarise, verdicts, write_report
 from covote.filtering.simulation.run import Simulation
 
 
@@ -16,7 +16,7 @@ class SimulatedMethods:
     names: list[str]  # of the files
     setup: str
     methods: pd.DataFrame  # the rows of `methods.csv`
-    honesty: str  # what `evidence` claimed of its labels, beside the truth
+    verdicts: list[str]
 
 
 def write_simulation(simulation: Simulation, out: Path, device: str = "auto") -> SimulatedMethods:
@@ -25,4 +25,4 @@ def write_simulation(simulation: Simulation, out: Path, device: str = "auto") ->
     with output_folder(out, FILES) as draft:
         steps, setup = simulation.run(device)
         write_report(simulation, steps, setup, draft)
-    return SimulatedMethods(list(FILES), setup, summarise(steps), honesty(steps))
+    return SimulatedMethods(list(FILES), setup, summarise(steps), verdicts(steps))

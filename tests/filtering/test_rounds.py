@@ -126,7 +126,11 @@ def test_the_report_counts_hidden_questions_and_fillers(study, next_round, resul
     results()
     assert pd.read_csv(tmp_path / "results" / "rounds.csv")["fillers"].tolist() == [0, 1]
     report = (tmp_path / "results" / "report.html").read_text(encoding="utf-8")
-    for text in (">2 of 2<", ">0 of 1<", "0 of 1 (0.0%, with a 95% interval from 0.0% to 79.3%)"):
+    for text in (
+        ">2 of 2<",
+        ">0 of 1<",
+        "0 of 1 wrong proposals (0.0%, 95% interval 0.0% to 79.3%)",
+    ):
         assert text in report
 
 

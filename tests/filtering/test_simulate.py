@@ -34,7 +34,7 @@ def test_it_compares_the_methods_and_says_what_it_assumed(simulate, tmp_path):
         0.4,
     )
     run = simulate(*options)
-    assert "a pool of 11 (2 of no class), and 9 test pictures" in run.out
+    assert "a pool of 11 unlabelled pictures (2 of no class), and 9 test pictures" in run.out
     written = {
         path.name: path.read_text(encoding="utf-8") for path in (tmp_path / "out").glob("[!.]*")
     }

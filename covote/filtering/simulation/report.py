@@ -8,8 +8,9 @@ from matplotlib.axes import Axes
 from scipy.stats import t
 
 from covote.aggregation.report.page import write_page
+from covote.core import plots
 from covote.core.money import money
-from covote.core.plots import INK, MODELS, PEOPLE, QUIET, TOGETHER, WARNING, data_url, figure, svg
+from covote.core.plots import INK, MODELS, PEOPLE, QUIET, TOGETHER, WARNING
 from covote.core.tables import write_table
 from covote.filtering.simulation.contest import MORE_EXPERTS
 from covote.filtering.simulation.run import Simulation
@@ -17,6 +18,7 @@ from covote.filtering.simulation.run import Simulation
 BASELINE = "expert-only"
 CURVES = {"paper": PEOPLE, "evidence": TOGETHER, "active-learning": MODELS}
 FREE = {BASELINE: ("o", INK), "pseudo-labels": ("^", WARNING), "self-training": ("s", QUIET)}
+COMPARED = [("evidence", BASELINE), ("paper", BASELINE), ("evidence", "paper")]
 DECIMALS = 4
 FILES = ("methods.csv", "splits.csv", "report.html")
 
@@ -37,10 +39,27 @@ def summarise(steps: pd.DataFrame) -> pd.DataFrame:
     return table.reset_index()
 
 
-def honesty(steps: pd.DataFrame) -> str:
+def verdicts(steps: pd.DataFrame) -> list[str]:
+    """The methods share their splits, so each interval is that of a paired difference."""
+    last = steps.pivot_table("accuracy", "split", "method", aggfunc="last")
+    sentences = []
+    for method, other in COMPARED:
+        lead = 100 * (last[method] - last[other])
+        margin = lead.std() / len(lead) ** 0.5 * t.ppf(0.975, len(lead) - 1)
+        mean, low, high = (round(lead.mean() + side * margin, 1) + 0.0 for side in (0, -1, 1))
+        claim = f"The splits do not show whether “{method}” gives a better or a worse classifier"
+        if low > 0 or high < 0:
+            claim = f"The method “{method}” gave a {'better' if low > 0 else 'worse'} classifier"
+        sentences.append(
+            f"{claim} than “{other}”: {mean:+.1f} points (95% interval {low:+.1f} to {high:+.1f})."
+        )
+    return [*sentences, _calibration(steps)]
+
+
+def _calibration(steps: pd.DataFrame) -> str:
     last = steps[steps["method"] == "evidence"].drop_duplicates("split", keep="last")
     return (
-        f"The method evidence expected {last['expected_accuracy'].mean():.1%} of its labels for "
+        f"The method “evidence” expected {last['expected_accuracy'].mean():.1%} of its labels for "
         f"the pool to be right, and {last['label_accuracy'].mean():.1%} were."
     )
 
@@ -55,13 +74,13 @@ def write_report(simulation: Simulation, steps: pd.DataFrame, setup: str, folder
         home="covote.filtering",
         simulated=[note],
         setup=setup,
-        honesty=honesty(steps),
+        verdicts=verdicts(steps),
         together=simulation.workers.together,
         methods=methods.to_dict("records"),
         answer_cost=money(simulation.answer_cost, "USD"),
         expert_cost=money(simulation.expert_cost, "USD"),
         settings=simulation.settings,
-        chart=data_url(_chart(steps, note)),
+        charts=[_chart(steps, with_experts) for with_experts in (False, True)],
     )
 
 
@@ -86,21 +105,22 @@ def _draw(axes: Axes, curve: pd.DataFrame, name: str, colour: str, style: str = 
     axes.fill_between(cost, accuracy - margin, accuracy + margin, color=colour, alpha=0.1, lw=0)
 
 
-def _chart(steps: pd.DataFrame, note: str) -> bytes:
-    with figure(9.5, 4.6) as drawn:
-        near, whole = drawn.subplots(1, 2)
-        for axes in (near, whole):
-            for method, colour in CURVES.items():
-                _draw(axes, _curve(steps, method), method, colour)
-            axes.set(xlabel="Cost in dollars, with the first expert labels")
-            axes.grid(axis="y")
-        for method, (marker, colour) in FREE.items():
-            cost, accuracy, _ = _curve(steps, method).iloc[-1]
-            near.plot(cost, accuracy, marker, color=colour, label=method, markersize=6)
-        experts = _curve(steps, MORE_EXPERTS, "all-labels")
-        _draw(whole, experts, "more expert labels, up to all", QUIET, "o--")
-        near.set(title="Round by round", ylabel="Test accuracy, %")
-        whole.set(title="Against paying experts")
-        drawn.legend(handles=[*near.lines, whole.lines[-1]], loc="outside lower center", ncols=4)
-        drawn.suptitle(note, color=QUIET, fontsize=9, wrap=True)
-        return svg(drawn)
+def _chart(steps: pd.DataFrame, with_experts: bool) -> str:
+    """Experts cost so much more that the methods' own rounds need a chart without them."""
+    with plots.figure(plots.WIDTH, 4.2) as drawn:
+        axes = drawn.subplots()
+        for method, colour in CURVES.items():
+            _draw(axes, _curve(steps, method), method, colour)
+        if with_experts:
+            experts = _curve(steps, MORE_EXPERTS, "all-labels")
+            _draw(axes, experts, "more experts, up to all-labels", QUIET, "o--")
+        else:
+            for method, (marker, colour) in FREE.items():
+                cost, accuracy, _ = _curve(steps, method).iloc[-1]
+                axes.plot(cost, accuracy, marker, color=colour, label=method, markersize=6)
+        title = "Against paying experts" if with_experts else "Round by round"
+        axes.set(title=f"{title} (simulated workers)", ylabel="Test accuracy, %")
+        axes.set_xlabel("Cost in dollars, with the first expert labels")
+        axes.grid(axis="y")
+        drawn.legend(loc="outside lower center", ncols=2 if with_experts else 3, fontsize=9)
+        return plots.data_url(plots.svg(drawn))

@@ -59,11 +59,13 @@ class Simulation:
         cents = table["answers"] * self.answer_cost + table["expert_labels"] * self.expert_cost
         foreign = int((truth == UNKNOWN).sum())
         return table.assign(cost=cents / 100), (
-            f"Each of {counted(self.splits, 'split')} has {len(classes)} classes with "
+            f"The pictures were split at random {self.splits:,} times. Each split has "
+            f"{len(classes)} classes with "
             f"{counted(self.per_class, 'expert label')} each, a pool of "
-            f"{len(contest.dataset.pool):,}{f' ({foreign:,} of no class)' * bool(foreign)}, and "
+            f"{len(contest.dataset.pool):,} unlabelled pictures"
+            f"{f' ({foreign:,} of no class)' * bool(foreign)}, and "
             f"{counted(len(contest.test.labels), 'test picture')} that no method trains on. "
-            f"The classifier is a head on the frozen {backbone.name}."
+            f"The classifier is a linear layer on the frozen network {backbone.name}."
         )
 
     @property
