@@ -87,19 +87,23 @@ def _show_participants(real: "Status", rehearsed: "Status", currency: str, rated
 
 
 def _next_step(figures: "Status", adds_items: str | None, study: str) -> str:
+    state, step = (
+        "",
+        f"`covote serve {study}`, and `covote recruit launch {study}` to invite people",
+    )
+    analyse = f"`covote aggregate {study} --out results`"
     if figures.complete and adds_items:
-        return f"No round is open. Next: `covote {adds_items} {study}`."
-    if figures.complete:
-        return f"The study is complete. Next: `covote aggregate {study} --out results`."
-    if figures.money and figures.money.owed:
-        return f"Next: `covote pay {study}` pays those who are owed."
-    if figures.launch and figures.prospect.needs_researcher:
-        return f"Next: `covote recruit extend {study}` tops up the places."
-    if figures.launch and figures.launch.state == "closed":
-        return f"Recruiting has ended. Next: `covote aggregate {study} --out results`."
-    if figures.launch:
-        return f"Next: keep `covote serve {study}` running until the study is complete."
-    return f"Next: `covote serve {study}`, and `covote recruit launch {study}` to invite people."
+        state, step = "No round is open. ", f"`covote {adds_items} {study}`"
+    elif figures.complete:
+        state, step = "The study is complete. ", analyse
+    elif figures.launch and figures.launch.state == "closed":
+        state, step = "Recruiting has ended. ", analyse
+    elif figures.launch and figures.prospect.needs_researcher:
+        step = f"`covote recruit extend {study}` tops up the places"
+    elif figures.launch or figures.funnel["arrived"]:
+        step = f"keep `covote serve {study}` running until the study is complete"
+    pay = f"`covote pay {study}` pays those who are owed. Then: "
+    return f"{state}Next: {pay if figures.money and figures.money.owed else ''}{step}."
 
 
 def _show_progress(heading: str, figures: "Status") -> None:
@@ -114,7 +118,11 @@ def _show_progress(heading: str, figures: "Status") -> None:
         complete = figures.items_by_votes[-1]
         typer.echo(f"{votes}; {complete:,} of {counted(figures.items, 'item')} complete")
     if 0 < figures.votes_counted < figures.votes_needed:
-        spread = {f"with {votes}": items for votes, items in enumerate(figures.items_by_votes)}
+        last = len(figures.items_by_votes) - 1 if figures.outlook else None
+        spread = {
+            f"with {votes}{' or more' * (votes == last)}": items
+            for votes, items in enumerate(figures.items_by_votes)
+        }
         typer.echo(f"  Items by their votes: {_counts(spread)}")
     if not math.isnan(figures.median_minutes):
         typer.echo(f"  Median time: {figures.median_minutes:.1f} minutes")
@@ -133,9 +141,9 @@ def _show_money(figures: "Status", currency: str) -> None:
             f"{'' if figures.pay_is_graded else 'at least '}{amount(sums.owed)} owed{doubt}"
         )
     if figures.hourly_pay is not None:
-        typer.echo(f"  Real pay: {amount(figures.hourly_pay)} an hour")
+        typer.echo(f"  Median pay: {amount(figures.hourly_pay)} an hour")
     if launch := figures.launch:
-        state = f"is {figures.recruiting}, for {launch.places:,}"
+        state = f"is {figures.recruiting}, for {counted(launch.places, 'finisher')}"
         typer.echo(f"  Recruiting through {launch.venue} {state}")
     for notice in figures.notices:
         typer.echo(f"  {notice}")
@@ -146,11 +154,11 @@ def _show_money(figures: "Status", currency: str) -> None:
 def _show_quality(figures: "Status", rated: bool) -> None:
     if figures.votes_counted:
         heading = f"  {'condition':<12}{'votes':>8}{'right on gold':>16}"
-        typer.echo(heading + f"{'rated high':>13}" * rated)
+        typer.echo(heading + f"{'high confidence':>18}" * rated)
         for one in figures.conditions:
             right, high = _percent(one.accuracy), _percent(one.confidence[-1])
             typer.echo(
-                f"  {one.name or 'all':<12}{one.votes:>8,}{right:>16}" + f"{high:>13}" * rated
+                f"  {one.name or 'all':<12}{one.votes:>8,}{right:>16}" + f"{high:>18}" * rated
             )
     if surplus := [line.pseudonym for line in figures.people if line.surplus]:
         typer.echo(f"  Surplus, as another finisher holds their slot: {some(surplus)}")
@@ -161,7 +169,9 @@ def _show_quality(figures: "Status", rated: bool) -> None:
 
 def _show_models(figures: "Status") -> None:
     if figures.models:
-        typer.echo("\nModels: right on gold, and mean top probability")
+        typer.echo(
+            "\nModels, by condition: accuracy on gold, and mean probability of the top class"
+        )
     for model in figures.models:
         cells = [
             f"{name or 'all'}: {_percent(model.accuracy[name])}, {model.confidence[name]:.2f}"
@@ -178,4 +188,4 @@ def _counts(numbers: dict[str, int]) -> str:
 
 
 def _percent(share: float) -> str:
-    return "no gold" if math.isnan(share) else f"{share:.1%}"
+    return "–" if math.isnan(share) else f"{share:.1%}"

@@ -1,5 +1,6 @@
 """Where an adaptive study stands: its estimates of accuracy so far, and whether it has stopped."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -34,23 +35,29 @@ class Outlook:
         if not self.estimates:
             return ["No estimate of accuracy yet. `covote serve` makes them."]
         last = self.estimates[-1]
-        lines = [
-            f"Estimated accuracy {last.mean:.1%}, and at least {last.low:.1%} with 95% "
-            f"credibility, by an audit of {counted(last.audited, 'gold item')}."
+        at_least = math.floor(round(1000 * last.low, 6)) / 1000  # never rounded up onto a target
+        estimate = (
+            f"Estimated accuracy {last.mean:.1%}, and at least {at_least:.1%} with 95% "
+            f"probability, as checked against {counted(last.audited, 'gold item')}."
             if last.audited
-            else f"Estimated accuracy {last.mean:.1%}, by the model's own word."
-        ]
-        if self.stopped:
-            lines.append(
-                f"The target of {self.state.met_target:.1%} was met, so the study has stopped. "
-                "Those at work may finish."
+            else f"Estimated accuracy {last.mean:.1%}, from the model's own probabilities, "
+            "which no gold has checked."
+        )
+        return [estimate, *filter(None, [self._on_target(last)])]
+
+    def _on_target(self, last: Row[Any]) -> str:
+        if (met := self.state.met_target) is not None:
+            fallen = " The estimate has fallen since." * (last.low < met)
+            return (
+                f"The target of {100 * met:g}% was met, so the study has stopped. "
+                f"Those at work may finish.{fallen}"
             )
-        elif self.target:
-            spent = (
-                "The budget is spent, and the" if last.votes >= self.budget_answers > 0 else "The"
-            )
-            lines.append(f"{spent} target of {self.target:.1%} is not credibly met.")
-        return lines
+        if not self.target:
+            return ""
+        spent = "The budget is spent. " * (last.votes >= self.budget_answers > 0)
+        if last.low < self.target:
+            return f"{spent}It is not 95% sure that the target of {100 * self.target:g}% is met."
+        return f"{spent}The target of {100 * self.target:g}% still needs confirming against gold."
 
     def sentences(self) -> list[str]:
         return self.summary + self.warnings

@@ -11,11 +11,12 @@ from covote.study.allocation.counting import SURPLUS, why_uncounted
 from covote.study.database.schema import UNDER_WAY, Stage
 from covote.study.participant import Participant
 
-ENOUGH = 10  # answers, before any flag
+MIN_ANSWERS = 10  # before any flag
+MIN_PEERS = 3  # whose answers show how uneven the classes are
 FAST_MS = 1_000
 FAST_SHARE = 1 / 3  # of the usual participant's time
 LOW_SHARE = 1 / 2  # of the usual participant's lead over guessing
-RUN_CHANCE = 0.001  # that answers as evenly spread as the classes give so long a run
+RUN_CHANCE = 0.001  # that answers as evenly spread as the usual ones give so long a run
 AWAY_SHARE, AWAY_MS = 1 / 4, 60_000
 
 STANDINGS = {
@@ -65,11 +66,15 @@ def roster(
     median_ms = _medians(answers["ms"], given)
     runs, away = _longest_runs(answers["label"]), answers["away_ms"].sum(1, where=given)
     lead = right / graded.clip(1) - chance
-    enough = counts >= ENOUGH
+    enough = counts >= MIN_ANSWERS
+    is_graded = graded >= MIN_ANSWERS
+    # Where one class holds most of the items, careful people give long runs too.
+    commonest = (_longest_runs(np.sort(answers["label"], axis=1)) / counts.clip(1))[enough]
+    repeat = max(chance, _usual(commonest)) if len(commonest) >= MIN_PEERS else chance
     raised = {
-        "low accuracy": (graded >= ENOUGH) & (lead <= LOW_SHARE * _usual(lead[graded >= ENOUGH])),
+        "low accuracy": is_graded & (lead <= LOW_SHARE * _usual(lead[is_graded])),
         "fast": median_ms < max(FAST_MS, FAST_SHARE * _usual(median_ms[enough])),
-        "long run": (runs >= ENOUGH) & (counts * chance ** (runs - 1) < RUN_CHANCE),
+        "long run": (runs >= MIN_ANSWERS) & (counts * repeat ** (runs - 1) < RUN_CHANCE),
         "often away": away > np.maximum(AWAY_MS, AWAY_SHARE * answers["ms"].sum(1, where=given)),
     }
     flags: list[list[str]] = [[] for _ in people]

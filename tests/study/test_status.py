@@ -2,11 +2,18 @@
 
 import math
 import random
+import re
+from types import SimpleNamespace
 
+import numpy as np
 import pandas as pd
 import pytest
 
+from covote.monitoring.answers import ANSWER, NONE
 from covote.monitoring.monitor import Monitor
+from covote.monitoring.outlook import Outlook
+from covote.monitoring.prospect import Supply, prospect_of
+from covote.monitoring.roster import roster
 from covote.operations.erasure import erase
 from covote.operations.exclusion import set_exclusion
 from covote.payment.statement import totals
@@ -76,6 +83,50 @@ def test_each_flag_finds_its_kind(folder, opened):
     expected = [[], [], [], ["fast"], ["low accuracy", "long run"], ["often away"]]
     assert [line.flags for line in people] == expected
     assert (people[4].longest_run, people[4].median_ms, people[5].away_ms) == (12, 3_000, 108_000)
+
+
+def test_long_runs_of_a_class_that_holds_most_items_raise_no_flag(participation):
+    people = [person(participation, start(participation, "ann"))] * 6
+    answers = np.zeros((6, 200), ANSWER)
+    answers["ms"], answers["label"][1:] = 3_000, np.random.default_rng(0).random((5, 200)) < 0.1
+    lines = roster(people, answers, np.full((6, 200), NONE), 0.5, 0)
+    assert min(line.longest_run for line in lines) > 19  # which even classes would flag
+    assert [line.flags for line in lines] == [["long run"], [], [], [], [], []]
+
+
+def test_the_time_left_follows_from_the_places_and_the_pace():
+    chance, met = random.Random(0), set()
+    for _ in range(300):
+        places, target_met = chance.randint(1, 6), chance.random() < 0.2
+        ends = [chance.uniform(3_000, 10_000) for _ in range(chance.randint(0, places))]
+        finishers = [SimpleNamespace(arrived_at=end - 60, finished_at=end) for end in ends]
+        supply = Supply(None, chance.random() < 0.2, 0, chance.random() < 0.2)
+        found = prospect_of(supply, places, finishers, target_met, now=10_000)
+        can_come = not (target_met or supply.entry_paused or supply.unfunded)
+        assert (found.headline == "Done") == (len(ends) == places)
+        has_time = can_come and len(ends) < places and max(ends, default=0) > 6_400
+        assert (found.minutes > 0) == bool(re.search(r"\d", found.headline)) == has_time
+        met.add("a time" if has_time else found.headline)
+    assert met == {"a time", "Done", "Stopped", "Paused", "On hold", "Unknown"}
+
+
+def test_the_verdict_on_a_target_follows_from_the_bound_that_is_shown():
+    chance, met = random.Random(0), set()
+    for _ in range(100):
+        last = SimpleNamespace(mean=0.93, low=chance.uniform(0.898, 0.902), audited=20, votes=10)
+        state = SimpleNamespace(met_target=chance.choice([None, 0.9]))
+        estimate, verdict = Outlook(state, [last], 0.9, 100).summary
+        is_below = float(re.search(r"at least ([\d.]+)%", estimate)[1]) < 90
+        assert ("not 95% sure" in verdict or "has fallen" in verdict) == is_below
+        assert ("has stopped" in verdict) == bool(state.met_target)
+        met.add(verdict)
+    assert len(met) == 4
+
+
+def test_a_complete_study_still_says_to_pay(covote, folder, study, participation):
+    for number in range(Monitor(study).status().places):
+        finish(participation, f"w{number}")
+    assert "The study is complete. Next: `covote pay " in covote("status", folder).out
 
 
 def test_models_are_picked_up_and_a_bad_file_is_named(covote, folder, study, participation):

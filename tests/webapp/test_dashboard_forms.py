@@ -178,6 +178,14 @@ def test_an_export_says_when_it_is_old_and_goes_when_someone_withdraws(folder, p
     assert (folder / "dashboard").stat().st_mode & 0o077 == 0
 
 
+def test_every_file_of_an_export_is_offered(participation, me):
+    finish(participation, "ann")
+    page = me.do("results/export")
+    assert all(name in page for name in ("votes.csv", "datapackage.json", "methods.md"))
+    with me.get("results/export/methods.md") as reply:
+        assert reply.text.startswith("# Methods")
+
+
 def test_someone_erased_during_the_work_is_not_in_the_result(participation, me, monkeypatch):
     ann, bob = (person(participation, finish(participation, who)) for who in ("ann", "bob"))
 
