@@ -108,7 +108,8 @@ def _normal_scores(ranks: Ints) -> Floats:
 def _ease_given_scores(on_truth: Floats, rng: np.random.Generator) -> Floats:
     """The log prior, as (item, ease). Ties, as where there are no scores, fall at random."""
     for_models = _normal_scores(np.argsort(np.lexsort((rng.random(len(on_truth)), on_truth))))
-    return -0.5 * (_EFFECTS - EASE_FOR_BOTH * for_models[:, None]) ** 2 / (1 - EASE_FOR_BOTH**2)
+    distance = _EFFECTS - EASE_FOR_BOTH * for_models[:, None]
+    return np.asarray(-0.5 * distance**2 / (1 - EASE_FOR_BOTH**2))
 
 
 def _draw_mistakes(

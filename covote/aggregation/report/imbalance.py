@@ -15,6 +15,6 @@ def imbalance_note(classes: Sequence[str], gold: Ints) -> str:
     if (share := counts.max() / max(counts.sum(), 1)) < MIN_DOMINANT_SHARE:
         return ""
     return (
-        f"Labelling every item “{classes[counts.argmax()]}” would already be right for "
+        f"Labelling every item “{classes[int(counts.argmax())]}” would already be right for "
         f"{share:.1%} of the gold items, so accuracy says little about any other class."
     )
