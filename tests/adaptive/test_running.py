@@ -260,7 +260,7 @@ def test_senseless_settings_are_refused(opened, folder, table, values, cause):
 def test_a_rehearsal_starts_the_refitting_and_ends_at_the_target(covote, folder, tmp_path):
     set_options(folder, "adaptive", target=0.5)
     said = covote("rehearse", folder, "--participants", 30, "--truth", folder / "truth.csv").out
-    assert "The target of 50.0% was met" in said
+    assert "The target of 50% was met" in said
     covote("export", folder, "--test-runs", "--out", tmp_path / "export")
     cast = pd.read_csv(tmp_path / "export/votes.csv")
     assert 2 <= cast["worker"].nunique() <= 10
