@@ -126,8 +126,10 @@ class Person:
         """They take right and wrong advice alike, however sure they or the model were."""
         return answer | {"label": advice} if self._rng.random() < self._conduct.reliance else answer
 
-    def answer_catch(self, truth: str) -> str:
-        return truth if self._is_attentive else self._rng.choice(self._classes)
+    def answer_catch(self, trial: int, truth: str) -> dict[str, Any]:
+        label = truth if self._is_attentive else self._rng.choice(self._classes)
+        times = {"choice_ms": USUAL_MS, "rating_ms": USUAL_MS}
+        return {"trial": trial, "label": label, "confidence": CONFIDENCES[-1], **times}
 
     def _mistake(self, item: Item) -> str:
         lured = self._rng.random() < LURE_RATE
@@ -145,6 +147,3 @@ class Judge(Person):
         (label,) = self._rng.choices((AGREE, DISAGREE, UNSURE), JUDGED[item.truth])
         taken = round(9000 * math.exp(0.35 * self._rng.gauss()))
         return {"trial": trial, "label": label, "choice_ms": taken, "rating_ms": taken}
-
-
-PEOPLE = {"classification": Person, "filtering": Judge}

@@ -11,9 +11,10 @@ from itertools import count
 from threading import Event
 
 from covote.core.progress import progress
-from covote.rehearsal.behaviour import PEOPLE, Conduct, Item, Person
+from covote.rehearsal.behaviour import Conduct, Item, Person
 from covote.rehearsal.client import StudyClient
 from covote.rehearsal.sitting import Sitting
+from covote.rehearsal.truth import SIMULATIONS
 from covote.study.folder import Study
 
 AT_ONCE = 4
@@ -113,7 +114,7 @@ class Rehearsal:
 
     def _person(self, number: int) -> Person:
         design = self.study.settings.design
-        return PEOPLE[design.task](design.classes, self.seed, number, self.conduct)
+        return SIMULATIONS[design.task].person(design.classes, self.seed, number, self.conduct)
 
 
 def _enter(client: StudyClient) -> str:

@@ -18,7 +18,8 @@ class Sitting:
         """Go from the consent form to the first trial."""
         self._client, self._token, self._person, self._items = client, token, person, items
         self._names: list[str] = []
-        self._caught = self.done = self.right = 0
+        self.done = self.right = 0
+        self._number = 0  # of the next trial in the session, which counts catch trials too
         progress = self._post("consent", agreed=True)
         if progress["stage"] == Stage.CONSENTED:
             labels = self._answer_key()["check"]
@@ -26,9 +27,8 @@ class Sitting:
                 self._get(f"check/0/{position}")
             progress = self._post("check", attempt=0, labels=labels)
         self._procedure = Procedure(**progress["procedure"])
-        self._catch_places = progress["catch_places"]
         key = self._answer_key()
-        self._catch_labels = key["catch"]
+        self._catch_labels: dict[int, str] = dict(key["catch"])
         for number in range(key["practice"]):
             self._get(f"practice/{number}")
             self._post(f"practice/{number}")
@@ -36,27 +36,33 @@ class Sitting:
     def answer_some(self, most: int) -> None:
         """As many as one request carries."""
         how = self._procedure
-        waits = how.advice == "after" or how.feedback or self._catch_places
-        batch = range(self.done, self.done + min(most, 1 if waits else ANSWERS_A_REQUEST))
-        for trial in batch:
-            self._get(f"trials/{trial}")
-        if batch.stop > len(self._names):  # an adaptive study deals a few at a time
+        if self._number in self._catch_labels:
+            self._answer_catch()
+        waits = how.advice == "after" or how.feedback or self._catch_labels
+        batch = range(1 if waits else min(most, ANSWERS_A_REQUEST))
+        for step in batch:
+            self._get(f"trials/{self._number + step}")
+        if self.done + len(batch) > len(self._names):  # an adaptive study deals a few at a time
             self._answer_key()
         self._post("answers", answers=list(map(self._answer, batch)))
         if how.feedback:
-            self._get(f"feedback/{self.done}")
-        self.done = batch.stop
+            self._get(f"feedback/{self._number}")
+        self.done += len(batch)
+        self._number += len(batch)
 
     def is_excluded(self) -> bool:
-        return bool(self._catch_places and self._answer_key()["excluded"])
+        return bool(self._catch_labels and self._answer_key()["excluded"])
 
-    def _answer(self, trial: int) -> dict[str, Any]:
-        person, how, item = self._person, self._procedure, self._items[self._names[trial]]
-        if trial in self._catch_places:
-            self._get(f"catch/{self._caught}")
-            label = person.answer_catch(self._catch_labels[self._caught])
-            self._post(f"catch/{self._caught}", label=label)
-            self._caught += 1
+    def _answer_catch(self) -> None:
+        self._get(f"trials/{self._number}")
+        answer = self._person.answer_catch(self._number, self._catch_labels[self._number])
+        plain = Procedure(confidence=self._procedure.confidence)
+        self._post("answers", answers=[self._person.following(plain, answer)])
+        self._number += 1
+
+    def _answer(self, step: int) -> dict[str, Any]:
+        person, how, trial = self._person, self._procedure, self._number + step
+        item = self._items[self._names[self.done + step]]
         if how.one_look:
             self._post("look", trial=trial, page="rehearsal")
         answer = person.following(how, person.answer(trial, item))

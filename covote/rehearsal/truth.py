@@ -5,14 +5,14 @@ import random
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from covote.core.errors import InputError, counted, some
 from covote.core.spelling import folded
 from covote.core.tables import read_table
-from covote.rehearsal.behaviour import Item
+from covote.rehearsal.behaviour import Item, Judge, Person
 from covote.study.design import stored_items
 from covote.study.files import manifest
 from covote.study.files.origins import read_origins
@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 def items_with_truth(study: Study, truth_file: Path | None, seed: int) -> dict[str, Item]:
     """From `truth_file`, by item, image or file name; then from gold; then made up."""
-    return TRUTHS[study.settings.design.task](study, truth_file, seed)
+    return SIMULATIONS[study.settings.design.task].items(study, truth_file, seed)
 
 
 def _classes(study: Study, truth_file: Path | None, seed: int) -> dict[str, Item]:
@@ -80,9 +80,16 @@ class Questions(dict[str, Item]):
         return AGREE if luck < float(row["probability"]) else DISAGREE
 
 
-TRUTHS: dict[str, Callable[[Study, Path | None, int], dict[str, Item]]] = {
-    "classification": _classes,
-    "filtering": Questions,
+class Simulation(NamedTuple):
+    """What a task needs to be rehearsed."""
+
+    items: Callable[[Study, Path | None, int], dict[str, Item]]
+    person: type[Person]
+
+
+SIMULATIONS = {
+    "classification": Simulation(_classes, Person),
+    "filtering": Simulation(Questions, Judge),
 }
 
 

@@ -54,6 +54,11 @@ class Participant:
         return self.stage == Stage.WORKING and self.started_at is not None
 
     @property
+    def trials_done(self) -> int:
+        """With catch trials, which `answered` leaves out."""
+        return self.answered + len(self.catches or ())
+
+    @property
     def outcome(self) -> Stage:
         """The stage that decides their pay. Withdrawing after the last trial forfeits none."""
         return self.stage if self.finished_at is None else Stage.FINISHED

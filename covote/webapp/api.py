@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from covote.study.allocation.balance import MAX_ITEMS, MAX_TRIALS
 from covote.study.folder import Study
-from covote.study.participants import extra_trials, rehearsed
+from covote.study.participants import practice, rehearsed
 from covote.study.participants.answers import Answer
 from covote.study.participants.entry_exit import EntryExit
 from covote.study.participants.identity import Credentials, checked_id
@@ -29,7 +29,7 @@ from covote.webapp.rates import Rate, caller_address
 Reply = dict[str, Any]
 Opaque = Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$")]
 SMALL = f"int(max={MAX_TRIALS})"
-POSITION = f"int(max={MAX_ITEMS})"
+NUMBER = f"int(max={MAX_ITEMS})"
 CROWDED = (
     "Newcomers from one address are being turned away. Under [server] in study.toml, set `proxies` "
     "if a proxy stands before this server, or raise `entries_per_hour` for a large classroom."
@@ -74,10 +74,6 @@ class OfTrial(Body):
 
 class LookBody(OfTrial):
     page: Opaque
-
-
-class LabelBody(Body):
-    label: Opaque
 
 
 class Closing(Body):
@@ -143,9 +139,9 @@ def participant_api(
             participation.grade_check(_token(), attempt.attempt, attempt.labels, attempt.first)
         )
 
-    @api.get(f"/trials/<{POSITION}:position>")
-    def trial_picture(position: int) -> Response:
-        return bare_picture(participation.trial_picture(_token(), position))
+    @api.get(f"/trials/<{NUMBER}:number>")
+    def trial_picture(number: int) -> Response:
+        return bare_picture(participation.trial_picture(_token(), number))
 
     @api.post("/answers")
     def answers() -> Reply:
@@ -167,26 +163,21 @@ def participant_api(
         participation.look(_token(), asked.trial, asked.page)
         return {}
 
-    @api.get(f"/advice/<{SMALL}:position>")
-    def advice(position: int) -> Reply:
-        return asdict(participation.advice(_token(), position))
+    @api.get(f"/advice/<{NUMBER}:number>")
+    def advice(number: int) -> Reply:
+        return asdict(participation.advice(_token(), number))
 
-    @api.get(f"/feedback/<{SMALL}:position>")
-    def feedback(position: int) -> Reply:
-        return {"label": participation.feedback(_token(), position)}
+    @api.get(f"/feedback/<{NUMBER}:number>")
+    def feedback(number: int) -> Reply:
+        return {"label": participation.feedback(_token(), number)}
 
-    @api.get(f"/<any(practice, catch):extra>/<{SMALL}:number>")
-    def extra_picture(extra: extra_trials.Kind, number: int) -> Response:
-        return bare_picture(extra_trials.extra_picture(participation, _token(), extra, number))
+    @api.get(f"/practice/<{SMALL}:number>")
+    def practice_picture(number: int) -> Response:
+        return bare_picture(practice.practice_picture(participation, _token(), number))
 
     @api.post(f"/practice/<{SMALL}:number>")
-    def practice(number: int) -> Reply:
-        return {"label": extra_trials.answer_practice(participation, _token(), number)}
-
-    @api.post(f"/catch/<{SMALL}:number>")
-    def catch(number: int) -> Reply:
-        extra_trials.answer_catch(participation, _token(), number, LabelBody.read().label)
-        return {}
+    def practise(number: int) -> Reply:
+        return {"label": practice.answer_practice(participation, _token(), number)}
 
     @api.get("/team")
     def team() -> Reply:

@@ -121,7 +121,7 @@ def _config(settings: Settings, entry_exit: EntryExit) -> dict[str, Any]:
     """What the page's scripts know before anyone has entered, and so nothing of the groups."""
     return {
         "task": settings.design.task,
-        "trials": settings.design.trials,
+        "trials": settings.design.trials + settings.session.catch,
         "team": bool(settings.team),
         "asksConsent": settings.asks_consent,
         "check": settings.check.model_dump(),

@@ -13,7 +13,6 @@ from covote.core.errors import InputError
 from covote.imaging.masks import pink_noise
 from covote.study.allocation.balance import BalancePlan
 from covote.study.export import collect
-from covote.study.participants import extra_trials
 from covote.study.participants.participation import Participation
 from covote.study.refusals import MalformedError, OutOfTurnError, SeenError
 from covote.study.settings import Settings, explain
@@ -173,21 +172,43 @@ def test_missed_catch_trials_free_the_slot_and_leave_pay_alone(covote, folder, o
     configure(folder, "[session]\ncatch = 2\ncatch_misses = 1")
     participation = Participation(opened())
     tokens = {}
-    for who, misses in (("one", 1), ("both", 2), ("skips", None)):
+    for who, misses in (("one", 1), ("both", 2), ("next", 0)):
         tokens[who] = token = start(participation, who)
-        pictures = extra_trials.extra_pictures(participation, person(participation, token), "catch")
-        for number, picture in enumerate(pictures if misses else ()):
-            label = "none" if number < misses else picture.label
+        catches = participation.stages.catch_trials(person(participation, token).id).pictures
+        for number in range(TRIALS + 2):
+            label = catches[number].label if number in catches else "dog"
+            if number in list(catches)[:misses]:
+                label = "cat" if label == "dog" else "dog"
             for _ in range(2):
-                extra_trials.answer_catch(participation, token, number, label)
+                assert participation.answer(token, [say(number, label, "low")]) == number + 1
         assert person(participation, token).holds_slot == (who != "both")
-        answer(participation, token)
         assert participation.resume(token).pay["earned"] == "$6.00"
-    assert person(participation, tokens["skips"]).slot == person(participation, tokens["both"]).slot
-    people = collect(participation.study, False).participants
-    assert people["catch_missed"].tolist() == [1, 2, 2]
-    assert people["excluded_for"].fillna("").tolist() == ["", *["catch trials"] * 2]
+    assert person(participation, tokens["next"]).slot == person(participation, tokens["both"]).slot
+    collected = collect(participation.study, False)
+    assert collected.participants["catch_missed"].tolist() == [1, 2, 0]
+    assert collected.participants["excluded_for"].fillna("").tolist() == ["", "catch trials", ""]
+    assert collected.votes["label"].tolist() == ["dog"] * 3 * TRIALS
     assert "$18.00" in covote("status", folder).out
+
+
+def test_no_request_or_reply_tells_a_catch_trial_from_the_others(folder, opened):
+    configure(folder, "[session]\ncatch = 2\ncatch_misses = 1")
+    participation = Participation(opened())
+    token = start(participation, "ann")
+    client, headers = create_app(participation).test_client(), {"Authorization": f"Bearer {token}"}
+    before, seen, pictures = client.post("/api/resume", headers=headers).json, set(), set()
+    assert before["plain_trials"] == []
+    for number in range(TRIALS + 2):
+        assert client.post("/api/resume", headers=headers).json == before | {"answered": number}
+        picture = client.get(f"/api/trials/{number}", headers=headers)
+        seen.add((picture.status_code, picture.content_type, *picture.headers.keys()))
+        pictures.add(picture.data)
+        sent = {"answers": [say(number, "dog", "low").model_dump()]}
+        assert client.post("/api/answers", headers=headers, json=sent).json == {
+            "answered": number + 1
+        }
+    assert (len(seen), len(pictures)) == (1, TRIALS + 2)
+    assert participation.resume(token).stage == "finished"
 
 
 def test_the_masks_amplitude_falls_as_one_over_frequency():

@@ -87,6 +87,17 @@ def test_a_timed_picture_is_masked_measured_and_never_shown_again(page, folder, 
     assert given["choice_ms"][0] > 350
 
 
+def test_a_short_fixation_is_as_short_as_it_was_set(page, folder, served):
+    configure(folder, "[trial]\nfixation_ms = 50")
+    page.goto(link(server := served(), "ann", start(server.participation, "ann")))
+    page.evaluate(WATCH.replace("kind !== shown.at(-1)", "!shown.includes('picture')"))
+    press(page, "ready")
+    opens(page)
+    assert (
+        1 <= page.evaluate("shown").count("cross") <= 4
+    )  # a busy core drops some frames
+
+
 def test_a_missed_deadline_is_no_vote(page, folder, served):
     advise(folder, '[trial]\ndeadline_ms = 300\nadvice = "before"\nadvisor = "net"')
     at_first_trial(page, server := served())
@@ -135,15 +146,14 @@ def test_a_german_session_with_everything_in_it(new_page, folder, served, device
     assert_accessible(page)
     go_on("#next")
     go_on("#practised .primary")
-    [catch] = server.participation.resume(newest(server).token).catch_places
-    for trial in range(TRIALS):
+    [catch] = server.participation.resume(newest(server).token).plain_trials
+    for trial in range(TRIALS + 1):
         if trial == 4:
             go_on("#break .primary")
-        if trial == catch:
-            answer()
-            expect(page.locator("#count")).to_have_text(f"Bild {trial + 2} von {TRIALS + 1}")
+        expect(page.locator("#count")).to_have_text(f"Bild {trial + 1} von {TRIALS + 1}")
         answer()
-        go_on("#next")
+        if trial != catch:
+            go_on("#next")
     go_on("#questions .primary")
     expect(page.locator("#finished")).to_contain_text("Ihr Abschlusscode")
     assert ENGLISH.findall(page.evaluate(ALL_WORDS)) == []

@@ -30,7 +30,8 @@ Measure = Annotated[float, Field(ge=0, le=MAX_MILLISECONDS)]
 Slid = Annotated[int, Field(ge=0, le=SLIDER_TOP)]
 
 _POSITION = select(
-    *participants.c["id", "stage", "started_at", "answered", "holds_until", "seen_at", "group"]
+    *participants.c["id", "stage", "started_at", "answered", "holds_until", "seen_at"],
+    *participants.c["group", "catches"],
 ).where(participants.c.token == bindparam("token"))
 _THEIRS = trials.c.participant_id == bindparam("person"), trials.c.position == bindparam("trial")
 _LABEL = select(trials.c.label).where(*_THEIRS)
@@ -48,7 +49,7 @@ class Answer(BaseModel):
 
     model_config = ConfigDict(strict=True, extra="forbid")
 
-    trial: int = Field(ge=0, le=2**31 - 1)
+    trial: int = Field(ge=0, le=2**31 - 1)  # its number in the session
     label: str  # `TIMED_OUT` if the deadline passed
     confidence: Literal["low", "medium", "high"] | Slid | None = None
     choice_ms: Milliseconds
@@ -66,7 +67,7 @@ def store_answers(connection: Connection, stages: Stages, token: str, answers: l
     """Return how many trials are complete now. After advice, an answer is the final one."""
     if not (found := connection.execute(_POSITION, {"token": token}).all()):
         raise UnknownTokenError
-    [(person_id, stage, started_at, before, holds_until, seen_at, group)] = found
+    [(person_id, stage, started_at, before, holds_until, seen_at, group, caught)] = found
     now, total = stages.clock(), stages.total
     if stage not in (Stage.WORKING, Stage.FINISHED) or started_at is None:
         raise OutOfTurnError("The trials are not open.")
@@ -74,10 +75,21 @@ def store_answers(connection: Connection, stages: Stages, token: str, answers: l
         stages.refuse_if_stale(connection)
     procedure, labels = stages.procedure(group), stages.labels(connection)
     rows = [_row(answer, procedure, labels, person_id, now) for answer in answers]
-    new = _new_rows(rows, before, total)
-    stored: int = before + len(new)
-    if not new:
-        return stored
+    catches, done = stages.catch_trials(person_id), before + len(caught or ())
+    if not (new := _new_rows(rows, done, total and total + len(catches.pictures))):
+        return int(done)
+    right = [
+        row["label"] == picture.label
+        for row in new
+        if (picture := catches.pictures.get(row["trial"]))
+    ]
+    done += len(new)
+    new = [
+        row | {"trial": catches.position(row["trial"])}
+        for row in new
+        if row["trial"] not in catches.pictures
+    ]
+    stored = before + len(new)
     if stages.team and connection.execute(_LABEL, _key(new[-1])).first() is None:
         raise OutOfTurnError("That picture has not been shown.")
     finals = [procedure.advice == "after" and _is_final(connection, row) for row in new]
@@ -91,13 +103,13 @@ def store_answers(connection: Connection, stages: Stages, token: str, answers: l
     connection.execute(
         _ADVANCE, {"person": person_id, "answered": stored, "holds_until": until, "seen_at": now}
     )
+    if right:
+        session = stages.experiment.session
+        apply_catch_rule(connection, reread(connection, person_id), session, now, right)
     if stored == total:
         person = update_person(connection, by_token(connection, token), finished_at=now)
-        person = apply_catch_rule(
-            connection, person, stages.experiment.session, now, person.catches
-        )
         stages.move(connection, person, Stage.FINISHED)
-    return stored
+    return int(done)
 
 
 def store_first_answer(
@@ -106,10 +118,12 @@ def store_first_answer(
     """The answer that comes before advice. It stands, though the trial is not complete."""
     procedure, now = stages.procedure(person.group), stages.clock()
     row = _row(answer, procedure, stages.labels(connection), person.id, now)
-    if procedure.advice != "after" or answer.label == TIMED_OUT:
+    catches = stages.catch_trials(person.id)
+    if procedure.advice != "after" or answer.label == TIMED_OUT or answer.trial in catches.pictures:
         raise MalformedError("No advice follows this answer.")
-    if not person.is_at_work or answer.trial > person.answered:
+    if not person.is_at_work or answer.trial > person.trials_done:
         raise OutOfTurnError("This trial is not open.")
+    row["trial"] = catches.position(answer.trial)
     stages.refuse_if_stale(connection)
     if connection.scalar(_LABEL, _key(row)) is None:
         connection.execute(_STORE, row)

@@ -1,6 +1,7 @@
 """The comprehension check: which pictures a participant gets, and whether they passed."""
 
 import random
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -47,7 +48,10 @@ class ComprehensionCheck:
         first = attempt * (count if count < len(order) else 1)
         return [order[(first + step) % len(order)] for step in range(count)]
 
-    def passes(self, shuffle_key: str, attempt: int, labels: list[str]) -> bool:
-        shown = self.pictures(shuffle_key, attempt)
-        right = sum(picture.label == label for picture, label in zip(shown, labels, strict=True))
+    def passes(
+        self, shuffle_key: str, attempt: int, labels: list[str], current: Mapping[str, str]
+    ) -> bool:
+        """`current` has each label's name now, since a team may have renamed a class."""
+        shown = zip(self.pictures(shuffle_key, attempt), labels, strict=True)
+        right = sum(current[picture.label] == current.get(label) for picture, label in shown)
         return right >= self.rules.needed

@@ -20,7 +20,6 @@ from covote.study.launch import refuse_changed_terms
 from covote.study.participant import Participant, reread, update_person
 from covote.study.participants import disclosure
 from covote.study.participants.answers import Answer, store_answers, store_first_answer, take_back
-from covote.study.participants.catching import catch_places
 from covote.study.participants.check import ComprehensionCheck
 from covote.study.participants.entrance import ask_service, recognise, register
 from covote.study.participants.entry_exit import Leaver
@@ -65,12 +64,20 @@ class Participation:
         self._batches = Batches(study.database)
         self._upcoming = Upcoming(study.database)
         self._clock = clock
-        self._secret = study.secret
         with self._database.write() as connection:
             update_budget(connection, study.settings)
             adopt_home(connection, study.folder)
             design = design_number(connection)
-        self.stages = Stages(study.settings, experiment, task.answers, self.plan, design, clock)
+        self.stages = Stages(
+            study.settings,
+            experiment,
+            task.answers,
+            self.plan,
+            design,
+            clock,
+            study.secret,
+            self.check.pool,
+        )
 
     def enter(
         self,
@@ -134,7 +141,7 @@ class Participation:
         if not labels or first + len(labels) > rules.pictures:
             raise MalformedError(f"The check takes {rules.pictures} labels.")
         with self._database.write() as connection:
-            if not self.stages.labels(connection).keys() >= set(labels):
+            if not (current := self.stages.labels(connection)).keys() >= set(labels):
                 raise MalformedError("A label is not one of the study's answers.")
             person = by_token(connection, token)
             if attempt < person.check_attempts:  # sent again: the first grading stands
@@ -150,14 +157,24 @@ class Participation:
             person = update_person(
                 connection, person, check_attempts=attempt + 1, check_labels=None
             )
-            if self.check.passes(self.shuffle_key(person), attempt, labels):
+            if self.check.passes(self.shuffle_key(person), attempt, labels, current):
                 stage = Stage.WORKING
             else:
                 stage = Stage.CONSENTED if attempt + 1 < rules.attempts else Stage.FAILED
             self.stages.move(connection, person, stage)
             return self._progress(connection, person)
 
-    def trial_picture(self, token: str, position: int) -> Path:
+    def trial_picture(self, token: str, number: int) -> Path:
+        position = number
+        if self._gives_one_look or self.stages.experiment.session.catch:
+            with self._database.read() as connection:
+                person = by_token(connection, token)
+                catches = self.stages.catch_trials(person.id)
+                if person.started_at is not None and number in catches.pictures:
+                    return self.practice_pictures.checked(catches.pictures[number])
+                position = catches.position(number)
+                if self.stages.procedure(person.group).one_look:
+                    disclosure.refuse_second_look(connection, person, position)
         file = self._upcoming.file(token, position)
         if file is None and self._deal_up_to(token, position):
             file = self._upcoming.file(token, position)
@@ -165,11 +182,6 @@ class Participation:
                 raise NothingLeftError("You have seen every picture.")
         if file is None:
             raise OutOfTurnError("There is no such trial.")
-        if self._gives_one_look:
-            with self._database.read() as connection:
-                person = by_token(connection, token)
-                if self.stages.procedure(person.group).one_look:
-                    disclosure.refuse_second_look(connection, person, position)
         return self.study.stored_stimuli.checked(file)
 
     def answer(self, token: str, answers: list[Answer]) -> int:
@@ -187,22 +199,26 @@ class Participation:
         with self._database.write() as connection:
             return take_back(connection, self.stages, by_token(connection, token), trial)
 
-    def look(self, token: str, position: int, page: str) -> None:
+    def look(self, token: str, number: int, page: str) -> None:
         """Note that this page is about to show a timed picture. Refused if another has."""
         with self._database.write() as connection:
-            disclosure.take_look(connection, by_token(connection, token), position, page)
+            person = by_token(connection, token)
+            disclosure.take_look(connection, person, self._position(person, number), page)
 
-    def advice(self, token: str, position: int) -> disclosure.Advice:
+    def advice(self, token: str, number: int) -> disclosure.Advice:
         with self._database.read() as connection:
             person = by_token(connection, token)
             procedure = self.stages.procedure(person.group)
-            return disclosure.advice_for(connection, person, procedure, position)
+            return disclosure.advice_for(
+                connection, person, procedure, self._position(person, number)
+            )
 
-    def feedback(self, token: str, position: int) -> str:
+    def feedback(self, token: str, number: int) -> str:
         """The class of a completed trial's picture."""
         with self._database.read() as connection:
             person = by_token(connection, token)
             procedure = self.stages.procedure(person.group)
+            position = self._position(person, number)
             item = disclosure.item_for_feedback(connection, person, procedure, position)
         return self._classes[item]
 
@@ -251,8 +267,7 @@ class Participation:
         return Leaver(stage, person.worker_id, person.completion_code, query, repeats, owed)
 
     def shuffle_key(self, person: Participant) -> str:
-        """Orders a participant's check pictures. The browser cannot work it out."""
-        return f"{self._secret}:{person.id}"
+        return self.stages.shuffle_key(person.id)
 
     def _begin(self, connection: Connection, person: Participant) -> None:
         person = update_person(connection, person, terms=asdict(self.stages.offered))
@@ -299,14 +314,21 @@ class Participation:
         progress = Progress.of(person, self.stages.terms_now(connection, person))
         if not person.is_at_work:
             return progress
-        procedure, session = self.stages.procedure(person.group), self.stages.experiment.session
-        places = catch_places(self.shuffle_key(person), session, self.plan.trials)
+        procedure, catches = (
+            self.stages.procedure(person.group),
+            self.stages.catch_trials(person.id),
+        )
         return replace(
             progress,
             procedure=for_the_page(procedure),
-            catch_places=tuple(places),
+            plain_trials=tuple(catches.pictures) if procedure.sets_catch_trials_apart else (),
             awaits_final=disclosure.awaits_final_answer(connection, person, procedure),
         )
+
+    def _position(self, person: Participant, number: int) -> int:
+        if number in (catches := self.stages.catch_trials(person.id)).pictures:
+            raise OutOfTurnError("This trial has no limit of time, advice or feedback.")
+        return catches.position(number)
 
     def _is_at_check(self, person: Participant, attempt: int) -> bool:
         at_check = self.check.rules.enabled and person.stage == Stage.CONSENTED

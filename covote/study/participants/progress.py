@@ -18,7 +18,7 @@ class Progress:
     stage: Stage
     check_attempts: int
     check_answered: int  # in the open attempt
-    answered: int
+    answered: int  # with catch trials
     closed: bool
     finished: bool  # also after a withdrawal
     completion_code: str | None  # once the study is over for them, however it ended
@@ -27,8 +27,7 @@ class Progress:
     stopped_by: str | None = None  # the code of the refusal that their next step would get
     name: str | None = None  # of a team's member
     practised: int = 0
-    caught: int = 0  # catch trials behind them
-    catch_places: tuple[int, ...] = ()
+    plain_trials: tuple[int, ...] = ()  # those that lack the procedure's limits, advice or feedback
     procedure: dict[str, Any] | None = None  # of their group, once they have trials
     awaits_final: bool = False  # whether the open trial has had its answer before advice
 
@@ -47,14 +46,13 @@ class Progress:
             stage=person.stage,
             check_attempts=person.check_attempts,
             check_answered=len(person.check_labels or ()),
-            answered=person.answered,
+            answered=person.trials_done,
             closed=person.closed,
             finished=person.finished_at is not None,
             completion_code=person.completion_code if over else None,
             pay={name: money(cents, terms.currency) for name, cents in sums.items() if cents},
             name=person.worker_id if person.in_team else None,
             practised=person.practised,
-            caught=len(person.catches or ()),
         )
 
 

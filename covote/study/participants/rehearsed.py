@@ -10,7 +10,6 @@ from covote.study.allocation.responses import tally
 from covote.study.database.schema import items, trials
 from covote.study.launch import read_launch
 from covote.study.participant import Participant, update_person
-from covote.study.participants.extra_trials import extra_pictures
 from covote.study.participants.participation import Participation
 from covote.study.participants.people import by_token
 from covote.study.refusals import OutOfTurnError
@@ -28,11 +27,12 @@ def answer_key(participation: Participation, token: str, first: int = 0) -> dict
     if check.rules.enabled:
         pictures = check.pictures(participation.shuffle_key(person), person.check_attempts)
         labels = [picture.label for picture in pictures]
+    catches = participation.stages.catch_trials(person.id)
     return {
         "check": labels,
         "items": names,
-        "practice": len(extra_pictures(participation, person, "practice")),
-        "catch": [picture.label for picture in extra_pictures(participation, person, "catch")],
+        "practice": participation.stages.experiment.session.practice,
+        "catch": [(number, picture.label) for number, picture in catches.pictures.items()],
         "excluded": person.excluded_for is not None,
     }
 

@@ -1,9 +1,10 @@
 """Moves a participant between stages, with the slot, money and trials that each calls for.
 
-Every method runs inside a write transaction.
+Every method that takes a connection runs inside a write transaction.
 """
 
 import math
+import random
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
@@ -18,9 +19,11 @@ from covote.study.budget import reserve
 from covote.study.database.schema import ABSTENTIONS, UNDER_WAY, Stage, slots
 from covote.study.design import stored_design
 from covote.study.editions import design_number
+from covote.study.files.manifest import PracticePicture
 from covote.study.launch import read_launch
 from covote.study.participant import Participant, update_person
 from covote.study.participants.admission import claim_pay, find_place
+from covote.study.participants.catching import CatchTrials
 from covote.study.refusals import StaleServerError
 from covote.study.renaming import former_names
 from covote.study.settings import Settings
@@ -44,7 +47,10 @@ class Stages:
         plan: BalancePlan,
         design: int,
         clock: Callable[[], float],
+        secret: str,
+        pool: list[PracticePicture],
     ) -> None:
+        self._secret, self._pool = secret, pool
         self.offered = Terms.offered(settings.pay)
         self.idle_seconds = 60 * settings.timing.idle_minutes
         self.clock = clock
@@ -62,6 +68,21 @@ class Stages:
     def procedure(self, group: str | None) -> Procedure:
         """Someone who has no trials yet is in no group."""
         return self.experiment.procedures.get(group or NO_GROUP) or Procedure()
+
+    def shuffle_key(self, person_id: int) -> str:
+        """Orders the pictures of their check, practice and catch trials. No browser learns it."""
+        return f"{self._secret}:{person_id}"
+
+    def easy_pictures(self, person_id: int) -> list[PracticePicture]:
+        """Practice takes the first and catch trials the last, so they differ while these last."""
+        rng = random.Random(f"extra {self.shuffle_key(person_id)}")
+        return rng.sample(self._pool, len(self._pool))
+
+    def catch_trials(self, person_id: int) -> CatchTrials:
+        if not (count := self.experiment.session.catch):
+            return CatchTrials({})
+        pictures = self.easy_pictures(person_id)[-count:]
+        return CatchTrials.draw(self.shuffle_key(person_id), pictures, self.total or 0)
 
     def labels(self, connection: Connection) -> Mapping[str, str]:
         """What is stored for each label that may be sent. A team's classes change as it works."""

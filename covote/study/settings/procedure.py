@@ -54,6 +54,11 @@ class Procedure(Presentation):
         return bool(self.exposure_ms or self.deadline_ms)
 
     @property
+    def sets_catch_trials_apart(self) -> bool:
+        """They have no limit of time, advice or feedback, so that one rule holds in every group."""
+        return bool(self.one_look or self.advice or self.feedback)
+
+    @property
     def viewing(self) -> str:
         """How pictures are seen. Votes may be pooled only where this is the same."""
         unusual = self.fixation_ms not in (None, FIXATION_MS if self.exposure_ms else 0)

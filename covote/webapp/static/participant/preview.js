@@ -13,7 +13,7 @@ export function shorten(config) {
 
 export class PreviewServer {
   #config;
-  #progress = { stage: "arrived", token: "preview", check_attempts: 0, check_answered: 0, answered: 0, practised: 0, caught: 0, catch_places: [], pay: {} };
+  #progress = { stage: "arrived", token: "preview", check_attempts: 0, check_answered: 0, answered: 0, practised: 0, plain_trials: [], pay: {} };
 
   constructor(config) {
     this.#config = config;
@@ -43,7 +43,7 @@ export class PreviewServer {
   practise = (number) => this.feedback(number);
   team = async () => ({ classes: this.#config.classes, pictures: PREVIEW_TRIALS, pictures_answered: this.#progress.answered, accuracy: null });
   #madeUp = (trial) => this.#config.classes[trial % this.#config.classes.length];
-  extraPicture = (_kind, number) => fetchPicture(`preview/${number}`);
+  practicePicture = (number) => fetchPicture(`preview/${number}`);
   checkPicture = (_attempt, position) => fetchPicture(`preview/${position}`);
   trialPicture = (position) => fetchPicture(`preview/${this.#config.check.pictures + position}`);
 

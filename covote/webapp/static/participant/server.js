@@ -60,11 +60,10 @@ export class Server {
   advice = (trial) => this.#get(`advice/${trial}`);
   feedback = (trial) => this.#get(`feedback/${trial}`);
   practise = (number) => this.#post(`practice/${number}`);
-  answerCatch = (number, label) => this.#post(`catch/${number}`, { label });
   team = () => this.#get("team");
   close = (replies) => this.#post("closing", { replies });
   exit = (query) => this.#post("exit", { query });
   checkPicture = (attempt, position) => this.#picture(`check/${attempt}/${position}`);
-  extraPicture = (kind, number) => this.#picture(`${kind}/${number}`);
+  practicePicture = (number) => this.#picture(`practice/${number}`);
   trialPicture = (position) => this.#picture(`trials/${position}`);
 }

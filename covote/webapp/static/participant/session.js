@@ -1,4 +1,4 @@
-// One participant's trials, with their practice, advice, feedback, catch trials and breaks.
+// One participant's trials, with their practice, advice, feedback and breaks.
 
 import { randomId } from "./identity.js";
 import { preloading } from "./preloading.js";
@@ -17,14 +17,13 @@ export class Session {
   constructor({ server, config, task, outbox }, progress) {
     Object.assign(this, { server, config, task, outbox, progress, procedure: progress.procedure });
     this.oneLook = Boolean(this.procedure.exposure_ms || this.procedure.deadline_ms);
-    this.caught = progress.caught;
   }
 
   async run() {
     const { config, outbox, progress } = this;
     const resumesAt = outbox.stored;
     const awaitsFinal = progress.awaits_final && resumesAt === progress.answered;
-    const isFresh = !(resumesAt || awaitsFinal || progress.caught);
+    const isFresh = !(resumesAt || awaitsFinal);
     if (isFresh && !progress.practised) await pressed(show(config.check.enabled ? "ready" : "instructions"));
     else if (this.oneLook) await pressed(show("resuming"));
     await this.task.prepare?.(this.procedure, config);
@@ -34,34 +33,23 @@ export class Session {
       const picture = pictureAt(done);
       if (done > resumesAt && config.session.break_every && done % config.session.break_every === 0) await pressed(show("break"));
       show("trial");
-      while (progress.catch_places[this.caught] <= done) await this.#catch(done);
-      await this.#trial(done, picture, awaitsFinal && done === resumesAt);
+      if (progress.plain_trials.includes(done)) outbox.add({ trial: done, ...(await this.task.ask(picture, this.#count(done))) });
+      else await this.#trial(done, picture, awaitsFinal && done === resumesAt);
     }
   }
 
-  #count = (done) => ({
-    caption: "picture",
-    done: done + this.caught,
-    total: this.config.trials + this.progress.catch_places.length,
-  });
+  #count = (done) => ({ caption: "picture", done, total: this.config.trials });
 
   async #practise() {
     const { server, task, procedure } = this;
     const total = this.config.session.practice;
-    const pictureAt = preloading((number) => server.extraPicture("practice", number), total, this.config.preload);
+    const pictureAt = preloading(server.practicePicture, total, this.config.preload);
     show("trial");
     for (let done = this.progress.practised; done < total; done += 1) {
       const { label } = await task.ask(pictureAt(done), { caption: "practice", done, total }, { procedure, keep: true });
       await task.tell(label, (await server.practise(done)).label);
     }
     await pressed(show("practised"));
-  }
-
-  /** With no limit of time, so that the rule is as strict in every group. */
-  async #catch(done) {
-    const { label } = await this.task.ask(this.server.extraPicture("catch", this.caught), this.#count(done));
-    await this.server.answerCatch(this.caught, label);
-    this.caught += 1;
   }
 
   async #trial(trial, picture, awaitsFinal) {

@@ -9,6 +9,7 @@ const ASK_AHEAD_MS = 150; // of the picture, so that the server's leave comes wi
 const trial = document.getElementById("trial");
 const frame = document.getElementById("picture");
 const masks = [];
+let recentFrames = []; // their lengths
 
 const nextFrame = () => new Promise(requestAnimationFrame);
 const element = (className) => Object.assign(document.createElement("div"), { className });
@@ -16,7 +17,9 @@ const tenths = (value) => Math.round(10 * value) / 10;
 
 export const picture = () => frame.querySelector("img:not(.mask)");
 
-export async function prepare({ size_px: size, mask_ms: masked }, config) {
+export async function prepare({ size_px: size, mask_ms: masked, fixation_ms: fixation, exposure_ms: exposure }, config) {
+  // A fixation may be too short to measure the screen's rate by itself.
+  if (fixation || exposure) await passFrames([await nextFrame()], () => recentFrames.length >= PACING_FRAMES);
   if (size) {
     trial.classList.remove("large-pictures");
     trial.style.setProperty("--side", `${size}px`);
@@ -41,16 +44,24 @@ function sizeOnScreen(image) {
   return Math.round(scale * Math.max(image.naturalWidth, image.naturalHeight)) || null;
 }
 
-/** Wait out the fixation, and resolve to the length of a frame. Null if another page has had the look. */
+/** The median of the latest frames. */
+const frameLength = () => [...recentFrames].sort((a, b) => a - b)[recentFrames.length >> 1];
+
+/** Let frames pass until `isDone`, and add their times to `times`. */
+async function passFrames(times, isDone) {
+  while (!isDone()) {
+    times.push(await nextFrame());
+    recentFrames = [...recentFrames, times.at(-1) - times.at(-2)].slice(-PACING_FRAMES);
+  }
+}
+
+/** Wait until the fixation's last frame, and resolve to the length of one. Null if another page has had the look. */
 async function fixate(milliseconds, look) {
   const times = [await nextFrame()];
-  const wait = async (until) => {
-    while (times.length <= PACING_FRAMES || times.at(-1) - times[0] < until) times.push(await nextFrame());
-  };
+  const wait = (until) => passFrames(times, () => times.at(-1) - times[0] >= until);
   await wait(milliseconds - ASK_AHEAD_MS);
-  const [leave] = await Promise.all([look ? look() : true, wait(milliseconds - 2 * (times[1] - times[0]))]);
-  const lengths = times.slice(1).map((time, before) => time - times[before]).sort((a, b) => a - b);
-  return leave ? lengths[lengths.length >> 1] : null;
+  const [leave] = await Promise.all([look ? look() : true, wait(milliseconds - 1.5 * frameLength())]);
+  return leave ? frameLength() : null;
 }
 
 /** Resolve, within the frame that ends it, to how long something that began at `onset` lasted. */
