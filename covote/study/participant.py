@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, bindparam, select
+from sqlalchemy import ColumnElement, Connection, Executable, Select, bindparam, select
 
 from covote.study.database.schema import UNDER_WAY, Stage, participants, slots
 from covote.study.terms import Terms
@@ -81,11 +81,12 @@ HOLDS_SLOT = (
     .exists()
 )
 _DERIVED = {"holds_slot": HOLDS_SLOT, "closed": participants.c.closing_answers.is_not(None)}
-_RECORDS = select(
-    *({**participants.c, **_DERIVED}[field.name].label(field.name) for field in fields(Participant))
-).order_by(participants.c.id)
+_COLUMNS = [
+    {**participants.c, **_DERIVED}[field.name].label(field.name) for field in fields(Participant)
+]
+_RECORDS = select(*_COLUMNS).order_by(participants.c.id)
 _BY_ID = _RECORDS.where(participants.c.id == bindparam("person"))
-_UPDATE = participants.update().where(participants.c.id == bindparam("person"))
+_UPDATE = participants.update().where(participants.c.id == bindparam("person")).returning(*_COLUMNS)
 
 
 def people_where(*conditions: ColumnElement[bool]) -> Select[Any]:
@@ -93,7 +94,7 @@ def people_where(*conditions: ColumnElement[bool]) -> Select[Any]:
     return _RECORDS.where(*conditions)
 
 
-def read_people(connection: Connection, query: Select[Any], **values: Any) -> list[Participant]:
+def read_people(connection: Connection, query: Executable, **values: Any) -> list[Participant]:
     """In order of arrival."""
     people = []
     for row in connection.execute(query, values).mappings():
@@ -108,5 +109,5 @@ def reread(connection: Connection, person_id: int) -> Participant:
 
 
 def update_person(connection: Connection, person: Participant, **values: Any) -> Participant:
-    connection.execute(_UPDATE, {"person": person.id, **values})
-    return reread(connection, person.id)
+    [changed] = read_people(connection, _UPDATE, person=person.id, **values)
+    return changed

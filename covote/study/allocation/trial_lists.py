@@ -4,7 +4,7 @@ import threading
 from collections.abc import Sequence
 
 from cachetools import LRUCache, TTLCache
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, bindparam, select, text
 
 from covote.study.database import Database
 from covote.study.database.schema import SeenBefore, items, participants, trials
@@ -21,6 +21,13 @@ _FILES = (
 )
 # With RETURNING, SQLAlchemy sends many rows as one statement, which holds the lock for less long.
 _INSERT = trials.insert().returning(trials.c.position)
+# psycopg is slow to parse a statement with hundreds of values, and quick to send an array.
+_INSERT_ARRAYS = text(
+    "INSERT INTO trials (participant_id, position, item_id, asked) "
+    "SELECT :person, :first + place - 1, item, asked "
+    "FROM unnest(CAST(:items AS integer[]), CAST(:asked AS text[])) "
+    "WITH ORDINALITY AS dealt (item, asked, place)"
+)
 
 
 def add_trials(
@@ -30,6 +37,13 @@ def add_trials(
     trial_list: Sequence[tuple[int, str | None]],
 ) -> None:
     """`trial_list` holds each trial's item, and why an adaptive study asks about it."""
+    if connection.dialect.name == "postgresql":
+        arrays = {
+            "items": [item for item, _ in trial_list],
+            "asked": [why for _, why in trial_list],
+        }
+        connection.execute(_INSERT_ARRAYS, {"person": person.id, "first": first, **arrays})
+        return
     rows = [
         {"participant_id": person.id, "position": position, "item_id": item, "asked": asked}
         for position, (item, asked) in enumerate(trial_list, first)

@@ -16,6 +16,7 @@ LOCK_WAIT_SECONDS = 10
 KEPT_CONNECTIONS = 8  # one for each of the server's threads
 PROBE_BYTES = 64 * 1024
 
+_KNOWN = "facts"  # those that a connection's one transaction has read, until it changes any
 _FACT = select(facts.c.value).where(facts.c.name == bindparam("name"))
 
 
@@ -63,6 +64,7 @@ class Database(ABC):
         self.identity.refuse_if_replaced()
         try:
             with self._engine.connect() as connection:
+                connection.info[_KNOWN] = {}
                 yield connection
         except (exc.OperationalError, exc.InterfaceError, exc.InternalError) as error:
             raise self._unavailable(str(error.orig).partition("\n")[0]) from None
@@ -84,10 +86,14 @@ class Database(ABC):
 
 def get_fact(connection: Connection, name: str) -> str:
     """The stored value, or an empty text."""
-    return connection.scalar(_FACT, {"name": name}) or ""
+    known: dict[str, str] = connection.info.get(_KNOWN, {})
+    if name not in known:
+        known[name] = connection.scalar(_FACT, {"name": name}) or ""
+    return known[name]
 
 
 def set_fact(connection: Connection, name: str, value: str | None) -> None:
+    connection.info.pop(_KNOWN, None)  # for good, since a savepoint may undo this
     connection.execute(facts.delete().where(facts.c.name == name))
     if value is not None:
         connection.execute(facts.insert().values(name=name, value=value))

@@ -82,7 +82,7 @@ def _confirm(remote: Database, folder: Path, secret: str) -> None:
         unconfirmed = get_fact(connection, "moving")
     if unconfirmed:
         with remote.write() as connection:
-            connection.execute(facts.delete().where(facts.c.name == "moving"))
+            set_fact(connection, "moving", None)
 
 
 def _holds(connection: Connection, secret: str) -> bool:
