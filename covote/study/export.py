@@ -19,7 +19,7 @@ from covote.study.design import stored_design, stored_experiment, stored_items
 from covote.study.experiment_columns import experiment_columns
 from covote.study.files.origins import Origins
 from covote.study.folder import Study
-from covote.study.gold import gold_or_fault
+from covote.study.gold import gold_or_fault, with_chosen
 from covote.study.participant import HOLDS_SLOT
 from covote.study.settings.procedure import Experiment
 from covote.study.settings.task import PARTICIPANT_COLUMNS, Design
@@ -106,6 +106,8 @@ def export_tables(collected: Collected, origins: Origins | None) -> dict[str, pd
         tables["items.csv"] = _describe_items(collected.items, origins)
     if collected.gold_fault:
         del tables["gold.csv"]
+    else:
+        tables["gold.csv"] = with_chosen(collected.task, collected.gold)
     return tables
 
 
@@ -211,7 +213,12 @@ def _describe_people(
         arrived_at=_iso(people["arrived_at"]),
         finished_at=_iso(people["finished_at"]),
         member=people["worker_id"],
-        catch_missed=people["catches"].astype(str).str.count("false").fillna(0).astype(int),
+        catch_missed=people["catches"]
+        .astype(str)
+        .str.count("false")
+        .mask(withdrew)
+        .fillna(0)
+        .astype(int),
     )
     optional = {
         "member": experiment.by_team,

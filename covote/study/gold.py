@@ -44,6 +44,14 @@ def read_gold_labels(study: Study, items: list[str]) -> dict[str, GoldLabel]:
     return {item: GoldLabel(label, item in chosen) for item, label in labels.items()}
 
 
+def with_chosen(task: Task, gold: pd.DataFrame) -> pd.DataFrame:
+    """Add the column `chosen` as `gold.csv` has it, unless that marks nothing."""
+    if task.gold_note:
+        return gold
+    marks = _rows(task.study).query("chosen != ''").drop_duplicates("item")
+    return gold.merge(marks[["item", "chosen"]], how="left") if len(marks) else gold
+
+
 @contextmanager
 def changing_gold(study: Study, items: list[str]) -> Iterator[dict[str, GoldLabel]]:
     """Yield the gold to change. Other rows, and any columns of the user's own, stay as they are."""

@@ -11,10 +11,13 @@ import pytest
 
 from covote.operations.inputs import read_inputs
 from covote.study.description.datapackage import datapackage
+from covote.study.description.methods import methods
 from covote.study.experiment_columns import COMMON_COLUMNS, EXPERIMENT_COLUMNS
-from covote.study.export import VOTE_COLUMNS
+from covote.study.export import VOTE_COLUMNS, collect
+from covote.study.participants.members import member_keys
 from covote.study.participants.participation import Participation
 from tests.studies import CLASSES, answer, fail_check, finish, person, set_options, start
+from tests.teams import say, team_study
 
 PATTERNS = {
     "string": r"(?s).*",
@@ -56,7 +59,12 @@ def test_the_methods_give_what_happened_and_not_what_is_set_now(
     participation.consent(participation.enter("f").token, False)
     covote("exclude", folder, person(participation, tokens[0]).pseudonym, "--reason", "<b>fast")
     set_options(folder, "pay", finished=9)
+    set_options(folder, "check", needed=2)
+    clock.now += 60
+    Participation(opened(), clock)
     write_scores(folder, "simulated-net.csv")
+    gold = pd.read_csv(folder / "gold.csv")
+    gold.assign(chosen=pd.Series(["1", "0"])).to_csv(folder / "gold.csv", index=False)
     covote("export", folder, "--out", out := tmp_path / "out")
     assert_described(out)
     text = (out / "methods.md").read_text(encoding="utf-8")
@@ -67,6 +75,8 @@ def test_the_methods_give_what_happened_and_not_what_is_set_now(
         r"(1 for “\<b\>fast”)",
         "The sample is 2 participants.",
         "They were offered $6.00 for finishing.",
+        "required 4 of 5 answers to be right, within 2 attempts.",
+        "dealt 6 different pictures in a random order, with each condition equally often.",
         "12 pictures of 3 classes",
         "2 conditions (20, 60), which makes 24 items",
         "12 trials: 6 for each participant, and 0 to ",
@@ -77,8 +87,34 @@ def test_the_methods_give_what_happened_and_not_what_is_set_now(
     own = read_inputs(folder, None, None).evidence
     read = read_inputs(out / "votes.csv", [out / "scores.csv"], out / "gold.csv").evidence
     assert (read.items, read.workers, read.classes) == (own.items, own.workers, own.classes)
+    assert read.chosen.tolist() == own.chosen.tolist()
+    assert read.chosen.sum() == 1
     assert read.scores[0].model == "simulated-net"
     np.testing.assert_allclose(read.scores[0].values, own.scores[0].values)
+
+
+def test_the_methods_follow_a_check_that_changed(folder, opened, clock):
+    for who, change in (("a", {}), ("b", {"needed": 5}), ("c", {"enabled": False})):
+        set_options(folder, "check", **change)
+        clock.now += 60
+        finish(Participation(study := opened(), clock), who)
+    assert (
+        "required 4 of 5 answers to be right, within 2 attempts, and later 5 of 5 answers to be "
+        "right, within 2 attempts. Of the sample, 1 took part while there was no check."
+    ) in methods(study, collect(study, False), [])
+
+
+def test_members_who_never_answered_are_no_participants(opened, tmp_path):
+    study = opened(team_study(tmp_path))
+    participation, keys = Participation(study), member_keys(study)
+    participation.resume(keys["Anna"])
+    participation.trial_picture(keys["Anna"], 0)
+    participation.answer(keys["Anna"], [say(0)])
+    for _ in range(2):
+        text = methods(study, collect(study, False), [])
+        assert "Of these, 1 gave no answer. The sample is 1 participant." in text
+        assert "consent form" not in text
+        participation.resume(keys["ben"])
 
 
 def test_faulty_scores_and_an_empty_study_keep_nobody_from_an_export(covote, folder, tmp_path):

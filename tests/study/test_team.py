@@ -55,6 +55,16 @@ def test_answers_count_at_once_and_spread_before_any_refit(participation, clock)
         participation.withdraw(key)
 
 
+def test_the_check_is_graded_by_a_class_s_new_name(folder, opened):
+    add_picture(folder, "easy")
+    (folder / "stimuli" / "practice.csv").write_text("file,label\neasy.png,dog\n", encoding="utf-8")
+    configure(folder, "[check]\nenabled = true\npictures = 1\nneeded = 1")
+    participation = Participation(study := opened())
+    participation.resume(key := team.member_keys(study)["Anna"])
+    team.rename_class(study, "dog", "hound")
+    assert participation.grade_check(key, 0, ["hound"]).stage == "working"
+
+
 def test_the_next_picture_follows_the_latest_priorities(participation):
     key = label(participation, "Anna")
     with participation.study.database.write() as connection:

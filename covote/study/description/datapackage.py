@@ -75,14 +75,22 @@ _PARTICIPANTS: dict[str, Column] = {
     "excluded_for": ("string", "The reason given for excluding them."),
     "check_attempts": ("integer", "Their attempts at the comprehension check."),
     "answers": ("integer", "How many trials they answered. 0 after a withdrawal."),
-    "gold_accuracy": ("number", "The share of right first answers, where the truth is known."),
+    "gold_accuracy": (
+        "number",
+        "The share of right first answers, where the truth is known. An abstention or a missed "
+        "deadline counts as wrong.",
+    ),
     "median_rating_ms": ("number", "The median of their rating_ms."),
     "minutes": ("number", "Minutes from their consent to their last answer."),
-    "arrived_at": ("datetime", "When they first opened the study, in UTC."),
+    "arrived_at": ("datetime", "When they first opened the study or joined the team, in UTC."),
     "finished_at": ("datetime", "When their last answer was stored, in UTC."),
     "member": ("string", "Their name in the team."),
     "catch_missed": ("integer", "How many catch trials they got wrong."),
     "unreadable_replies": ("string", "Closing replies that were damaged, as they are stored."),
+}
+_GOLD: dict[str, Column] = {
+    "label": ("string", "The right answer."),
+    "chosen": ("string", "1 if the item was picked for checking. Otherwise it was a random one."),
 }
 _ITEMS: dict[str, Column] = {
     "file": ("string", "The path of the source picture on the researcher's computer."),
@@ -91,7 +99,7 @@ _ITEMS: dict[str, Column] = {
 # What each table holds, its own columns, and its key.
 _TABLES: dict[str, tuple[str, dict[str, Column], list[str]]] = {
     "votes.csv": ("A row for each trial.", _VOTES, ["worker", "trial"]),
-    "gold.csv": ("The known answers.", {"label": ("string", "The right answer.")}, ["item"]),
+    "gold.csv": ("The known answers.", _GOLD, ["item"]),
     "participants.csv": ("A row for each person who arrived.", _PARTICIPANTS, ["worker"]),
     "items.csv": ("A row for each item, and each picture left out.", _ITEMS, []),
     "scores.csv": (

@@ -16,8 +16,10 @@ from covote.study.allocation.counting import SURPLUS
 from covote.study.database.schema import ABSTENTIONS, SLIDER_TOP, Stage, participants
 from covote.study.export import Collected
 from covote.study.folder import Study
+from covote.study.history import Served, served_at
 from covote.study.settings.language import english_name
 from covote.study.settings.procedure import Procedure
+from covote.study.settings.recruit import SERVICE_NAMES
 from covote.study.terms import Terms
 
 MAX_LISTED = 20
@@ -32,7 +34,7 @@ _STOPPED = {
     Stage.CONSENTED: "did not begin the trials",
     Stage.FAILED: "failed the comprehension check",
     Stage.WORKING: "had not finished",
-    Stage.WITHDRAWN: "withdrew",
+    Stage.WITHDRAWN: "withdrew or had their data erased",
 }
 
 
@@ -45,7 +47,8 @@ def methods(study: Study, collected: Collected, simulated_scores: Sequence[str])
         *_people(study, collected),
         *_pay(study, collected),
         *_design(collected),
-        *_procedure(study, collected),
+        *_conditions(study, collected),
+        *_procedure(collected),
         *_answers(collected),
         f"The data were collected with Covote, and exported with version {version('covote')}.",
     ]
@@ -72,32 +75,47 @@ def _were(number: int) -> str:
     return f"{number:,} {'was' if number == 1 else 'were'}"
 
 
+def _sample(collected: Collected) -> pd.DataFrame:
+    """A team's member counts before they have answered, but is not yet a participant."""
+    people = collected.participants
+    return people[(people["counted"] == 1) & (people["answers"] > 0)]
+
+
 def _people(study: Study, collected: Collected) -> Iterator[str]:
-    people, launch = collected.participants, study.launch()
+    people, kept, launch = collected.participants, _sample(collected), study.launch()
     if people.empty:
         yield "Nobody has taken part yet."
         return
-    how = ""
+    lost = people.drop(kept.index)
     if collected.experiment.by_team:
-        how = " as members of a team"
-    elif launch and launch.by_service and not collected.simulated:
-        how = f" through {launch.venue.capitalize()}"
-    arrived = counted(len(people), "person", "people")
-    yield f"{arrived} opened the study in a web browser{how}."
-    if lost := list(_losses(people[people["counted"] == 0])):
-        yield f"Of these, {_listed(lost)}."
-    kept = people[people["counted"] == 1]
+        size = counted(len(people), "person", "people")
+        yield f"A team of {size} was asked to take part, in a web browser."
+        idle = lost["reason"].isin(["", "unfinished"]) & (lost["stage"] != Stage.FAILED)
+        losses = [*[f"{idle.sum():,} gave no answer"] * bool(idle.any()), *_losses(lost[~idle])]
+    else:
+        how = ""
+        if launch and launch.by_service and not collected.simulated:
+            how = f" through {SERVICE_NAMES[launch.venue]}"
+        arrived = counted(len(people), "person", "people")
+        yield f"{arrived} opened the study in a web browser{how} and got a place."
+        losses = list(_losses(lost))
+    if losses:
+        yield f"Of these, {_listed(losses)}."
     said = f"The sample is {counted(len(kept), 'participant')}"
     if collected.experiment.has_groups:
         sizes = kept["group"].value_counts()
         groups = (f"{sizes.get(name, 0):,} in “{name}”" for name in collected.experiment.procedures)
-        said += f", who were assigned to groups at random: {_listed(groups)}"
-    yield f"{said}."
-    if len(days := collected.votes["answered_at"].dropna().str[:10]):
+        yield f"{said}, who were assigned to groups at random: {_listed(groups)}."
+        yield "Assignment was in blocks, and a dropout's replacement joined the same group."
+    else:
+        yield f"{said}."
+    votes = collected.votes
+    if len(days := votes["answered_at"][votes["worker"].isin(kept["worker"])].dropna().str[:10]):
         first, last = days.min(), days.max()
         yield f"Answers were given {f'on {first}' if first == last else f'from {first} to {last}'}."
     if kept["minutes"].notna().any():
-        yield f"Participants took a median of {kept['minutes'].median():.1f} minutes."
+        median = kept["minutes"].median()
+        yield f"Participants took a median of {median:.1f} minutes, from consent to last answer."
 
 
 def _losses(lost: pd.DataFrame) -> Iterator[str]:
@@ -126,7 +144,7 @@ def _terms_of(study: Study, people: Iterable[int]) -> list[Terms]:
 def _pay(study: Study, collected: Collected) -> Iterator[str]:
     """Pay is what people were shown at consent, which later settings do not change."""
     people, recruit, launch = collected.participants, study.settings.recruit, study.launch()
-    terms = _terms_of(study, people.index[people["counted"] == 1])
+    terms = _terms_of(study, _sample(collected).index)
     if not terms:
         return
 
@@ -156,7 +174,7 @@ def _design(collected: Collected) -> Iterator[str]:
     classes = (
         f"{counted(len(design.classes), 'class', 'classes')} ({some(design.classes, MAX_LISTED)})"
     )
-    if "proposal" in collected.votes:
+    if collected.task.adds_items:
         yield f"There were {counted(len(items), 'question')} about pictures of {classes}."
     else:
         said = f"The stimuli were {counted(items['image'].nunique(), 'picture')} of {classes}"
@@ -168,29 +186,56 @@ def _design(collected: Collected) -> Iterator[str]:
         yield f"{said}."
     if design.adaptive:
         yield "Items were dealt adaptively, mostly where another answer was expected to help most."
-
-
-def _procedure(study: Study, collected: Collected) -> Iterator[str]:
-    experiment, check = collected.experiment, study.settings.check
-    session, common = experiment.session, experiment.common
-    if collected.participants["check_attempts"].any():
+    elif not collected.task.adds_items:
+        evenly = ", with each condition equally often" * (items["condition"].nunique() > 1)
         yield (
-            f"A comprehension check required {check.needed} of {counted(check.pictures, 'answer')} "
-            f"to be right, within {counted(check.attempts, 'attempt')}."
+            f"Each participant was dealt {counted(design.trials, 'different picture')} in a random "
+            f"order{evenly}."
         )
-    task = "chose the picture's class"
-    if "proposal" in collected.votes:
-        task = "judged whether a picture belonged to a proposed class, given examples of it"
+
+
+def _conditions(study: Study, collected: Collected) -> Iterator[str]:
+    """The check and the language, which may have changed since people took part."""
+    people = collected.participants
+
+    def met_by(whom: pd.DataFrame) -> list[Served]:
+        with study.database.read() as connection:
+            query = select(participants.c.id, participants.c.consented_at)
+            times = pd.Series(dict(connection.execute(query).all()), dtype=object)
+            known = pd.to_numeric(times.reindex(whom.index), errors="coerce").dropna()
+            return served_at(connection, study.settings, known.tolist())
+
+    rules = dict.fromkeys(
+        f"{check.needed} of {counted(check.pictures, 'answer')} to be right, within "
+        f"{counted(check.attempts, 'attempt')}"
+        for check in (one.check for one in met_by(people[people["check_attempts"] > 0]))
+        if check.enabled
+    )
+    if rules:
+        yield f"A comprehension check required {', and later '.join(rules)}."
+        if unchecked := int((_sample(collected)["check_attempts"] == 0).sum()):
+            yield f"Of the sample, {unchecked:,} took part while there was no check."
+    languages = dict.fromkeys(english_name(one.language) for one in met_by(_sample(collected)))
+    if set(languages) - {"English"}:
+        yield f"The pages were in {', and later in '.join(languages)}."
+
+
+def _procedure(collected: Collected) -> Iterator[str]:
+    experiment, task = collected.experiment, collected.task.activity
+    session, common = experiment.session, experiment.common
     if common.abstain:
         task += f" (or answered “{ABSTENTIONS[0]}” or “{ABSTENTIONS[1]}”)"
     if collected.task.rated and common.confidence in _RATINGS:
         task += f" and {_RATINGS[common.confidence]}"
     yield f"On each trial, participants {task}."
+    if experiment.by_team:
+        yield "They could take answers back."
     for name, procedure in experiment.procedures.items():
         shown = "; ".join(_presentation(procedure))
         yield f"In the group “{name}”, {shown}." if name else f"{shown[0].upper()}{shown[1:]}."
     if session.practice:
-        yield f"The session began with {counted(session.practice, 'practice trial')}, not analysed."
+        practice = counted(session.practice, "practice trial")
+        yield f"The session began with {practice} with feedback, whose answers were not stored."
     if session.break_every:
         yield f"A break was offered after every {counted(session.break_every, 'trial')}."
     if session.catch:
@@ -199,8 +244,11 @@ def _procedure(study: Study, collected: Collected) -> Iterator[str]:
             f"By a rule fixed in advance, whoever got {misses} of "
             f"{counted(session.catch, 'catch trial')} wrong was excluded, with their pay unchanged."
         )
-    if (language := study.settings.language) != "en":
-        yield f"The pages were in {english_name(language)}."
+        sample = _sample(collected)
+        if spared := int((sample["catch_missed"] > (session.catch_misses or 0)).sum()):
+            yield f"Of those who broke that rule, {_were(spared)} later counted all the same."
+        if any(one.sets_catch_trials_apart for one in experiment.procedures.values()):
+            yield "Catch trials had no limit of time, advice or feedback."
     if not session.phones:
         yield "Phones were not admitted."
 
@@ -209,7 +257,9 @@ def _presentation(procedure: Procedure) -> Iterator[str]:
     if procedure.exposure_ms:
         shown = f"the picture was shown for {procedure.exposure_ms:,} ms"
     else:
-        shown = "the picture stayed until the answer"
+        shown = "the picture stayed until the answer" + " or the deadline" * bool(
+            procedure.deadline_ms
+        )
     if procedure.fixation_ms:
         shown = f"after a fixation cross of {procedure.fixation_ms:,} ms {shown}"
     if procedure.mask_ms:
@@ -220,7 +270,7 @@ def _presentation(procedure: Procedure) -> Iterator[str]:
     if procedure.zoom:
         yield "it could be enlarged"
     if procedure.deadline_ms:
-        yield f"the answer was due within {procedure.deadline_ms:,} ms of its onset"
+        yield f"the class was due within {procedure.deadline_ms:,} ms of the picture's onset"
     if procedure.advice:
         advice = f"the most probable class of the model {procedure.advisor}"
         advice += ", with its probability" if procedure.advice_probability else ""
@@ -246,19 +296,21 @@ def _answers(collected: Collected) -> Iterator[str]:
         f"for each participant, and {_span(pd.Series(each.to_numpy().ravel()))} for each item"
         f"{' in each group' * experiment.has_groups}."
     )
-    sample = votes["worker"].isin(collected.participants.query("counted == 1")["worker"])
+    sample = votes["worker"].isin(_sample(collected)["worker"])
     if surplus := int((votes["reason"][sample] == SURPLUS).sum()):
         yield f"Of their further answers, {_were(surplus)} beyond an item's quota and left out."
     if late := int((trials["reason"] == TIMEOUT).sum()):
         yield f"The deadline was missed on {counted(late, 'trial')}."
     for name, procedure in experiment.procedures.items():
-        if procedure.exposure_ms and len(
-            measured := trials["exposure_ms"][grouped == name].dropna()
-        ):
+        theirs, where = trials[grouped == name], f" in “{name}”" * bool(name)
+        if procedure.exposure_ms and len(measured := theirs["exposure_ms"].dropna()):
             low, middle, high = measured.quantile([0.025, 0.5, 0.975])
             yield (
-                f"The measured exposure{f' in “{name}”' * bool(name)} had a median of "
-                f"{middle:,.0f} ms, and 95% lay from {low:,.0f} to {high:,.0f} ms."
+                f"The measured exposure{where} had a median of {middle:,.0f} ms, and 95% lay from "
+                f"{low:,.0f} to {high:,.0f} ms."
             )
-    if len(sizes := trials["size_px"].dropna()):
-        yield f"On screen, the median picture was {sizes.median():,.0f} CSS pixels long."
+    sizes = trials["size_px"].groupby(grouped).median().dropna().round()
+    if len(sizes):
+        by_group = (f"{size:,.0f} in “{name}”" for name, size in sizes.items())
+        size = _listed(by_group) if sizes.nunique() > 1 else f"{sizes.iloc[0]:,.0f}"
+        yield f"The median of the pictures' longer side on screen, in CSS pixels, was {size}."

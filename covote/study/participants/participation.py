@@ -16,6 +16,7 @@ from covote.study.database.schema import UNDER_WAY, Stage
 from covote.study.design import sync_design
 from covote.study.editions import design_number
 from covote.study.folder import Study
+from covote.study.history import note_serving
 from covote.study.launch import refuse_changed_terms
 from covote.study.participant import Participant, reread, update_person
 from covote.study.participants import disclosure
@@ -67,6 +68,7 @@ class Participation:
         with self._database.write() as connection:
             update_budget(connection, study.settings)
             adopt_home(connection, study.folder)
+            note_serving(connection, study.settings, clock())
             design = design_number(connection)
         self.stages = Stages(
             study.settings,
@@ -289,13 +291,13 @@ class Participation:
     def _go_on(self, connection: Connection, person: Participant) -> Progress:
         if person.stage == Stage.ARRIVED and not self.study.settings.asks_consent:
             self._begin(connection, person)
+        elif person.stage == Stage.ARRIVED:
+            self.stages.move(connection, person, person.stage)
         elif person.stage in UNDER_WAY:
             try:
                 with connection.begin_nested():
                     self.stages.move(connection, person, person.stage)
             except (NoRoomError, EndedError) as refusal:
-                if person.consented_at is None:
-                    raise
                 # They get their token all the same, so that they can withdraw.
                 return replace(self._progress(connection, person), stopped_by=refusal.code)
         return self._progress(connection, person)

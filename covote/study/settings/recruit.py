@@ -10,6 +10,7 @@ from covote.study.settings.section import Section, Wording
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 # In percent, so that planning needs no account. Prolific's is the academic rate.
 LIST_FEES = {"prolific": 33.3, "mturk": 20.0, "links": 0.0}
+SERVICE_NAMES = {"prolific": "Prolific", "mturk": "Amazon Mechanical Turk"}
 USUAL_SERVICE = "prolific"
 CHOOSE_A_SERVICE = 'set service = "prolific" or "links"'
 CLOSURES = {"mturk": "MTurk closed on 2026-09-30"}

@@ -12,6 +12,7 @@ from covote.study.tasks.interface import Task
 
 class Classification(Task):
     rated = True
+    activity = "chose the picture's class"
     condition_heading = "Noise level"
     analysis = "aggregate"
 

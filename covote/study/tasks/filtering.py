@@ -15,6 +15,10 @@ AGREE, DISAGREE, UNSURE = "agree", "disagree", "unsure"
 
 class Filtering(Task):
     rated = False
+    activity = (
+        "saw a picture beside examples of a proposed class and of other classes, and said whether "
+        "it belonged to the proposed one, or that they did not know"
+    )
     condition_heading = "Round"
     gold_note = "Gold is the hidden questions."
     analysis = "filter results"

@@ -12,6 +12,7 @@ from covote.study.settings.task import Design
 
 class Task(ABC):
     rated: bool  # whether a confidence follows each answer
+    activity: str  # what participants did on a trial, in the words of a methods section
     condition_heading: str
     gold_note: str = ""  # what its gold is, unless that is `gold.csv`
     analysis: str  # the command that turns its answers into labels
