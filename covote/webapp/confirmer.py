@@ -28,11 +28,8 @@ class Confirmer:
         if time.monotonic() < self._rests_until or self._study.launch() is None:
             return None
         try:
-            stored = Postings(self._study, self._recruiter, time.time).stored()
-            postings = [posting.remote_id for posting in stored]
-            if not postings or not all(postings):
-                return None
-            return self._recruiter.confirms_entry(postings, worker_id, submission_id)
+            postings = Postings(self._study, self._recruiter, time.time)
+            return postings.confirms_entry(worker_id, submission_id)
         except InputError as error:
             self._rests_until = time.monotonic() + REST_SECONDS
             if self._warnings.allows(""):
