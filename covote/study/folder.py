@@ -77,6 +77,12 @@ class Study:
 def open_study(folder: Path) -> Iterator[Study]:
     if not (folder / "study.db").is_file():
         problem = "has no study.db" if folder.is_dir() else "is not a folder"
-        raise InputError(f"{folder} {problem}, so it is not a study. `covote init` makes one.")
+        beside = Path(f"{folder}-study")  # where `covote label` puts that of a folder of pictures
+        remedy = (
+            f"Did you mean {beside}?"
+            if (beside / "study.db").is_file()
+            else "`covote init` makes one."
+        )
+        raise InputError(f"{folder} {problem}, so it is not a study. {remedy}")
     with open_database(folder, load_settings(folder / "study.toml").server.database) as database:
         yield Study(folder, database)

@@ -80,7 +80,13 @@ def test_the_next_picture_follows_the_latest_priorities(participation):
 
 @pytest.mark.parametrize(
     ("answers", "accuracy", "gain", "enough"),
-    [(6, 0.95, 0.01, True), (6, 0.95, 0.1, False), (6, 0.7, 0.01, False), (18, 0.7, 0.01, True)],
+    [
+        (6, 0.9, 0.01, True),
+        (6, 0.9, 0.1, False),
+        (6, 0.95, 0.1, True),
+        (6, 0.7, 0.01, False),
+        (18, 0.7, 0.01, True),
+    ],
 )
 def test_more_answers_add_little_only_once_the_team_is_far(
     participation, answers, accuracy, gain, enough

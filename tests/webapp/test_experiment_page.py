@@ -93,9 +93,7 @@ def test_a_short_fixation_is_as_short_as_it_was_set(page, folder, served):
     page.evaluate(WATCH.replace("kind !== shown.at(-1)", "!shown.includes('picture')"))
     press(page, "ready")
     opens(page)
-    assert (
-        1 <= page.evaluate("shown").count("cross") <= 4
-    )  # a busy core drops some frames
+    assert 1 <= page.evaluate("shown").count("cross") <= 4  # a busy core drops some frames
 
 
 def test_a_missed_deadline_is_no_vote(page, folder, served):
@@ -166,7 +164,8 @@ def test_a_german_session_with_everything_in_it(new_page, folder, served, device
 def test_the_preview_shows_each_group(page, folder, served):
     advise(folder)
     edit(folder, "enabled = true", "enabled = false")
-    page.goto(f"{(server := served()).url}/preview", wait_until="networkidle")
+    page.goto(f"{(server := served()).url}/preview")
+    expect(page.locator("#consent")).to_be_visible()
     assert_accessible(page)
     for group, told in (("brief", "only briefly"), ("advised", "answer again")):
         page.get_by_role("link", name=group).click()
@@ -178,5 +177,6 @@ def test_the_preview_shows_each_group(page, folder, served):
         expect(page.locator("#note p")).to_have_text(
             re.compile("The model" if told[0] == "a" else "^$")
         )
-        page.reload(wait_until="networkidle")  # leaving sooner would abort a script's import
+        page.reload()
+        expect(page.locator("#consent")).to_be_visible()  # leaving sooner would abort an import
     assert newest(server) is None

@@ -44,7 +44,11 @@ def team_progress(connection: Connection, test_run: bool) -> TeamProgress:
         return TeamProgress(classes, answers, pictures, answered, None, 0, enough=False)
     is_far = estimate.mean >= GOOD_ACCURACY or estimate.votes >= SEVERAL_ANSWERS * pictures
     state = read_adaptive_state(connection, test_run)
-    adds_little = is_far and not state.failure and _gains_are_small(connection, test_run)
+    # A gain includes what an answer teaches the classifier, but only a wrong label can be mended.
+    few_are_wrong = (1 - estimate.mean) * pictures <= LITTLE_GAIN * BEST
+    adds_little = (
+        is_far and not state.failure and (few_are_wrong or _gains_are_small(connection, test_run))
+    )
     enough = state.met_target is not None or adds_little
     return TeamProgress(
         classes, answers, pictures, answered, estimate.mean, estimate.audited, enough
