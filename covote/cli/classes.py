@@ -4,13 +4,13 @@ from typing import Annotated
 
 import typer
 
-from covote.cli.options import StudyFolder
+from covote.cli.options import StudyFolder, names
 
 
 def classes(
     study: StudyFolder,
     add: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="A new class. It can be repeated.")
+        list[str] | None, typer.Option(metavar="A,B", help="New classes. It can be repeated.")
     ] = None,
     rename: Annotated[
         tuple[str, str] | None, typer.Option(metavar="OLD NEW", help="Its answers follow it.")
@@ -26,8 +26,9 @@ def classes(
     from covote.operations.team import change_classes
     from covote.study.folder import open_study
 
+    new = [name for typed in add or [] for name in names(typed) or []]
     with open_study(study) as opened:
-        now = change_classes(opened, add or [], rename)
+        now = change_classes(opened, new, rename)
     typer.echo("\n".join([f"{study} has {len(now)} classes:", *(f"  {name}" for name in now)]))
     if add:
         typer.echo("Earlier answers could not name a new class, so look for it in the review.")

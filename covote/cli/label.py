@@ -14,13 +14,16 @@ from covote.cli.options import Host, Port, Seed, names
 from covote.core.shell import quoted
 from covote.ml.defaults import BACKBONE
 
+IN_USE = "If `covote label` runs already, use its links. Otherwise choose another --host or --port."
+
 
 def label(
     pictures: Annotated[
         Path, typer.Argument(metavar="DIR", help="A folder of pictures, or a team's study.")
     ],
     classes: Annotated[
-        str | None, typer.Option(metavar="A,B", help="The answers on offer, in order.")
+        str | None,
+        typer.Option(metavar="A,B", help="The classes, in order. Quote a list that has spaces."),
     ] = None,
     team: Annotated[
         str | None,
@@ -55,16 +58,14 @@ def label(
     from covote.webapp.dashboard.passwords import entry_key
     from covote.webapp.server import Server
 
-    listener, url = listen(host, port)  # first, so that a second `label` changes nothing
+    listener, url = listen(host, port, IN_USE)  # first, so that a second `label` changes nothing
     with listener:
         folder, notes = start_or_resume(pictures, study, names(classes), names(team), seed)
         typer.echo("\n".join(notes))
         with open_study(folder) as opened:
             server, keys = Server(opened, listener=listener), member_keys(opened)
             for_others = opened.settings.recruit.public_url or _named(url, host)
-            _announce(keys, for_others, f"{url}/dashboard/login?key={entry_key(opened)}")
-            if len(keys) > 1 and for_others == url and host == "127.0.0.1":
-                typer.echo("The links work only on this machine. --host 0.0.0.0 lets others in.")
+            _announce(keys, for_others, url, entry_key(opened))
             with refitting(opened), Child(catch_up, folder.resolve(), model, device):
                 if not no_browser:
                     own = f"{url}/#key={next(iter(keys.values()))}"
@@ -82,10 +83,20 @@ def _named(url: str, host: str) -> str:
     return f"http://{socket.gethostname()}:{urlsplit(url).port}" if everywhere else url
 
 
-def _announce(keys: dict[str, str], address: str, dashboard: str) -> None:
+def _announce(keys: dict[str, str], address: str, own_url: str, entry_key: str) -> None:
+    from covote.study.settings.recruit import LOOPBACK
+
     width = max(map(len, keys))
     typer.echo("Each link is private to its person:")
     for name, key in keys.items():
         typer.echo(f"  {name:{width}}  {address.rstrip('/')}/#key={key}")
-    typer.echo(f"Watch and review, on this machine, at\n  {dashboard}")
+    if len(keys) > 1 and urlsplit(address).hostname in LOOPBACK:
+        typer.echo("The links work only on this machine. --host 0.0.0.0 lets others in.")
+    dashboard = f"/dashboard/login?key={entry_key}"
+    if urlsplit(own_url).hostname in LOOPBACK:
+        typer.echo(f"Watch and review, on this machine, at\n  {own_url}{dashboard}")
+    elif urlsplit(address).scheme == "https":
+        typer.echo(f"Watch and review at\n  {address.rstrip('/')}{dashboard}")
+    else:
+        typer.echo("Without HTTPS, the dashboard does not open at this host. Use --host 0.0.0.0.")
     typer.echo("Ctrl-C stops the server.")

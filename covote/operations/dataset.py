@@ -17,7 +17,7 @@ from covote.core.files import output_folder
 from covote.core.progress import progress
 from covote.imaging.finding import files_under
 from covote.imaging.threads import ahead
-from covote.monitoring.labels import DOUBTFUL_BELOW
+from covote.monitoring.labels import DOUBTFUL_BELOW, read_labels
 from covote.operations.class_folders import copy_picture, folder_names, is_unchanged, safe_names
 from covote.operations.embed import complete_embeddings, network_of
 from covote.operations.inputs import Inputs, read_inputs
@@ -75,8 +75,11 @@ def write_dataset(
             lack = complete_embeddings(study.folder, device=device)
             inputs = read()
         panel = Panel().fit_evidence(inputs.evidence)
-        check = panel.check(partial(progress, description="Checking against gold"))
-        labels = _every_file(study, listed, _fitted_labels(inputs.evidence, panel))
+        accuracy, fitted = (
+            _accuracy(study, test_runs, panel),
+            _fitted_labels(inputs.evidence, panel),
+        )
+        labels = _every_file(study, listed, fitted)
         given = set(labels["label"])
         classes = [name for name in study.settings.design.classes if name in given]
         folders = {name: f"{TRAIN}/{folder}" for name, folder in folder_names(classes).items()}
@@ -84,11 +87,11 @@ def write_dataset(
         labels = _with_copies(study, labels, folders, draft)
         write_marked(labels, draft / LABELS, bool(inputs.simulated))
         write_marked(_class_table(study, labels, folders), draft / CLASSES, bool(inputs.simulated))
-        lack = lack or _write_classifier(study, inputs, panel.probas_, draft / CLASSIFIER, device)
+        probas = panel.probas_[(fitted["label"] != "").to_numpy()]
+        lack = lack or _write_classifier(study, inputs, probas, draft / CLASSIFIER, device)
         written = {file.relative_to(draft) for file in files_under(draft)}
     _remove([file for file in earlier if file.relative_to(out) not in written])
-    findings = [*missed, *_findings(labels), *panel.warnings_]
-    findings.append(check.verdict if check.accuracy or not study.settings.team else UNCHECKED)
+    findings = [*missed, *_findings(labels), *panel.warnings_, accuracy]
     findings += [f"There is no classifier. {lack}"] * bool(lack)
     findings += [f"SIMULATED DATA. {sentence}" for sentence in inputs.simulated]
     return WrittenDataset(labels, not lack, findings)
@@ -122,6 +125,14 @@ def _read(study: Study, test_runs: bool, items: list[str]) -> Inputs:
         needs_votes=not by_review,
         uses_embeddings=True,
     )
+
+
+def _accuracy(study: Study, test_runs: bool, panel: Panel) -> str:
+    """A team gets the sentence that its dashboard shows."""
+    if not study.settings.team:
+        return panel.check(partial(progress, description="Checking against gold")).verdict
+    blind_check = read_labels(study, test_runs).blind_check
+    return blind_check.sentence if blind_check else UNCHECKED
 
 
 def _fitted_labels(evidence: Evidence, panel: Panel) -> pd.DataFrame:
@@ -183,7 +194,7 @@ def _class_table(study: Study, labels: pd.DataFrame, folders: dict[str, str]) ->
 def _write_classifier(
     study: Study, inputs: Inputs, probas: pd.DataFrame, folder: Path, device: str
 ) -> str:
-    """Fit a linear head to every picture's class probabilities, or return why that cannot be."""
+    """Fit a linear head to the pictures in `probas`, or return why that cannot be done."""
     try:
         require_torch()
         from covote.ml.backbone import Backbone
@@ -196,6 +207,7 @@ def _write_classifier(
     classes = list(study.settings.design.classes)
     classes += [NONE_OF_THESE] * bool((probas.idxmax(axis=1) == NONE_OF_THESE).any())
     pictures = pd.Series(inputs.pictures)
+    pictures = pictures[pictures.index.str.normalize("NFC").isin(probas.index)]
     targets = probas.loc[pictures.index.str.normalize("NFC"), classes].to_numpy()
     seen = backbone.look(pictures.tolist())
     name = "simulated-classifier" if inputs.simulated else "classifier"

@@ -5,9 +5,10 @@ import os
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from difflib import get_close_matches
 from pathlib import Path
 
-from covote.core.errors import InputError, counted, some, suggestion
+from covote.core.errors import InputError, counted, some
 from covote.core.shell import quoted
 from covote.core.spelling import class_key, folded
 from covote.operations.embed import complete_embeddings
@@ -15,6 +16,7 @@ from covote.operations.networks import is_study
 from covote.study.database import get_fact, set_fact
 from covote.study.design import stored_design, sync_design
 from covote.study.files import manifest
+from covote.study.files.embeddings import embedded_items
 from covote.study.files.origins import source_path
 from covote.study.folder import Study, open_study
 from covote.study.settings.team import Team
@@ -25,7 +27,6 @@ from covote.study.team import add_class, add_members, rename_class
 ALONE = ["me"]
 FIRST_PICTURES = 16  # enough to begin with, and read in seconds however large they are
 NICENESS = 5
-VOTES_ALONE = "The labels rest on votes alone, so every picture needs an answer."
 
 log = logging.getLogger(__name__)
 
@@ -79,8 +80,7 @@ def catch_up(folder: Path, model: str | None = None, device: str = "auto") -> No
                 log.warning(" ".join([f"The study has {size}.", *_left_out(study, added)]))
     except (InputError, OSError) as error:
         log.error("Not every picture was taken in. %s", error)
-    lack = complete_embeddings(folder, model, device)
-    log.warning(f"{VOTES_ALONE} {lack}" if lack else "Every picture is embedded.")
+    log.warning(_embed(folder, model, device) or "Every picture is embedded.")
 
 
 def read_own_folder(study: Study, again: bool = False) -> Added | None:
@@ -102,14 +102,16 @@ def add_and_label(study: Study, pictures: Path, device: str = "auto") -> list[st
     from covote.monitoring.labels import DOUBTFUL_BELOW, read_labels
 
     _require_team(study)
+    if is_study(pictures):
+        raise InputError(f"{pictures} is a study. Name the folder that holds the new pictures.")
     sync_design(study)
     added = add_pictures(study, pictures)
     if not (added.new or added.known or added.duplicates):
         raise InputError(f"{pictures} has no picture that can be used. Add JPEG or PNG files.")
     known = f" {added.known:,} had been added before." if added.known else ""
     said = [f"Added {counted(len(added.new), 'picture')}.{known}", *_left_out(study, added)]
-    if lack := complete_embeddings(study.folder, device=device):
-        return [*said, f"{VOTES_ALONE} {lack}"]
+    if trouble := _embed(study.folder, None, device):
+        return [*said, trouble]
     Refitter(study).refit(test_run=False)
     labels = read_labels(study, test_runs=False).pictures
     if len(stated := labels["probability"][labels["item"].isin(added.new)].dropna()):
@@ -130,6 +132,17 @@ def change_classes(
         add_class(study, name.strip())
     with study.database.read() as connection:
         return stored_design(connection).classes
+
+
+def _embed(folder: Path, model: str | None, device: str) -> str:
+    """Return what went wrong and what follows from it, or else nothing."""
+    if not (lack := complete_embeddings(folder, model, device)):
+        return ""
+    waiting = set(manifest.read_items(folder)["item"]) - set(embedded_items(folder))
+    if not waiting:
+        return f"The study keeps its earlier embeddings. {lack}"
+    pictures = counted(len(waiting), "picture")
+    return f"No network could look at {pictures}, which only answers can label. {lack}"
 
 
 def _require_team(study: Study) -> Team:
@@ -159,10 +172,12 @@ def _new_classes(study: Study, typed: list[str]) -> list[str]:
     new = [name for name in typed if class_key(name) not in present]
     if new and (missing := present.keys() - set(map(class_key, typed))):
         lacking = [name for key, name in present.items() if key in missing]
+        [old] = get_close_matches(new[0], lacking, n=1, cutoff=0)
         raise InputError(
-            f"--classes has {some(new)}, and lacks the study's {some(lacking)}."
-            f"{suggestion(new[0], lacking)} Leave out --classes to resume. "
-            f"`covote classes {quoted(study.folder)}` adds or renames a class."
+            f"--classes has {some(new)}, and lacks {some(lacking)}, which {study.folder} has. "
+            "Leave out --classes to resume. To rename a class, run `covote classes "
+            f"{quoted(study.folder)} --rename {quoted(old)} {quoted(new[0])}`. To start again, "
+            "name a new folder with --study."
         )
     return new
 

@@ -60,7 +60,7 @@ class Labelling:
 
     def __enter__(self):
         self.start()
-        self.wait_for("embedded|votes alone")
+        self.wait_for("embedded|No network")
         return self
 
     def start(self):

@@ -12,6 +12,7 @@ from pathvalidate import is_valid_filename
 from PIL import ExifTags, Image
 from torchvision.datasets import ImageFolder
 
+from covote.ml.heads import Head
 from covote.operations import review
 from covote.operations.class_folders import copy_picture, folder_names
 from covote.operations.team import start_or_resume
@@ -75,6 +76,14 @@ def test_without_torch_a_picture_that_nobody_answered_has_no_label(
     said = covote("status", folder).out
     assert "10 answers on 10 of 40 pictures" in said
     assert not any(word in said for word in ("$", "place", "recruit"))
+
+
+def test_pictures_without_a_label_do_not_teach_the_classifier(covote, folder, links, monkeypatch):
+    answer_by_link(links["ann"], 4, tint_of)  # too few for the embeddings to label the others
+    taught, fit = [], Head.fit
+    monkeypatch.setattr(Head, "fit", lambda *given: taught.append(len(given[1])) or fit(*given))
+    covote("dataset", folder, "--out", "out")
+    assert taught == [(read("out/labels.csv")["label"] != "").sum()] == [4]
 
 
 def test_a_study_that_was_stopped_at_once_and_labelled_in_the_review_alone(covote, monkeypatch):

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from PIL import Image, PngImagePlugin
 
+from covote.cli.label import _announce
 from covote.core.errors import InputError
 from covote.monitoring.labels import read_labels
 from covote.operations.team import catch_up, start_or_resume
@@ -33,7 +34,7 @@ def test_a_study_starts_small_catches_up_without_torch_and_resumes(monkeypatch, 
     catch_up(folder)
     assert len(read_items(folder)) == 61
     assert "1 unreadable file (notes.txt)" in caplog.text
-    assert "rest on votes alone" in caplog.text
+    assert "No network could look at 61 pictures" in caplog.text
 
     assert (
         "Added pink. Added Zoë."
@@ -41,7 +42,7 @@ def test_a_study_starts_small_catches_up_without_torch_and_resumes(monkeypatch, 
     )
     settings = load_settings(folder / "study.toml")
     assert (settings.team.members, settings.design.classes) == (["me", "Zoë"], [*CLASSES, "pink"])
-    with pytest.raises(InputError, match="Did you mean 'green'"):
+    with pytest.raises(InputError, match="covote classes photos-study --rename green gren"):
         start_or_resume(photos, None, ["red", "gren", "blue", "pink"], None)
     with pytest.raises(InputError, match="covote add"):
         start_or_resume(flat(Path("2025/photos"), 1), None, None, None)
@@ -69,6 +70,32 @@ def test_refusals(covote, flags, message):
     start = ["init", "new", "--unlabelled", flat(Path("photos"), 1), "--classes", "a,b"]
     assert message in covote(*start, *flags, code=2).err
     assert not Path("new").exists()
+
+
+def test_a_network_that_fails_leaves_the_embeddings_and_says_so(folder, monkeypatch, caplog):
+    monkeypatch.setattr("covote.operations.networks.find_spec", lambda _: None)
+    catch_up(folder, "resnet18")
+    assert "keeps its earlier embeddings" in caplog.text
+
+
+def test_slips_that_could_not_be_taken_back(covote, folder):
+    assert "is a study" in covote("add", folder, folder, code=2).err
+    covote("classes", folder, "--add", "pink, teal", "--add", "navy")
+    assert load_settings(folder / "study.toml").design.classes[3:] == ["pink", "teal", "navy"]
+
+
+@pytest.mark.parametrize(
+    ("address", "own_url", "dashboard"),
+    [
+        ("http://lab:8000", "http://127.0.0.1:8000", "http://127.0.0.1:8000/dashboard/"),
+        ("https://example.org/", "http://192.0.2.1:8000", "https://example.org/dashboard/"),
+        ("http://192.0.2.1:8000", "http://192.0.2.1:8000", "Use --host 0.0.0.0"),
+    ],
+)
+def test_the_dashboard_is_named_only_where_a_login_holds(address, own_url, dashboard, capsys):
+    _announce({"ann": "a", "bob": "b"}, address, own_url, "key")
+    assert dashboard in (said := capsys.readouterr().out)
+    assert "192.0.2.1:8000/dashboard" not in said
 
 
 def test_only_a_team_study_grows(covote):

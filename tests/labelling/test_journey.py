@@ -103,7 +103,7 @@ def test_from_a_folder_to_a_dataset(new_page, covote, tiny, tmp_path, monkeypatc
         expect(anna.locator("#team-progress")).to_contain_text("of 44 pictures")
         follow(desk, "Review")
         expect(desk.locator(".grid li")).to_have_count(6)
-        covote("dataset", "photos-study", "--out", "out")
+        assert "of 20 labels were right" in covote("dataset", "photos-study", "--out", "out").out
 
     labels = pd.read_csv("out/labels.csv", index_col="item")
     assert labels["source"].value_counts().to_dict() == {"gold": 38, "model": 6}
