@@ -96,7 +96,7 @@ def test_a_short_fixation_is_as_short_as_it_was_set(page, folder, served):
     assert 1 <= page.evaluate("shown").count("cross") <= 4  # a busy core drops some frames
 
 
-def test_a_missed_deadline_is_no_vote(page, folder, served):
+def test_a_missed_deadline_is_no_vote_and_waits_for_the_participant(page, folder, served):
     advise(folder, '[trial]\ndeadline_ms = 300\nadvice = "before"\nadvisor = "net"')
     at_first_trial(page, server := served())
     expect(page.locator("#note p")).to_have_text("Too slow.")
@@ -104,6 +104,11 @@ def test_a_missed_deadline_is_no_vote(page, folder, served):
     assert pd.isna(first["label"])
     assert (first["advice_when"], first["advice"]) == ("before", "bird")
     assert first["choice_ms"] >= 299
+    expect(page.locator("#next")).to_be_focused()
+    expect(page.locator("#picture .blank")).to_be_attached()
+    expect(page.locator("#count")).to_have_text(f"Picture 1 of {TRIALS}")
+    page.keyboard.press("Enter")
+    stored(server, 2)
 
 
 def test_phones_are_turned_away_before_they_take_a_place(new_page, folder, served):

@@ -4,8 +4,6 @@ import { pressed } from "../screens.js";
 import { parts, percent } from "../words.js";
 import { buttonOf, nameOf } from "./names.js";
 
-const TOO_SLOW_MS = 1200;
-
 const note = document.getElementById("note");
 const line = note.querySelector("p");
 const next = document.getElementById("next");
@@ -36,16 +34,15 @@ export function advise({ label, percent: sure, first_label: first }) {
   write("advice", ...(first ? [...parts("youSaid", named(first)), " "] : []), ...advice);
 }
 
-/** Say how an answer went, and resolve when they go on. Without `truth`, only that it came too late. */
+/**
+ * Say how an answer went. Without `truth`, say only that it came too late.
+ * It waits for a press, or a page that was left alone would miss every deadline and so finish the study.
+ */
 export async function giveFeedback(label, truth) {
-  if (truth === null) {
-    write("wrong", ...parts("tooSlow"));
-    await new Promise((resolve) => setTimeout(resolve, TOO_SLOW_MS));
-    return;
-  }
   const verdict = label === truth ? "right" : "wrong";
-  write(verdict, ...(label ? parts(verdict, named(truth)) : [...parts("tooSlow"), " ", ...parts("itWas", named(truth))]));
-  buttonOf(truth).classList.add("pointed-out");
+  if (truth === null) write(verdict, ...parts("tooSlow"));
+  else write(verdict, ...(label ? parts(verdict, named(truth)) : [...parts("tooSlow"), " ", ...parts("itWas", named(truth))]));
+  buttonOf(truth)?.classList.add("pointed-out");
   next.hidden = false;
   next.focus({ preventScroll: true });
   await pressed(next);

@@ -73,6 +73,7 @@ export async function reconsider(advice, keep) {
 }
 
 export async function tell(label, truth) {
+  if (!frame.picture()) frame.clear(false); // none is on its way while they read
   await giveFeedback(label, truth);
   end(false);
 }
