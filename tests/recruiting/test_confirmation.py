@@ -93,5 +93,5 @@ def test_one_who_is_sent_for_a_returned_place_finds_its_money_free(market):
     market.service.give_up(leaver)
     market.service.set_open(True)
     worker, query = market.arrive()
-    assert market.campaign.postings.confirms_entry(worker, query["SESSION_ID"])
-    assert market.participation.enter(worker).stage == "arrived"
+    market.client = create_app(market.participation).test_client()
+    assert enter(market, worker, query["SESSION_ID"])["stage"] == "arrived"
