@@ -1,6 +1,7 @@
 """How people vote: the crowd's confusion matrix, tilted by worker, confidence and condition."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -74,16 +75,36 @@ class Crowd:
             attention=np.append(self.attention, 1),
         )
 
+    @cached_property
+    def mistakes(self) -> Floats:
+        """The confusion matrix without its diagonal."""
+        mistakes = self.confusion.astype(np.float32)
+        np.fill_diagonal(mistakes, 0)
+        return mistakes
+
+    @cached_property
     def tilts(self) -> tuple[Floats, Floats, Floats]:
-        """Return exp(bias), a right answer's term, and the normaliser, each (profile, class)."""
-        liking = np.exp(self.bias)
-        usual = liking * self.confusion.diagonal()
-        right = usual * np.exp(self.ability)[:, None]
-        return liking, right, liking @ self.confusion - usual + right
+        """exp(bias), a right answer's term, and the normaliser, each (profile, class)."""
+        liking = np.exp(self.bias, dtype=np.float32)
+        right = liking * self.confusion.diagonal().astype(np.float32)
+        right *= np.exp(self.ability, dtype=np.float32)[:, None]
+        return liking, right, liking @ self.mistakes + right
+
+    @property
+    def recall(self) -> Floats:
+        """P(right answer | class), as (profile, class)."""
+        _, right, normaliser = self.tilts
+        return right / normaliser
+
+    def expected_answers(self, seen: Floats, power: int = 1) -> Floats:
+        """Sum P(answer | class) ** power over the items `seen` (profile, class), by answer."""
+        liking, right, normaliser = self.tilts
+        share = seen / normaliser**power
+        return np.asarray(liking**power * (share @ self.mistakes.T**power) + right**power * share)
 
     def worker_confusions(self) -> Floats:
         """Return P(answer | class) as (profile, answer, class)."""
-        liking, right, normaliser = (part.astype(np.float32) for part in self.tilts())
+        liking, right, normaliser = self.tilts
         table = liking[:, :, None] * self.confusion.astype(np.float32)
         diagonal = np.arange(len(self.confusion))
         table[:, diagonal, diagonal] = right
@@ -96,7 +117,7 @@ class Crowd:
         if votes.conditions > 1:
             weight *= self.condition_weight[votes.condition]
         log_confusion, log_normaliser = (
-            np.log(table).astype(np.float32) for table in (self.confusion, self.tilts()[2])
+            np.log(table).astype(np.float32) for table in (self.confusion, self.tilts[2])
         )
         by_item = votes.matrix(weight, votes.label, votes.classes) @ log_confusion
         by_item -= votes.matrix(weight, votes.profile, votes.profiles) @ log_normaliser

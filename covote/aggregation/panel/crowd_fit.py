@@ -45,8 +45,7 @@ class CrowdFit:
 
         self._update_confusion(truth, float(residual_weight.mean()), keep_accuracy)
         variance, log_occam = self._update_workers(seen, right)
-        _, hit, normaliser = self.crowd.tilts()
-        recall = hit / normaliser
+        recall = self.crowd.recall
         self._update_effects((seen * recall).sum(axis=1) / votes.per_profile, right)
         self._update_attention(seen, recall, cavity, log_occam)
 
@@ -92,15 +91,14 @@ class CrowdFit:
         votes, attention = self.votes, self.crowd.attention
         hits, free = votes.by_profile(right), 1 - 1 / votes.classes
         for _ in range(2):
-            _, hit, normaliser = self.crowd.tilts()
-            recall, ability, bias = hit / normaliser, self.crowd.ability, self.crowd.bias
+            recall, ability, bias = self.crowd.recall, self.crowd.ability, self.crowd.bias
             information = (seen * recall * (1 - recall)).sum(axis=1)
             gradient = hits - (seen * recall).sum(axis=1) - ability / self.ability_variance
             ability = ability + np.clip(gradient / (information + 1 / self.ability_variance), -1, 1)
             self.crowd = replace(self.crowd, ability=ability)
 
-            answers = self._expected_answers(seen)
-            curvature = np.maximum(answers - self._expected_answers(seen, power=2), 0) / free
+            answers = self.crowd.expected_answers(seen)
+            curvature = np.maximum(answers - self.crowd.expected_answers(seen, power=2), 0) / free
             gradient = votes.answers - answers - bias / self._bias_variance
             bias = bias + np.clip(gradient / (curvature + 1 / self._bias_variance), -1, 1)
             bias -= bias.mean(axis=1, keepdims=True)
@@ -123,13 +121,6 @@ class CrowdFit:
             for square, number, sd in zip(squares, determined, (ABILITY_SD, BIAS_SD), strict=True)
         )
         return variance, -0.5 * np.array(costs)
-
-    def _expected_answers(self, seen: Floats, power: int = 1) -> Floats:
-        """Sum P(answer | class) ** power over each worker's items, as (profile, answer)."""
-        liking, hit, normaliser = self.crowd.tilts()
-        errors = self.crowd.confusion * (1 - np.eye(self.votes.classes))
-        share = seen / normaliser**power
-        return np.asarray(liking**power * (share @ errors.T**power) + hit**power * share)
 
     def _update_effects(self, accuracy: Floats, right: Floats) -> None:
         """Fit confidence and condition, as a logistic regression of whether votes are right."""
@@ -156,8 +147,8 @@ class CrowdFit:
         self, seen: Floats, recall: Floats, cavity: Floats, log_occam: Floats
     ) -> None:
         """Compare each worker's marginal likelihood with that of answering blindly."""
-        votes = self.votes
-        mistakes = np.maximum(self._expected_answers(seen) - seen * recall, 0)
+        votes, answers = self.votes, self.crowd.expected_answers(seen)
+        mistakes = np.maximum(answers - seen * recall, 0)
         false_alarm = (mistakes + 1e-3 / votes.classes) / (votes.per_profile[:, None] - seen + 0.01)
         self._lead = np.log(recall / false_alarm).astype(np.float32)
         hit, miss = (
@@ -165,7 +156,7 @@ class CrowdFit:
         )
         if_attending = votes.by_profile(np.log(cavity * hit + (1 - cavity) * miss))
         if_attending += log_occam.sum(axis=0)
-        often = self._expected_answers(seen) / votes.per_profile[:, None]
+        often = answers / votes.per_profile[:, None]
         at_random = (votes.answers * np.log(often + 1e-12)).sum(axis=1) + log_occam[1]
         if_guessing = np.logaddexp(self._if_guessing, at_random) - np.log(3)
         attention = sigmoid(if_attending - if_guessing - log_odds(self._guessers))

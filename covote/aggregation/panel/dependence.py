@@ -4,10 +4,11 @@ import numpy as np
 
 from covote.aggregation.evidence import Floats
 from covote.aggregation.panel.crowd import Crowd
-from covote.aggregation.panel.softmax import log_odds, sigmoid
+from covote.aggregation.panel.softmax import log_odds, sigmoid, thinned
 from covote.aggregation.panel.vote_index import VoteIndex
 
 LURE = 0.27  # How strongly a vote is drawn to the classes that the models favour.
+MAX_LURED_CELLS = 1_000_000  # items × classes, which are plenty to solve for one number.
 USUAL_AGREEMENT, PRIOR_PAIRS = 0.55, 20.0
 PRIOR_DEPENDENCE = 0.8  # The probability that a crowd's errors are shared.
 # The correlation that such a crowd shows with many votes an item, as a part of its agreement.
@@ -58,6 +59,8 @@ def residual_weight(
     """
     if crowd.lead <= 0 or not len(voices):
         return 1.0
+    some = thinned(np.arange(len(voices)), MAX_LURED_CELLS // len(logits))
+    logits, posterior, voices = (part.take(some, axis=-1) for part in (logits, posterior, voices))
     pull = np.exp(np.float32(lure) * np.maximum(logits - logits.max(axis=0), -30))
     odds = pull / (pull.sum(axis=0) - pull + 1e-5)
     target, lead = crowd.accuracy * float(voices.sum(dtype=float)), crowd.lead * (1 - 2 * lure)
@@ -77,8 +80,7 @@ def dependence(
     If they are, right votes cluster on some items and wrong ones on others. Fitting the crowd
     absorbs much of that, and all of it with two votes an item, so the test needs three or more.
     """
-    _, hit, normaliser = crowd.tilts()
-    recall = (hit / normaliser).astype(np.float32)
+    recall = crowd.recall
     spread = np.sqrt(recall * (1 - recall))
     truth = np.ascontiguousarray(posterior.T)
 

@@ -12,9 +12,14 @@ from covote.aggregation.evidence import Floats
 from covote.aggregation.panel.softmax import blocks
 
 MAX_DIMENSIONS = 1024  # models × classes
+MAX_CLASSES = 500  # With more, the items that teach it never outweigh the prior of a class's mean.
 MIN_ITEMS = 30
 PRIOR_ITEMS_A_CLASS = 100.0
 PRIOR_ITEMS = 2000.0
+
+
+def is_learnable(models: int, classes: int, items: int) -> bool:
+    return models * classes <= MAX_DIMENSIONS and classes <= MAX_CLASSES and items >= MIN_ITEMS
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from covote.aggregation.evidence import NONE, Evidence, Floats, Ints
-from covote.aggregation.panel import discriminant
-from covote.aggregation.panel.discriminant import Discriminant, DiscriminantFit
+from covote.aggregation.panel.discriminant import Discriminant, DiscriminantFit, is_learnable
 from covote.aggregation.panel.log_scores import LogScores, coverage
 from covote.aggregation.panel.regression import Regression, linear
 from covote.aggregation.panel.softmax import blocks, softmax, thinned, weighted_sum
@@ -160,8 +159,7 @@ class EnsembleFit:
     def fit_discriminant(self, posterior: Floats) -> None:
         """`posterior` is that of the taught items."""
         count = len(self._models)
-        too_large = count * len(posterior) > discriminant.MAX_DIMENSIONS
-        if too_large or len(self.taught) < discriminant.MIN_ITEMS:
+        if not is_learnable(count, *posterior.shape):
             return
         coefficients = self.ensemble.coefficients
         if self._discriminant is None:  # It takes over half of the work.

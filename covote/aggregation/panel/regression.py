@@ -11,6 +11,8 @@ MISSING_INFORMATION = 0.8  # From 0, a slow but sure EM step, to 1, a full Newto
 MAX_STEP = 1.0  # As the spread of the change in an item's logits.
 SETTLED = 0.1  # A step shorter than this is the last, and goes unchecked.
 MAX_HALVINGS = 6
+# With more, the intercepts hardly bear on each other, and working out how takes classes² an item.
+MAX_COUPLED_CLASSES = 100
 
 
 @dataclass(frozen=True)
@@ -30,10 +32,7 @@ class Regression:
         coefficients = start
         for _ in range(steps):
             height, gradient, complete, missing = self._derivatives(coefficients)
-            # Away from the mode the curvature need not be positive.
-            sizes, axes = np.linalg.eigh(complete - MISSING_INFORMATION * missing)
-            curvature = (axes * np.abs(sizes)) @ axes.T + np.diag(self.prior_sd**-2.0)
-            step = np.linalg.solve(curvature, gradient)
+            step = self._newton_step(gradient, complete - MISSING_INFORMATION * missing)
             length = np.sqrt(abs(step @ complete @ step) / max(self.sources.shape[2], 1))
             step /= max(1, length / MAX_STEP)
             if length < SETTLED and np.abs(step).max() < 3 * SETTLED:
@@ -58,10 +57,25 @@ class Regression:
         scaled = complete * np.outer(self.prior_sd, self.prior_sd) + np.eye(len(mode))
         return float(height - np.linalg.slogdet(scaled)[1] / 2)
 
+    @property
+    def _coupled(self) -> int:
+        """How many coefficients have terms off the information's diagonal. They come first."""
+        count, classes, _ = self.sources.shape
+        return count + classes if classes <= MAX_COUPLED_CLASSES else count
+
+    def _newton_step(self, gradient: Floats, information: Floats) -> Floats:
+        """Away from the mode the curvature need not be positive, so its absolute value is taken."""
+        precision, block = self.prior_sd**-2.0, slice(self._coupled)
+        step: Floats = gradient / (np.abs(information.diagonal()) + precision)
+        sizes, axes = np.linalg.eigh(information[block, block])
+        curvature = (axes * np.abs(sizes)) @ axes.T + np.diag(precision[block])
+        step[block] = np.linalg.solve(curvature, gradient[block])
+        return step
+
     def _derivatives(self, coefficients: Floats) -> tuple[float, Floats, Floats, Floats]:
         """Return the log posterior, its gradient, and the complete and the missing information."""
         count, size = len(self.sources), len(coefficients)
-        height = self._log_prior(coefficients)
+        height, intercepts = self._log_prior(coefficients), np.arange(count, size)
         gradient = (self.prior_mean - coefficients) / self.prior_sd**2
         complete, missing = np.zeros((2, size, size))
         for block in self._blocks():
@@ -73,16 +87,18 @@ class Regression:
             height += float(np.log(chances).sum(dtype=float))
             for sign, shares, covariance in ((-1, prior, complete), (1, posterior, missing)):
                 weighted = part * shares
-                means = np.concatenate([weighted.sum(axis=1), shares])
-                totals, by_class = means.sum(axis=1), weighted.sum(axis=2)
-                gradient += sign * totals
-                covariance -= means @ means.T
-                covariance[:count, :count] += (
-                    weighted.reshape(count, -1) @ part.reshape(count, -1).T
-                )
-                covariance[:count, count:] += by_class
-                covariance[count:, :count] += by_class.T
-                covariance[np.arange(count, size), np.arange(count, size)] += totals[count:]
+                means, totals = weighted.sum(axis=1), shares.sum(axis=1)
+                gradient += sign * np.append(means.sum(axis=1), totals)
+                squares = weighted.reshape(count, -1) @ part.reshape(count, -1).T
+                covariance[:count, :count] += squares - means @ means.T
+                covariance[intercepts, intercepts] += totals
+                if self._coupled == count:
+                    covariance[intercepts, intercepts] -= np.einsum("ki,ki->k", shares, shares)
+                    continue
+                across = weighted.sum(axis=2) - means @ shares.T
+                covariance[:count, count:] += across
+                covariance[count:, :count] += across.T
+                covariance[count:, count:] -= shares @ shares.T
         return height, gradient, complete, missing
 
     def _log_prior(self, coefficients: Floats) -> float:

@@ -47,5 +47,6 @@ def thinned(positions: Ints, most: int) -> Ints:
 
 def weighted_sum(weights: Floats, sources: Floats) -> Floats:
     """Add up (source, class, item) logits."""
-    total: Floats = weights.astype(np.float32) @ sources.reshape(len(sources), -1)
+    # With one source, `@` takes many times as long as `dot`.
+    total: Floats = np.dot(weights.astype(np.float32), sources.reshape(len(sources), -1))
     return total.reshape(sources.shape[1:])
