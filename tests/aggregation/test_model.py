@@ -170,12 +170,12 @@ def test_unanimous_votes_win_with_finite_probabilities(workers):
     assert not panel.workers_.guessing.any()
 
 
-def test_a_thousand_classes_and_workers_take_little_memory():
-    votes = unanimous({f"i{number}": f"c{number}" for number in range(1000)})
-    votes["worker"] = np.arange(len(votes)) % 1000
+def test_hundreds_of_classes_and_workers_take_little_memory():
+    votes = unanimous({f"i{number}": f"c{number}" for number in range(300)})
+    votes["worker"] = np.arange(len(votes)) % 300
     tracemalloc.start()
     labels = Panel().fit_predict(votes)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 200e6  # A worker × class × class array would take 4 GB.
+    assert peak < 20e6  # A worker × class × class array would take 108 MB.
     assert (labels.str[1:] == labels.index.str[1:]).all()

@@ -11,9 +11,9 @@ from covote.aggregation import Panel
 from covote.aggregation.panel.crowd import Crowd
 from covote.aggregation.panel.crowd_fit import CrowdFit
 from covote.aggregation.panel.dependence import discount
-from covote.aggregation.panel.discriminant import DiscriminantFit
+from covote.aggregation.panel.discriminant import ConfusionFit, DiscriminantFit, discriminant_fit
 from covote.aggregation.panel.regression import Regression
-from covote.aggregation.panel.softmax import softmax
+from covote.aggregation.panel.softmax import softmax, thinned
 from covote.aggregation.panel.vote_index import VoteIndex
 from covote.aggregation.panel.worker_confusion import WorkerConfusion, expected_counts
 from covote.aggregation.reading import Table, gather
@@ -110,7 +110,32 @@ def test_the_discriminant_is_normal_with_a_mean_for_each_class_and_one_covarianc
     assert np.abs(softmax(learned.logits(logits[None])) - softmax(said)).max() < 0.01
 
 
-def test_newtons_steps_reach_the_posterior_mode_of_weights_and_intercepts():
+def test_the_discriminant_of_a_model_that_gives_labels_is_its_confusion_matrix():
+    given_truth = np.array([[0.9, 0.05, 0.05], [0.6, 0.3, 0.1], [0.5, 0.05, 0.45]])
+    rng, truth = np.random.default_rng(0), np.arange(9000) % 3
+    label = rng.multinomial(1, given_truth[truth]).argmax(axis=1)
+    logits = 2 * one_hot(label)[None] - np.float32(2 / 3)
+    fit, said = discriminant_fit(logits), np.empty_like(logits[0])
+    learned = fit.update(one_hot(truth), said)
+    exact = np.log(given_truth[:, label])
+    exact -= exact.mean(axis=0)
+    assert np.abs(said - exact / exact.std()).mean() < 0.05
+    assert np.abs(softmax(learned.logits(logits)) - softmax(said)).max() < 0.01
+    logits[0, :, 0] = [1, 0, -1]
+    assert not isinstance(discriminant_fit(logits), ConfusionFit)
+
+
+@pytest.mark.parametrize(("count", "period"), [(4000, 4), (5999, 6), (2001, 2), (900, 3)])
+def test_a_thinned_sample_meets_every_phase_of_ids_that_cycle(count, period):
+    some = thinned(np.arange(count), 1000)
+    assert min(count, 1000) / 2 < len(some) <= 1000
+    assert (np.diff(some) > 0).all()
+    np.testing.assert_allclose(np.bincount(some % period) / len(some), 1 / period, atol=0.02)
+
+
+@pytest.mark.parametrize("coupled", [100, 0])
+def test_newtons_steps_reach_the_posterior_mode_of_weights_and_intercepts(coupled, monkeypatch):
+    monkeypatch.setattr("covote.aggregation.panel.regression.MAX_COUPLED_CLASSES", coupled)
     rng, truth = np.random.default_rng(0), one_hot(np.arange(30) % 3)
     sources, seen = (rng.normal(size=(2, 3, 30)) + truth).astype(np.float32), truth + 0.1
     mean, sd = np.array([0.2, 0.5, 0, 0, 0]), np.array([0.3, 0.4, 1, 1, 1])
@@ -120,7 +145,9 @@ def test_newtons_steps_reach_the_posterior_mode_of_weights_and_intercepts():
         return (((found - mean) / sd) ** 2).sum() / 2 - np.log((prior * seen).sum(axis=0)).sum()
 
     found = Regression(sources, seen, mean, sd).find_mode(mean, 10)
-    np.testing.assert_allclose(found, optimize.minimize(cost, mean).x, atol=0.01)
+    np.testing.assert_allclose(
+        found, optimize.minimize(cost, mean).x, atol=0.01 if coupled else 0.05
+    )
 
 
 def test_gold_tempers_a_crowd_that_errs_together():

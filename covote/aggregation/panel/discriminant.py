@@ -1,7 +1,8 @@
 """Linear discriminant analysis of the scores: a Gaussian with a mean for each true class.
 
 The covariance spans all models at once, so copies of a model count as one, and a model that
-mistakes every cat for a dog in the same way is read correctly.
+mistakes every cat for a dog in the same way is read correctly. A lone model that gives only
+labels is far from Gaussian, and gets a confusion matrix instead.
 """
 
 from dataclasses import dataclass
@@ -14,8 +15,10 @@ from covote.aggregation.panel.softmax import blocks
 MAX_DIMENSIONS = 1024  # models × classes
 MAX_CLASSES = 500  # With more, the items that teach it never outweigh the prior of a class's mean.
 MIN_ITEMS = 30
+# The weights of the priors: for a class's mean, the covariance, and a row of a confusion matrix.
 PRIOR_ITEMS_A_CLASS = 100.0
-PRIOR_ITEMS = 2000.0
+PRIOR_ITEMS_A_DIMENSION, MIN_PRIOR_ITEMS = 30.0, 2000.0
+PRIOR_LABELS_A_CLASS = 10.0
 
 
 def is_learnable(models: int, classes: int, items: int) -> bool:
@@ -76,9 +79,47 @@ class DiscriminantFit:
         shape = (self.models, self.classes) * 2
         between = np.einsum("akbk->ab", within.reshape(shape)) / (self.classes - 1)
         plain = np.kron(between, np.eye(self.classes))
-        shrunk = plain + (within - plain) * self.items / (self.items + PRIOR_ITEMS)
+        prior_items = max(MIN_PRIOR_ITEMS, PRIOR_ITEMS_A_DIMENSION * len(within))
+        shrunk = plain + (within - plain) * self.items / (self.items + prior_items)
         total = self.scatter.diagonal().reshape(self.models, -1).mean(axis=1) / self.items
         return np.asarray(shrunk + np.diag(np.repeat(1e-3 * total + 1e-5, self.classes)))
+
+
+class ConfusionFit:
+    """The discriminant of one model that gives only labels: the log of its confusion matrix."""
+
+    def __init__(self, scores: Floats) -> None:
+        evened = _evened(scores)
+        self.label, self.rise = evened.argmax(axis=0), np.ptp(evened[:, 0])
+
+    def update(self, posterior: Floats, out: Floats) -> Discriminant:
+        """Learn from a posterior (class, item), and write each item's leave-one-out logits."""
+        classes = len(posterior)
+        counts = np.array([np.bincount(self.label, row, classes) for row in posterior])
+        # The prior has the model's accuracy in every class, and its usual wrong answers.
+        accuracy = (counts.trace() + 1) / (counts.sum() + 2)
+        prior = (counts.sum(axis=0) - counts.diagonal() + 1) * (1 - np.eye(classes))
+        prior *= (1 - accuracy) / prior.sum(axis=1, keepdims=True)
+        np.fill_diagonal(prior, accuracy)
+        counts += PRIOR_LABELS_A_CLASS * prior
+        sizes = counts.sum(axis=1, keepdims=True)
+        for block in blocks(len(self.label), classes):
+            itself = posterior[:, block]
+            said = np.log((counts[:, self.label[block]] - itself) / (sizes - itself))
+            out[:, block] = said - said.mean(axis=0)
+        scale = np.float32(out.std() + 1e-6)
+        out /= scale
+        table = (np.log(counts / sizes) / scale).astype(np.float32)
+        return Discriminant(table / self.rise, table.mean(axis=1, keepdims=True))
+
+
+def discriminant_fit(scores: Floats) -> DiscriminantFit | ConfusionFit:
+    """Return the fit that suits standardised log scores (model, class, item)."""
+    if len(scores) == 1:
+        top, bottom = scores[0].max(axis=0), scores[0].min(axis=0)
+        if np.ptp(top) < 1e-4 < top[0] and ((scores[0] > bottom).sum(axis=0) == 1).all():
+            return ConfusionFit(scores)
+    return DiscriminantFit(scores)
 
 
 def _evened(scores: Floats) -> Floats:

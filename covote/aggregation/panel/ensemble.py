@@ -7,7 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from covote.aggregation.evidence import NONE, Evidence, Floats, Ints
-from covote.aggregation.panel.discriminant import Discriminant, DiscriminantFit, is_learnable
+from covote.aggregation.panel.discriminant import (
+    ConfusionFit,
+    Discriminant,
+    DiscriminantFit,
+    discriminant_fit,
+    is_learnable,
+)
 from covote.aggregation.panel.log_scores import LogScores, coverage
 from covote.aggregation.panel.regression import Regression, linear
 from covote.aggregation.panel.softmax import blocks, softmax, thinned, weighted_sum
@@ -105,7 +111,7 @@ class EnsembleFit:
             np.ones(len(evidence.conditions) + 1, np.float32),
         )
         self.ensemble = Ensemble(list(self._models), self._prior_mean, None, factors, 1.0)
-        self._discriminant: DiscriminantFit | None = None
+        self._discriminant: DiscriminantFit | ConfusionFit | None = None
         self._unchosen = np.ones(classes, bool)
         self._unchosen[evidence.votes.label] = False
         self._unchosen[evidence.gold[evidence.gold != NONE]] = False
@@ -163,7 +169,7 @@ class EnsembleFit:
             return
         coefficients = self.ensemble.coefficients
         if self._discriminant is None:  # It takes over half of the work.
-            self._discriminant = DiscriminantFit(self._sources)
+            self._discriminant = discriminant_fit(self._sources)
             weights = coefficients[:count]
             size = weighted_sum(weights, self._sources).std(axis=1).mean()
             weights = np.append(weights, size) / 2

@@ -14,9 +14,7 @@ MAX_SAMPLE_CELLS = 1_000_000
 
 @dataclass(frozen=True)
 class Scaling:
-    zero: (
-        float  # A zero is a score rounded away, so it is put just under the smallest that was not.
-    )
+    zero: float  # A zero was rounded away, so it is put just under the smallest other score.
     depth: float  # The most that a log score lies under its item's top one.
     spread: float
 

@@ -20,7 +20,7 @@ SCORES_BESIDE_VOTES = 0.88  # The weight of calibrated scores on an item that al
 PRIOR_MEAN, PRIOR_SD = np.array([1.0, 1.0, 1.0, 0.0]), np.array([0.15, 0.2, 0.2, 0.1])
 MODEL_SD, INTERCEPTS_SD = 0.15, 0.6  # The classes share the latter.
 WIDTHS = (0.5, 1.5, 4.5)  # Multiples of these priors, averaged by their marginal likelihood.
-EXPECTED_SHARES_WEIGHT = 0.1
+EXPECTED_SHARES_ITEMS, SHIFT_STEPS = 10.0, 30  # For the mix of classes outside stratified gold.
 MIN_MIX_DIFFERENCE = 0.1  # In φ². Gold that came in clusters shows less, and less does no harm.
 STRATIFIED_BELOW = 0.01  # The p value of the gold's mix of classes.
 MAX_GOLD, MAX_CELLS, STEPS = 10_000, 20_000_000, 12
@@ -132,10 +132,11 @@ def _prior_shift(sample: Floats, rest: Floats, expected: Floats) -> Floats:
     That mix is found by the EM of Saerens et al. 2002, with a prior around the `expected` shares.
     """
     sampled, shares = np.log(softmax(sample).mean(axis=1) + 1e-3), expected + 1e-6
-    for _ in range(30):
+    weight = EXPECTED_SHARES_ITEMS / (EXPECTED_SHARES_ITEMS + rest.shape[1])
+    for _ in range(SHIFT_STEPS):
         shift = (np.log(shares) - sampled).astype(np.float32)
         found = softmax(rest + shift[:, None], overwrite=True).mean(axis=1)
-        shares = (1 - EXPECTED_SHARES_WEIGHT) * found + EXPECTED_SHARES_WEIGHT * expected + 1e-6
+        shares = (1 - weight) * found + weight * expected + 1e-6
     return np.asarray(np.log(shares) - sampled)
 
 

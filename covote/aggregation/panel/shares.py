@@ -2,14 +2,13 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtri
 
 from covote.aggregation.evidence import Floats, Ints
 from covote.aggregation.panel.gold_check import design_effect
 from covote.aggregation.panel.softmax import thinned
 from covote.aggregation.panel.validation import HeldOut
+from covote.aggregation.proportions import Z
 
-Z = float(ndtri(0.975))
 # A class has few errors in the gold, so their variance is shrunk towards the posterior's own,
 # which counts as if it had shown so many.
 PRIOR_ERRORS = 3.0

@@ -1,6 +1,7 @@
 """Softmax over classes, and the other small functions that every part of the model uses."""
 
 import numpy as np
+from scipy.constants import golden
 
 from covote.aggregation.evidence import Floats, Ints
 
@@ -41,8 +42,15 @@ def blocks(length: int, cells_each: int) -> list[slice]:
 
 
 def thinned(positions: Ints, most: int) -> Ints:
-    """Return at most so many, evenly spaced."""
-    return positions[:: max(-(-len(positions) // most), 1)]
+    """Return at most so many, in order, one from each of equal stretches.
+
+    Its place in the stretch follows the golden ratio. A fixed stride could fall in step with ids
+    that cycle through the classes, conditions or workers, and meet only some of those.
+    """
+    stride = max(-(-len(positions) // most), 1)
+    starts = np.arange(0, len(positions), stride)
+    shifts = np.arange(len(starts)) * golden % 1 * np.minimum(stride, len(positions) - starts)
+    return positions[starts + shifts.astype(np.intp)]
 
 
 def weighted_sum(weights: Floats, sources: Floats) -> Floats:
