@@ -73,6 +73,14 @@ class Evidence:
         """Return the gold without the chosen labels, which no estimate may rest on."""
         return self.gold if self.chosen is None else np.where(self.chosen, NONE, self.gold)
 
+    def reference_labels(self) -> list[Ints]:
+        """Return each item's gold label, and then each model's top class, with NONE for unknown."""
+        labels = [self.gold]
+        for scores in self.scores:
+            labels.append(np.full(len(self.items), NONE))
+            labels[-1][scores.item] = scores.values.argmax(axis=1)
+        return labels
+
     def seen(self) -> NDArray[np.bool_]:
         """Say of each item whether it has a vote, a score or an embedding."""
         seen = np.zeros(len(self.items), bool)

@@ -82,6 +82,21 @@ def test_constant_and_colluding_voters_carry_no_weight_and_are_the_ones_flagged(
     assert bool(panel.warnings_) == (spoil is colluding)
 
 
+@pytest.mark.parametrize(("classes", "votes", "is_scored"), [(2, 3, 0), (5, 3, 0), (5, 1, 1)])
+def test_workers_whose_batches_hold_one_class_are_not_taken_for_constant_voters(
+    classes, votes, is_scored
+):
+    crowd = independent(1000, classes, votes, skill=(0.75, 0.9), rise=1.5)
+    scores = crowd.scores if is_scored else None
+    batch = crowd.votes["item"].map(crowd.truth.rank(method="first") // 50).astype(int)
+    in_batches = crowd.votes.assign(worker=batch * votes + crowd.votes.groupby("item").cumcount())
+    panel, at_random = Panel().fit(in_batches, scores), Panel().fit_predict(crowd.votes, scores)
+    accuracy = crowd.accuracy(panel.labels_)
+    assert accuracy > crowd.accuracy(at_random) - 0.025
+    assert panel.items_.probability.mean() == pytest.approx(accuracy, abs=0.08)
+    assert not panel.workers_.guessing.any()
+
+
 def test_the_scale_of_the_scores_does_not_matter():
     flat, sharp = (raised(independent(600), power) for power in (0.01, 5))
     probas = [Panel().fit(crowd.votes, crowd.scores).probas_ for crowd in (flat, sharp)]

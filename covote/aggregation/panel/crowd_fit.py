@@ -20,9 +20,15 @@ EFFECT_SD = 1.0  # Of confidence and condition.
 
 
 class CrowdFit:
-    def __init__(self, votes: VoteIndex, accuracy: float, attention: Floats) -> None:
-        """Workers whose `attention` is 0 stay unheard."""
-        self.votes, self._heard = votes, attention > 0
+    def __init__(
+        self, votes: VoteIndex, accuracy: float, attention: Floats, has_habits: bool = True
+    ) -> None:
+        """Workers whose `attention` is 0 stay unheard.
+
+        Without `has_habits`, workers differ in ability alone: none has a bias or a confusion matrix
+        of their own, and none is taken for a guesser.
+        """
+        self.votes, self._heard, self._has_habits = votes, attention > 0, has_habits
         self.crowd = Crowd.one_coin(votes, accuracy, attention)
         self.worker_confusion: WorkerConfusion | None = None
         self.likelihood: VoteLikelihood = self.crowd.likelihood(votes)
@@ -47,7 +53,11 @@ class CrowdFit:
         variance, log_occam = self._update_workers(seen, right)
         recall = self.crowd.recall
         self._update_effects((seen * recall).sum(axis=1) / votes.per_profile, right)
-        self._update_attention(seen, recall, cavity, log_occam)
+        if self._has_habits:
+            self._update_attention(seen, recall, cavity, log_occam)
+            self.worker_confusion = learn_worker_confusion(
+                votes, self.crowd, truth, power, self.worker_confusion
+            )
 
         # Each vote is left out of its own worker's ability, to first order. Where one class
         # prevails, ability and bias are confounded, and that would only favour the rare classes.
@@ -56,9 +66,6 @@ class CrowdFit:
         ability = self.crowd.ability.astype(np.float32)[votes.profile]
         ability -= np.minimum(variance, 1).astype(np.float32)[votes.profile] * (
             right - self.expected
-        )
-        self.worker_confusion = learn_worker_confusion(
-            votes, self.crowd, truth, power, self.worker_confusion
         )
         self.likelihood = self.crowd.likelihood(votes, ability)
         if self.worker_confusion:
@@ -102,7 +109,8 @@ class CrowdFit:
             gradient = votes.answers - answers - bias / self._bias_variance
             bias = bias + np.clip(gradient / (curvature + 1 / self._bias_variance), -1, 1)
             bias -= bias.mean(axis=1, keepdims=True)
-            self.crowd = replace(self.crowd, bias=bias)
+            if self._has_habits:
+                self.crowd = replace(self.crowd, bias=bias)
 
         # Louis's identity: doubt about the classes takes from the information.
         information = np.maximum(information - votes.by_profile(right * (1 - right)), 0)

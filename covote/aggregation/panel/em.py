@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from covote.aggregation.evidence import NONE, Evidence, Floats, Ints
 from covote.aggregation.panel import dependence, lone_votes
 from covote.aggregation.panel.attention import first_attention
+from covote.aggregation.panel.batches import is_sorted_by_class
 from covote.aggregation.panel.crowd_fit import CrowdFit
 from covote.aggregation.panel.ensemble import Ensemble, EnsembleFit, assign, combinations
 from covote.aggregation.panel.log_scores import LogScores
@@ -48,12 +49,14 @@ class EM:
         for own in self._own.values():
             self.is_scored[own] = True
 
-        attention = first_attention(votes) * (1 if unheard is None else ~unheard)
+        has_habits = not is_sorted_by_class(votes, evidence)
+        attention = first_attention(votes) if has_habits else np.ones(votes.profiles)
+        attention *= 1 if unheard is None else ~unheard
         self._is_checked = (votes.per_item > 1) | (evidence.gold != NONE)
         self.is_anchored = votes.per_item @ self._is_checked >= min(MIN_CHECKED_VOTES, len(votes))
         self._is_mostly_lone = (votes.per_item == 1).sum() >= (votes.per_item > 1).sum()
         self.dependence = dependence.PRIOR_DEPENDENCE if self._is_mostly_lone else 0.0
-        self.people = CrowdFit(votes, self._first_accuracy(attention), attention)
+        self.people = CrowdFit(votes, self._first_accuracy(attention), attention, has_habits)
         self.residual_weight = np.ones(votes.items, np.float32)
         shares = self._first_shares(attention)
         self._unevenness = -np.expm1(-((np.log(shares).std() / SHARES_SD) ** 4))

@@ -72,11 +72,7 @@ def _agreement(votes: VoteIndex, members: Members) -> tuple[float, float]:
 
 def _marks(votes: VoteIndex, evidence: Evidence) -> list[Floats]:
     """Mark each vote by the gold, and then by each model, as 1, 0 or NaN for unknown."""
-    keys = [evidence.gold]
-    for scores in evidence.scores:
-        keys.append(np.full(votes.items, NONE))
-        keys[-1][scores.item] = scores.values.argmax(axis=1)
-    by_vote = (key[votes.item] for key in keys)
+    by_vote = (key[votes.item] for key in evidence.reference_labels())
     return [np.where(key == NONE, np.float32(np.nan), key == votes.label) for key in by_vote]
 
 

@@ -34,7 +34,7 @@ class Regression:
             height, gradient, complete, missing = self._derivatives(coefficients)
             step = self._newton_step(gradient, complete - MISSING_INFORMATION * missing)
             length = np.sqrt(abs(step @ complete @ step) / max(self.sources.shape[2], 1))
-            step /= max(1, length / MAX_STEP)
+            step /= max(1.0, float(length) / MAX_STEP)
             if length < SETTLED and np.abs(step).max() < 3 * SETTLED:
                 return np.asarray(coefficients + step)
             for _ in range(MAX_HALVINGS):
@@ -61,7 +61,7 @@ class Regression:
     def _coupled(self) -> int:
         """How many coefficients have terms off the information's diagonal. They come first."""
         count, classes, _ = self.sources.shape
-        return count + classes if classes <= MAX_COUPLED_CLASSES else count
+        return int(count + classes if classes <= MAX_COUPLED_CLASSES else count)
 
     def _newton_step(self, gradient: Floats, information: Floats) -> Floats:
         """Away from the mode the curvature need not be positive, so its absolute value is taken."""

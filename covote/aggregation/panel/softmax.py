@@ -50,7 +50,7 @@ def thinned(positions: Ints, most: int) -> Ints:
     stride = max(-(-len(positions) // most), 1)
     starts = np.arange(0, len(positions), stride)
     shifts = np.arange(len(starts)) * golden % 1 * np.minimum(stride, len(positions) - starts)
-    return positions[starts + shifts.astype(np.intp)]
+    return np.asarray(positions[starts + shifts.astype(np.intp)])
 
 
 def weighted_sum(weights: Floats, sources: Floats) -> Floats:
