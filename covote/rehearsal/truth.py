@@ -80,7 +80,7 @@ class Questions(dict[str, Item]):
         return AGREE if luck < float(row["probability"]) else DISAGREE
 
 
-class Simulation(NamedTuple):
+class SimulatedTask(NamedTuple):
     """What a task needs to be rehearsed."""
 
     items: Callable[[Study, Path | None, int], dict[str, Item]]
@@ -88,8 +88,8 @@ class Simulation(NamedTuple):
 
 
 SIMULATIONS = {
-    "classification": Simulation(_classes, Person),
-    "filtering": Simulation(Questions, Judge),
+    "classification": SimulatedTask(_classes, Person),
+    "filtering": SimulatedTask(Questions, Judge),
 }
 
 
