@@ -8,9 +8,9 @@ from scipy.special import expit, log_expit, ndtr, softmax
 
 from covote.adaptive.audit import HeldOutPredictions
 from covote.aggregation.evidence import NONE, Evidence, Floats, Ints
+from covote.monitoring.outlook import MIN_AUDITED
 
 CREDIBILITY = 0.95
-MIN_AUDITED = 50  # With fewer, the estimate is mostly its prior, and stops no study.
 # The model's log-odds are too high by an amount with a Student's t prior.
 EXCESS = np.linspace(-3, 9, 401)
 USUAL_EXCESS, EXCESS_SCALE, FREEDOM = 0.2, 0.25, 4

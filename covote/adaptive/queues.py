@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from covote.adaptive.accuracy import MIN_AUDITED
 from covote.adaptive.audit import HeldOutPredictions
 from covote.adaptive.subsets import Mask
 from covote.aggregation.evidence import NONE, Evidence, Floats, Ints
+from covote.monitoring.outlook import MIN_AUDITED
 from covote.study.database.schema import Asked
 
 # Only the best are stored, which last well beyond the next refit.

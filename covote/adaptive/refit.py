@@ -8,12 +8,13 @@ from itertools import zip_longest
 import numpy as np
 import pandas as pd
 
-from covote.adaptive.accuracy import MIN_AUDITED, Accuracy, estimate_accuracy
+from covote.adaptive.accuracy import Accuracy, estimate_accuracy
 from covote.adaptive.audit import HeldOutPredictions, predict_held_out
 from covote.adaptive.inputs import ModelInputs, file_stamps, read_model_inputs
 from covote.adaptive.predictions import prediction_table
 from covote.adaptive.queues import Entry, allow_for, priority_queue, probe_queue
 from covote.aggregation.evidence import NONE
+from covote.monitoring.outlook import MIN_AUDITED
 from covote.study.allocation import adaptive_state, responses
 from covote.study.database import get_fact
 from covote.study.database.schema import Asked, priorities

@@ -51,7 +51,9 @@ SECTIONS = {
     "Networks (need the extra `ml`)": {
         "embed": CommandHelp("Turn the pictures into feature vectors.", "my-study"),
         "score": CommandHelp("Score the pictures with a network.", "my-study --model resnet18"),
-        "finetune": CommandHelp("Fine-tune a network under noise.", "--images photos --out tuned"),
+        "finetune": CommandHelp(
+            "Fine-tune a network on your pictures.", "--images photos --out tuned"
+        ),
         "filter": CommandHelp(
             "Get expert labels from a lay crowd.", "init birds --images known --unlabelled pool"
         ),

@@ -62,7 +62,10 @@ def status(study: StudyFolder) -> None:
 
 
 def _show_team(heading: str, team: "TeamStatus") -> None:
-    lines = [*team.sentences(), *team.outlook.sentences() * bool(team.answered), *team.warnings]
+    outlook = team.outlook.sentences() if team.answered else []
+    if team.labels.blind_check and not team.outlook.target:  # a measure beats an estimate
+        outlook = team.outlook.warnings
+    lines = [*team.sentences(), *outlook, *team.warnings]
     typer.echo(f"{heading}: " + "\n  ".join(lines))
     if team.members:
         width = max(len(member.name) for member in team.members) + 2
@@ -127,7 +130,7 @@ def _show_progress(heading: str, figures: "Status") -> None:
     if not math.isnan(figures.median_minutes):
         typer.echo(f"  Median time: {figures.median_minutes:.1f} minutes")
     if (prospect := figures.prospect).minutes > 0:
-        typer.echo(f"  About {prospect.headline} left. {prospect.detail}")
+        typer.echo(f"  About {prospect.headline} left, {prospect.detail.lower()}")
     elif prospect.needs_researcher:
         typer.echo(f"  {prospect.detail}")
 
@@ -153,12 +156,13 @@ def _show_money(figures: "Status", currency: str) -> None:
 
 def _show_quality(figures: "Status", rated: bool) -> None:
     if figures.votes_counted:
-        heading = f"  {'condition':<12}{'votes':>8}{'right on gold':>16}"
+        heading = f"  {'condition':<12}{'votes':>8}{'on gold':>9}{'right':>8}"
         typer.echo(heading + f"{'high confidence':>18}" * rated)
         for one in figures.conditions:
             right, high = _percent(one.accuracy), _percent(one.confidence[-1])
             typer.echo(
-                f"  {one.name or 'all':<12}{one.votes:>8,}{right:>16}" + f"{high:>18}" * rated
+                f"  {one.name or 'all':<12}{one.votes:>8,}{one.graded:>9,}{right:>8}"
+                + f"{high:>18}" * rated
             )
     if surplus := [line.pseudonym for line in figures.people if line.surplus]:
         typer.echo(f"  Surplus, as another finisher holds their slot: {some(surplus)}")

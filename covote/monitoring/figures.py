@@ -15,7 +15,8 @@ from covote.study.launch import Launch
 class Condition:
     name: str
     votes: int
-    accuracy: float  # on gold; NaN without any
+    graded: int  # those on gold items
+    accuracy: float  # of those; NaN without any
     confidence: list[float]  # the shares of low, medium and high
 
 

@@ -153,7 +153,9 @@ class Monitor:
             right = (cast["label"] == truth)[truth != NONE]
             ratings = [cast["confidence"] == level for level in range(len(CONFIDENCES))]
             conditions.append(
-                Condition(names[code], len(cast), _share(right), list(map(_share, ratings)))
+                Condition(
+                    names[code], len(cast), len(right), _share(right), list(map(_share, ratings))
+                )
             )
         return sorted(conditions, key=lambda one: (len(one.name), one.name))
 
@@ -163,7 +165,11 @@ def _share(hits: NDArray[np.bool_]) -> float:
 
 
 def _funnel(people: Sequence[Participant]) -> dict[str, int]:
-    steps = {"consented": "consented_at", "passed": "started_at", "finished": "finished_at"}
+    steps = {
+        "consented": "consented_at",
+        "began the trials": "started_at",
+        "finished": "finished_at",
+    }
     return {"arrived": len(people)} | {
         step: sum(getattr(person, time) is not None for person in people)
         for step, time in steps.items()

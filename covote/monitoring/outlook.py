@@ -14,6 +14,8 @@ from covote.study.allocation.adaptive_state import (
     read_estimates,
 )
 
+MIN_AUDITED = 50  # With fewer, the estimate is mostly its prior, and stops no study.
+
 
 @dataclass(frozen=True)
 class Outlook:
@@ -39,9 +41,8 @@ class Outlook:
         estimate = (
             f"Estimated accuracy {last.mean:.1%}, and at least {at_least:.1%} with 95% "
             f"probability, as checked against {counted(last.audited, 'gold item')}."
-            if last.audited
-            else f"Estimated accuracy {last.mean:.1%}, from the model's own probabilities, "
-            "which no gold has checked."
+            if last.audited >= MIN_AUDITED
+            else f"Estimated accuracy {last.mean:.1%}, which is the model's own unchecked estimate."
         )
         return [estimate, *filter(None, [self._on_target(last)])]
 
@@ -55,9 +56,9 @@ class Outlook:
         if not self.target:
             return ""
         spent = "The budget is spent. " * (last.votes >= self.budget_answers > 0)
-        if last.low < self.target:
+        if last.low < self.target or last.audited < MIN_AUDITED:
             return f"{spent}It is not 95% sure that the target of {100 * self.target:g}% is met."
-        return f"{spent}The target of {100 * self.target:g}% still needs confirming against gold."
+        return f"The target of {100 * self.target:g}% looks met, which the next fit must confirm."
 
     def sentences(self) -> list[str]:
         return self.summary + self.warnings

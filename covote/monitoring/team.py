@@ -58,7 +58,10 @@ class TeamStatus:
         if not len(labels.votes):
             return "Nobody has answered yet. Send each member their link."
         if labels.unlabelled or not self.enough:
-            return "More answers still improve the labels. Review or write them whenever you like."
+            return (
+                "More answers still improve the labels. You can review them, or write them with "
+                "`covote dataset`, at any time."
+            )
         if not labels.blind_check:
             return "More answers would add little. The blind check says how good the labels are."
         return (

@@ -79,6 +79,7 @@ def test_where_all_items_have_gold_the_doubtful_ones_are_still_shown(report):
     gold = pd.concat([crowd.gold(60), split[["item", "label"]].head(1)])
     page = report(pd.concat([agreed, split]), gold=gold)
     assert re.search("<code>(.*?)</code>", page.partition("most doubtful items")[2])[1] == "split"
+    assert "interval" not in page.partition("Class shares")[2].partition("<h2>")[0]
 
 
 def test_a_transparent_picture_is_shown_on_white(tmp_path):

@@ -49,9 +49,10 @@ def test_the_running_figures_agree_with_an_export(folder, opened, clock):
     assert status.items_by_votes[2] == (counted["item"].value_counts() == 2).sum()
     accuracy = {one.name: one.accuracy for one in status.conditions}
     assert accuracy == pytest.approx(right.groupby(counted["condition"]).mean().to_dict())
+    assert sum(one.graded for one in status.conditions) == len(right)
     assert [line.answers for line in status.people] == collected.participants["answers"].tolist()
     assert status.money == totals(study)
-    assert status.funnel == {"arrived": 12, "consented": 12, "passed": 12, "finished": 9}
+    assert status.funnel == {"arrived": 12, "consented": 12, "began the trials": 12, "finished": 9}
     assert status.elsewhere["dropped out"] == 3
 
 
@@ -113,7 +114,7 @@ def test_the_time_left_follows_from_the_places_and_the_pace():
 def test_the_verdict_on_a_target_follows_from_the_bound_that_is_shown():
     chance, met = random.Random(0), set()
     for _ in range(100):
-        last = SimpleNamespace(mean=0.93, low=chance.uniform(0.898, 0.902), audited=20, votes=10)
+        last = SimpleNamespace(mean=0.93, low=chance.uniform(0.898, 0.902), audited=50, votes=10)
         state = SimpleNamespace(met_target=chance.choice([None, 0.9]))
         estimate, verdict = Outlook(state, [last], 0.9, 100).summary
         is_below = float(re.search(r"at least ([\d.]+)%", estimate)[1]) < 90
@@ -121,6 +122,10 @@ def test_the_verdict_on_a_target_follows_from_the_bound_that_is_shown():
         assert ("has stopped" in verdict) == bool(state.met_target)
         met.add(verdict)
     assert len(met) == 4
+    last.audited, state.met_target = 49, None
+    estimate, verdict = Outlook(state, [last], 0.5, 100).summary
+    assert "at least" not in estimate
+    assert "not 95% sure" in verdict
 
 
 def test_a_complete_study_still_says_to_pay(covote, folder, study, participation):

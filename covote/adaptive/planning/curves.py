@@ -9,7 +9,7 @@ from scipy.special import betaincinv, ndtri
 from covote.adaptive.audit import predict_held_out
 from covote.adaptive.planning.crowd import fill_up
 from covote.adaptive.planning.pilot import Pilot
-from covote.adaptive.replay import replay
+from covote.adaptive.replay import Round, replay
 from covote.adaptive.subsets import with_votes
 from covote.aggregation.evidence import Evidence, Floats, Ints, turns
 from covote.aggregation.panel.validation import Watch, deal_folds
@@ -98,14 +98,23 @@ class DryRun:
         return np.array([self._right(with_votes(recorded, self._turn < count)) for count in counts])
 
     def adaptive(self, steps: Sequence[float]) -> Floats:
-        rounds = list(replay(self._recorded, self._fold, self._rng, 0, GROWTH))
-        rights = np.array([one.predicted.label == self._recorded.gold for one in rounds], float)
-        spent = [one.bought.mean() for one in rounds]
-        return np.array([np.interp(steps, spent, right) for right in rights.T]).T
+        rounds = replay(self._recorded, self._fold, self._rng, 0, GROWTH)
+        return right_at(steps, rounds, self._recorded.gold)
 
     def _right(self, evidence: Evidence) -> Floats:
         label = predict_held_out(evidence, self._fold, np.zeros(len(evidence.votes), bool)).label
         return np.asarray(label == evidence.gold, float)
+
+
+def right_at(steps: Sequence[float], rounds: Iterable[Round], truth: Ints) -> Floats:
+    """Whether each label was right, as (step, item), interpolated at so many votes an item."""
+    spent, rights = [], []
+    for one in rounds:
+        spent.append(one.bought.mean())
+        rights.append(one.predicted.label == truth)
+        if spent[-1] >= steps[-1]:
+            break
+    return np.array([np.interp(steps, spent, right) for right in np.array(rights, float).T]).T
 
 
 def summarise(

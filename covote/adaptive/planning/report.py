@@ -87,12 +87,17 @@ class Forecast:
             cheapest = min(
                 enough, key=lambda one: (self.prices.cents(one), self.prices.answers(one))
             )
-            probably = "" if any(point.low >= target for point in enough) else "probably "
-            way = f"The cheapest method that is forecast to reach it is “{cheapest.method}”"
-            return f"{named} {probably}within reach. " + (
-                f"{way}, for {self._cost(cheapest)}."
-                if cheapest.votes_per_item
-                else "It is forecast to be reached without any votes."
+            way = "It is forecast to be reached without any votes."
+            if cheapest.votes_per_item:
+                way = (
+                    f"The cheapest method that is forecast to reach it is “{cheapest.method}”, "
+                    f"for {self._cost(cheapest)}."
+                )
+            if any(point.low >= target for point in enough):
+                return f"{named} within reach. {way}"
+            return (
+                f"{named} probably within reach. {way} A higher --votes-per-item or a larger "
+                "pilot may make that 95% sure."
             )
         probably = "" if all(point.high < target for point in self.points) else "probably "
         return (
@@ -117,7 +122,8 @@ class Forecast:
         first = next(point for point in curve if point.accuracy >= target)
         said = f"the forecast first reaches the target at {self._describe(first)}."
         if not (sure := next((point for point in curve if point.low >= target), None)):
-            return f"{said} No sum up to {self._spending(curve[-1])}, makes the target 95% sure."
+            limit = f"{self._cost(curve[-1])} ({_votes(self.most_votes)})"
+            return f"{said} No sum up to {limit} makes the target 95% sure."
         if sure is first:
             return f"{said} That also makes the target 95% sure."
         return f"{said} The target is 95% sure for {self._spending(sure)}."

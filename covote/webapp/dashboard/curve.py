@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from covote.core.money import money
 from covote.monitoring.outlook import Outlook
 
-LEFT, RIGHT, TOP, BOTTOM = 56, 700, 12, 232
-MAX_STEPS = 6
+LEFT, RIGHT, TOP, BOTTOM = 44, 390, 12, 212  # narrow enough to be read on a phone
+MAX_STEPS = 4
 
 
 @dataclass(frozen=True)
