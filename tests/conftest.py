@@ -7,14 +7,18 @@ import sys
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache, partial
+from threading import Lock
 
 import pytest
+from cachetools import LRUCache, cached
 from flask import Flask
 from hypothesis import settings
 from jinja2 import FileSystemBytecodeCache
 from playwright.sync_api import expect, sync_playwright
 
 from covote.cli import main
+from covote.core.tables import read_table
+from covote.study.files import manifest
 from covote.study.folder import open_study
 from covote.study.participants.participation import Participation
 from covote.study.setup.create import Recipe, create_study
@@ -48,6 +52,16 @@ def _own_cache(tmp_path_factory):
     os.environ["COVOTE_CACHE"] = str(tmp_path_factory.mktemp("cache"))
 
 
+@cached(LRUCache(32), key=lambda path, columns: (path.read_bytes(), *columns), lock=Lock())
+def _parsed(path, columns):
+    return read_table(path, columns)
+
+
+def _read_listing(path, columns):
+    """Hundreds of tests open copies of one study, whose tables need be parsed only once."""
+    return _parsed(path, columns).copy() if path.is_file() else read_table(path, columns)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _spare_repeated_work(tmp_path_factory):
     """Loading certificates, compiling templates and hashing at full strength cost 0.1 s a time."""
@@ -57,6 +71,7 @@ def _spare_repeated_work(tmp_path_factory):
         patch.setattr(ssl, "create_default_context", cache(ssl.create_default_context))
         patch.setattr(Flask, "jinja_options", {"bytecode_cache": templates})
         patch.setattr(passwords, "generate_password_hash", quick_hash)
+        patch.setattr(manifest, "read_table", _read_listing)
         yield
 
 
