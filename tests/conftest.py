@@ -192,8 +192,10 @@ def browser():
 
 
 @pytest.fixture
-def new_page(browser):
+def new_page(browser, request):
     """Opens a page in a browser profile of its own, and fails the test on a script's error."""
+    if "served" in request.fixturenames:
+        request.getfixturevalue("served")  # so that no page outlives its server
     errors = []
     with ExitStack() as stack:
 
