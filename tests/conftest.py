@@ -103,19 +103,29 @@ def _template(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def tiny(tmp_path_factory):
-    """A checkpoint of a very small network, with ImageNet's outputs and random weights."""
+def tiny_checkpoint(tmp_path_factory):
+    """Saves a very small network, with ImageNet's outputs and random weights."""
     import torch  # here, so that the other tests do not wait for it
 
     from covote.ml.checkpoints import save_checkpoint
     from covote.ml.network import Network
 
-    folder = tmp_path_factory.mktemp("models") / "tiny"
-    torch.manual_seed(0)
-    network = Network("test_resnet", pretrained=False)
-    network.name = "tiny"
-    save_checkpoint(network, folder, [], 0)
-    return folder
+    def save(**preprocessing):
+        folder = tmp_path_factory.mktemp("models") / "tiny"
+        torch.manual_seed(0)
+        network = Network("test_resnet", pretrained=False)
+        network.name = "tiny"
+        network.preprocessing = network.preprocessing.model_copy(update=preprocessing)
+        save_checkpoint(network, folder, [], 0)
+        return folder
+
+    return save
+
+
+@pytest.fixture(scope="session")
+def tiny(tiny_checkpoint):
+    """It sees a sixth of its published number of pixels."""
+    return tiny_checkpoint(side=64)
 
 
 def pytest_generate_tests(metafunc):

@@ -26,7 +26,7 @@ ROOT = Path(__file__).parents[2]
 # Added to what the page shows, to keep the tests short.
 QUICKER = {
     ("init",): ["--votes-per-item", "2"],
-    ("complementarity",): ["--no-class-table"],
+    ("complementarity",): ["--no-class-table", "--jobs", "1"],
     ("filter", "simulate"): ["--splits", "2"],
 }
 
@@ -79,6 +79,9 @@ class Reader(ExitStack):
 
     def _type(self, words, comment):
         words = [str(self._network) if word == "resnet18" else word for word in words]
+        if "--noise" in words:  # the first two levels, since each takes a dozen fits
+            at = words.index("--noise") + 1
+            words[at] = ",".join(words[at].split(",")[:2])
         if words[0] == "serve":
             words += ["--port", str(self._keep_on_this_machine(Path(words[1])))]
         if words[0] in ("label", "embed"):

@@ -3,6 +3,12 @@ import pytest
 from tests.ml.simulated import write_photos
 
 
+@pytest.fixture(scope="session")
+def tiny(tiny_checkpoint):
+    """At its published size."""
+    return tiny_checkpoint()
+
+
 @pytest.fixture
 def photos(tmp_path):
     return write_photos(tmp_path / "photos", ["cat", "dog"], 7)

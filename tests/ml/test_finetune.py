@@ -19,6 +19,11 @@ from covote.operations import networks
 from tests.ml.simulated import write_photos
 
 
+@pytest.fixture(scope="module")
+def tiny(tiny_checkpoint):
+    return tiny_checkpoint(side=64)
+
+
 def weights(level):
     tensors = load_file(level / "model.safetensors")
     del tensors["training_pictures"]
