@@ -84,7 +84,7 @@ class Reader(ExitStack):
             words[at] = ",".join(words[at].split(",")[:2])
         if words[0] == "serve":
             words += ["--port", str(self._keep_on_this_machine(Path(words[1])))]
-        if words[0] in ("label", "embed"):
+        if words[0] in ("label", "embed") or words[:2] == ["filter", "simulate"]:
             words += ["--model", str(self._network)]
         if words[0] == "label":
             return self._label([*words, "--port", "0", "--no-browser"])

@@ -37,7 +37,7 @@ class Researcher:
 
     def click(self, name, then):
         """Twice, as an impatient person does."""
-        with self.page.expect_navigation():
+        with self.page.expect_event("load"):  # of either click, as the second may abort the first
             self.page.get_by_role("button", name=name).dblclick()
         self.sees(then)
 

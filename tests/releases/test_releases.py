@@ -87,11 +87,12 @@ def test_an_experiment_opens_whole_with_its_budget_and_private_links(whole, stor
         # Four finishers earned $5.00 each, and two at work may yet earn $7.00 each.
         assert (budget.limit, reserved(connection, budget)) == (60_00, 34_00)
     key = (stored / "private-link.txt").read_text().strip().partition("#key=")[2]
-    assert participation.resume(key).answered == 2
-    assert person(participation, key).group == "advised"
-    participation.answer_first(key, say(2, "cat", "low"))
-    assert participation.advice(key, 2).label == "bird"
-    assert participation.answer(key, [say(2, "bird", "high")]) == 3
+    trial, who = participation.resume(key).answered, person(participation, key)
+    assert (who.group, who.catches) == ("advised", [True])
+    assert list(participation.stages.catch_trials(who.id).pictures) == [trial - 1]
+    participation.answer_first(key, say(trial, "cat", "low"))
+    assert participation.advice(key, trial).label == "bird"
+    assert participation.answer(key, [say(trial, "bird", "high")]) == trial + 1
 
 
 @each("panel")

@@ -39,7 +39,6 @@ def routes(server, pseudonym):
     values |= {
         "word": "owe",
         "address": "nowhere",
-        "extra": "catch",
         "folder": "dog",
         "file": "a.png",
     }
