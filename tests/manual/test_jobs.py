@@ -27,11 +27,11 @@ def follow(covote, tiny, tmp_path, monkeypatch):
 
 
 def test_replicate_the_paper(follow):
-    photos(Path("photos"), per_class=6)
+    photos(Path("photos"), per_class=12)
     photos(Path("other-photos"), per_class=4, seed=1)
     follow("replicate.md")
     votes = pd.read_csv("data/votes.csv").query("counted == 1")
-    assert votes["item"].value_counts().tolist() == [2] * 36
+    assert votes["item"].value_counts().tolist() == [2] * 72
     reward = load_settings(Path("main/study.toml")).pay.finished
     assert pd.read_csv("ledger.csv")["paid_cents"].sum() == reward * votes["worker"].nunique() > 0
     assert "simulated" in Path("analysis/report.html").read_text(encoding="utf-8").lower()
