@@ -1,5 +1,7 @@
 """The `covote` command. Each module imports its heavy parts late, so that `--help` is quick."""
 
+import atexit
+import gc
 import logging
 import sys
 from importlib import import_module
@@ -34,6 +36,8 @@ def application(wanted: str) -> typer.Typer:
 
 def main() -> None:
     """Run a command; a fault that the user can mend exits 2 without a traceback."""
+    # Otherwise Python spends seconds at exit collecting what pandas and torch have imported.
+    atexit.register(gc.freeze)
     # It looks up sys.stderr for each message, and so prints above a progress bar, not into it.
     notices = logging.lastResort or logging.StreamHandler()
     logging.getLogger("covote").addHandler(notices)
