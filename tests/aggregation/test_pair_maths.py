@@ -30,7 +30,9 @@ def test_integrated_probabilities_match_the_frequencies_of_simulated_answers(kin
     keys = np.ravel_multi_index(columns, [4] * 5)
     _, first, counts = np.unique(keys, return_index=True, return_counts=True)
     first, counts = first[counts > 200], counts[counts > 200]
-    answers = LatentAnswers(many, first, many.gold[first], np.full(len(first), 300.0), seed=0)
+    answers = LatentAnswers(
+        many, first, many.gold[first], np.full(len(first), 300.0), np.random.default_rng(0)
+    )
     answers.adapt(truth)
     expected = np.exp(answers.forward(truth)) * np.bincount(many.gold)[many.gold[first]]
     assert counts.sum() > 180_000
@@ -126,7 +128,9 @@ def test_an_unrated_answer_is_as_likely_as_all_its_ratings_together():
     one, truth = simulated_pair("rated scores", 1)
     four = one.only(np.zeros(4, int))
     four.members[0].level[:] = [0, 1, 2, NONE]
-    answers = LatentAnswers(four, np.arange(4), four.gold, np.full(4, 300.0), seed=0)
+    answers = LatentAnswers(
+        four, np.arange(4), four.gold, np.full(4, 300.0), np.random.default_rng(0)
+    )
     answers.adapt(truth)
     *rated, unrated = np.exp(answers.forward(truth))
     assert sum(rated) == pytest.approx(unrated, rel=0.02)

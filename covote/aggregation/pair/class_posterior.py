@@ -46,9 +46,7 @@ def _averaged(
         item, truth = np.indices(total.shape).reshape(2, -1)
         alike = not (data.observed or data.per_class)
         each = blocks * (POOLED_BLOCKS / np.sqrt(total.size) / data.classes if alike else 1.0)
-        latent = LatentAnswers(
-            data, item, truth, np.full(total.size, each), int(rng.integers(2**62))
-        )
+        latent = LatentAnswers(data, item, truth, np.full(total.size, each), rng)
         latent.adapt(draws[0], rounds=2)
     for parameters in draws:
         joint = np.zeros_like(total) + np.log(data.class_prior)
@@ -56,6 +54,6 @@ def _averaged(
             joint += observed.forward(parameters)[1]
         if latent:
             joint += latent.forward(parameters).reshape(total.shape)
-            latent.seed += 1
+            latent.redraw()
         total += normalised(joint)[0]
     return total / len(draws)

@@ -42,10 +42,11 @@ class Density:
             item = np.concatenate([known, unknown[self._kept[0]]])
             truth = np.concatenate([data.gold[known], self._kept[1]])
             blocks = effort * np.append(np.ones(len(known)), (class_probs[unknown] / chance)[kept])
-            self._latent = LatentAnswers(data, item, truth, blocks, int(rng.integers(2**62)))
+            self._latent = LatentAnswers(data, item, truth, blocks, rng)
             self._latent.adapt(self.layout.unpack(near)[0])
         with np.errstate(divide="ignore"):
-            self._log_share = np.log(share)
+            # Column by column, since sums over a few classes are then far quicker.
+            self._log_share = np.asfortranarray(np.log(share))
 
     def match(self, finer: "Density", x: Array) -> None:
         """Take on a finer estimate's gradient at x, and its profile along δ.
@@ -54,9 +55,9 @@ class Density:
         finer accuracy with a few evaluations. Only δ may roam too far for a line: above 20 or so
         the data cannot tell one value from another.
         """
-        fine, gradient = finer.value_and_gradient(x)
-        self._tilts.append(Tilt.with_gradient(gradient - self.gradient(x), at=x))
-        peak = self.value(x)
+        fine, fine_gradient = finer.value_and_gradient(x)
+        peak, gradient = self.value_and_gradient(x)
+        self._tilts.append(Tilt.with_gradient(fine_gradient - gradient, at=x))  # It is 0 at x.
         for axis in self.layout.delta_axes:
             errors = {x[axis]: fine - peak}
             for node in DELTA_NODES[np.abs(DELTA_NODES - x[axis]) > 0.3]:
@@ -71,7 +72,7 @@ class Density:
     def redraw(self) -> None:
         """Use other draws of the latent scores from now on."""
         if self._latent:
-            self._latent.seed += 1
+            self._latent.redraw()
 
     def value(self, x: Array) -> float:
         return self._forward(x, with_gradient=False)[0]
@@ -94,7 +95,7 @@ class Density:
         """Return the log density, the parameters and the class posterior of items without gold."""
         parameters, value = self.layout.unpack(x)
         value += sum(tilt.value(x) for tilt in self._tilts)
-        joint = self._log_share.copy()
+        joint = self._log_share.copy("F")
         if self._observed:
             shared, by_class = self._observed.forward(parameters)
             value += shared

@@ -18,14 +18,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from covote.aggregation.pair.data import TEMPERATURE
-from covote.aggregation.pair.lattice import DRAWS, OFFSETS, ROTATIONS, STRIDES
-from covote.aggregation.pair.simd import compiled, exp, f32, i32, inlined, log
+from covote.aggregation.pair.lattice import DRAWS, place
+from covote.aggregation.pair.simd import LOG2_E, compiled, exp, exp2, f32, i32, inlined, log
 
 SHARPNESS = f32(1 / TEMPERATURE)
 WIDTH = f32(0.6)  # Of the logistic proposal, in standard deviations of a score.
 LOG_WIDTH_OVER_ROOT_TWO_PI = f32(np.log(WIDTH / np.sqrt(2 * np.pi)))
 ONE, HALF, ZERO = f32(1), f32(0.5), f32(0)
-EDGE, FAR, TINY = f32(1e-6), f32(30), f32(1e-30)
+EDGE, FAR, TINY, LOWEST = f32(1e-6), f32(30), f32(1e-30), f32(-1e30)
 
 # After a member's means come the derivatives of these, in the gradient.
 LOWER, UPPER, NOISE, SPREAD, RHO = range(5)
@@ -37,70 +37,68 @@ def _lanes(names: str) -> np.dtype[np.void]:
     return np.dtype([(name, f32, (DRAWS,)) for name in names.split()])
 
 
-CLASS_LANES = _lanes("lead deviate odds rival")  # `lead` is the first member's deviate.
+CLASS_LANES = _lanes("deviate odds rival")
+EDGE_LANES = _lanes("position derivative below above")
 MEMBER_LANES = _lanes(
-    "log_weight uniform jitter total centre lower upper below above lower_derivative "
-    "upper_derivative mass chosen gamma doubt rivals rival_odds through_rivals through_total passed"
+    "log_weight uniform jitter total centre below above mass chosen gamma doubt scale threshold "
+    "rivals rival_odds through_rivals through_total passed"
 )
 BLOCK_LANES = _lanes("weight")
 Lanes = Any
 Floats = NDArray[np.float32]
+Unsigned = NDArray[np.uint32]
 
 
 @inlined
-def _place(key: np.uint64, block: int, slot: int) -> np.uint64:
-    """Where in the lattice's table one coordinate's points start, in one block of a cell."""
-    u64 = np.uint64
-    mixed = key + u64(slot + 1) * u64(0x9E3779B97F4A7C15)  # SplitMix64.
-    mixed = (mixed ^ (mixed >> u64(30))) * u64(0xBF58476D1CE4E5B9)
-    mixed = (mixed ^ (mixed >> u64(27))) * u64(0x94D049BB133111EB)
-    mixed += u64(block) * STRIDES[u64(slot) % u64(STRIDES.size)]
-    shift = (mixed >> u64(32)) * u64(DRAWS * OFFSETS) >> u64(32)
-    dimension = u64(slot) % u64(ROTATIONS.size)
-    rotation = shift // u64(OFFSETS) * ROTATIONS[dimension] % u64(DRAWS)
-    return u64((dimension * u64(OFFSETS) + shift % u64(OFFSETS)) * u64(2 * DRAWS) + rotation)
-
-
-@inlined
-def _edge(gamma: f32, centre: f32, scale: f32) -> tuple[f32, f32]:
-    """An edge of the window in the proposal's units, and its derivative in γ."""
-    held = min(max(gamma, EDGE), ONE - EDGE)
-    edge = (log(held / (ONE - held)) - centre) * scale
-    edge = -FAR if gamma <= EDGE else FAR if gamma >= ONE - EDGE else edge
-    derivative = scale / (held * (ONE - held)) if abs(edge) < FAR else ZERO
-    return min(max(edge, -FAR), FAR), derivative
-
-
-@inlined
-def _choose(own: Lanes, lower: f32, upper: f32, noise: f32, spread: f32, shift: f32) -> None:
-    """Draw the chosen class's score inside the window that the rating allows."""
+def _edge(edge: Lanes, own: Lanes, cut: f32, noise: f32, spread: f32, shift: f32) -> None:
+    """Find an edge of the window in the proposal's units, and the proposal's mass on each side."""
+    if abs(cut) > ONE:  # No rating lies beyond it.
+        for k in range(DRAWS):
+            edge.position[k] = edge.derivative[k] = ZERO
+            edge.below[k] = ONE if cut > ZERO else ZERO
+            edge.above[k] = ZERO if cut > ZERO else ONE
+        return
     scale = ONE / (WIDTH * spread)
     for k in range(DRAWS):
-        centre = own.centre[k] + spread * shift
-        blur = noise * own.jitter[k]
-        own.lower[k], own.lower_derivative[k] = _edge(lower - blur, centre, scale)
-        own.upper[k], own.upper_derivative[k] = _edge(upper - blur, centre, scale)
+        gamma = cut - noise * own.jitter[k]
+        held = min(max(gamma, EDGE), ONE - EDGE)
+        position = (log(held / (ONE - held)) - own.centre[k] - spread * shift) * scale
+        position = -FAR if gamma <= EDGE else FAR if gamma >= ONE - EDGE else position
+        edge.derivative[k] = scale / (held * (ONE - held)) if abs(position) < FAR else ZERO
+        edge.position[k] = min(max(position, -FAR), FAR)
     for k in range(DRAWS):
-        low, high = exp(own.lower[k]), exp(own.upper[k])
-        past_low, past_high = ONE / (ONE + low), ONE / (ONE + high)
-        mass = max((high - low) * past_low * past_high, TINY)
-        own.below[k] = low * past_low + own.uniform[k] * mass
-        own.above[k] = past_high + (ONE - own.uniform[k]) * mass
+        odds = exp2(LOG2_E * edge.position[k])
+        edge.above[k] = ONE / (ONE + odds)
+        edge.below[k] = odds * edge.above[k]
+
+
+@inlined
+def _choose(own: Lanes, lower: Lanes, upper: Lanes, spread: f32, shift: f32) -> None:
+    """Draw the chosen class's score inside the window that the rating allows."""
+    for k in range(DRAWS):
+        mass = max(upper.below[k] * lower.above[k] - lower.below[k] * upper.above[k], TINY)
+        own.below[k] = lower.below[k] + own.uniform[k] * mass
+        own.above[k] = upper.above[k] + (ONE - own.uniform[k]) * mass
         own.mass[k] = mass
     for k in range(DRAWS):
         chosen = shift + WIDTH * log(own.below[k] / own.above[k])
-        stretch = log(own.mass[k] / (own.below[k] * own.above[k]))
-        own.log_weight[k] += stretch - HALF * chosen * chosen + LOG_WIDTH_OVER_ROOT_TWO_PI
-        odds = exp(own.centre[k] + spread * chosen)
+        own.log_weight[k] += LOG_WIDTH_OVER_ROOT_TWO_PI - HALF * chosen * chosen
         own.chosen[k] = chosen
-        own.doubt[k] = ONE / (ONE + odds)
-        own.gamma[k] = odds / (ONE + odds)
+    for k in range(DRAWS):
+        odds = exp(own.centre[k] + spread * own.chosen[k])
+        doubt = ONE / (ONE + odds)
+        own.doubt[k], own.gamma[k] = doubt, odds * doubt
+        # A rival's pull on the label is 2 to the power of scale × its odds − threshold.
+        own.scale[k] = LOG2_E * SHARPNESS * doubt * own.total[k]
+        own.threshold[k] = LOG2_E * SHARPNESS * odds * doubt
         own.rivals[k] = ONE
         own.rival_odds[k] = ZERO
 
 
 @inlined
-def _unchoose(own: Lanes, weights: Lanes, spread: f32, shift: f32) -> tuple[f32, f32, f32, f32]:
+def _unchoose(
+    own: Lanes, lower: Lanes, upper: Lanes, weights: Lanes, spread: f32, shift: f32
+) -> tuple[f32, f32, f32, f32]:
     """Run `_choose` backwards. Returns the derivatives of LOWER, UPPER, NOISE and SPREAD."""
     by_lower = by_upper = by_noise = by_spread = ZERO
     scale = ONE / (WIDTH * spread)
@@ -113,19 +111,17 @@ def _unchoose(own: Lanes, weights: Lanes, spread: f32, shift: f32) -> tuple[f32,
         by_chosen = spread * by_logit - weight * own.chosen[k] + own.passed[k]
         by_below = (WIDTH * by_chosen + weight * (below - above)) / (below * above)
         by_mass = weight / own.mass[k]
-        low, high = exp(own.lower[k]), exp(own.upper[k])
-        by_low = low / ((ONE + low) * (ONE + low)) * (by_below * (ONE - own.uniform[k]) - by_mass)
-        by_high = high / ((ONE + high) * (ONE + high)) * (by_below * own.uniform[k] + by_mass)
-        by_low = by_low if own.lower_derivative[k] > ZERO else ZERO
-        by_high = by_high if own.upper_derivative[k] > ZERO else ZERO
+        by_low = lower.below[k] * lower.above[k] * (by_below * (ONE - own.uniform[k]) - by_mass)
+        by_high = upper.below[k] * upper.above[k] * (by_below * own.uniform[k] + by_mass)
+        by_low = by_low if lower.derivative[k] > ZERO else ZERO
+        by_high = by_high if upper.derivative[k] > ZERO else ZERO
         by_centre = by_logit - (by_low + by_high) * scale
-        by_lower += by_low * own.lower_derivative[k]
-        by_upper += by_high * own.upper_derivative[k]
-        by_noise -= own.jitter[k] * (
-            by_low * own.lower_derivative[k] + by_high * own.upper_derivative[k]
-        )
+        by_lower += by_low * lower.derivative[k]
+        by_upper += by_high * upper.derivative[k]
+        by_noise -= own.jitter[k] * (by_low * lower.derivative[k] + by_high * upper.derivative[k])
         by_spread += by_logit * own.chosen[k] - scale * (
-            by_low * (WIDTH * own.lower[k] + shift) + by_high * (WIDTH * own.upper[k] + shift)
+            by_low * (WIDTH * lower.position[k] + shift)
+            + by_high * (WIDTH * upper.position[k] + shift)
         )
         own.centre[k] = by_centre
         own.through_rivals[k] = -push * missed * own.total[k]
@@ -136,15 +132,15 @@ def _unchoose(own: Lanes, weights: Lanes, spread: f32, shift: f32) -> tuple[f32,
 @compiled
 def integrate(
     mean: Floats,
-    label: NDArray[np.int64],
+    label: NDArray[np.uint64],
     window: Floats,
     noise: Floats,
     spread: Floats,
     rho: f32,
     shift: Floats,
-    slot: NDArray[np.int32],
+    slot: Unsigned,
     blocks: NDArray[np.int64],
-    seed: np.uint64,
+    phase: Unsigned,
     uniform: Floats,
     normal: Floats,
     log_probability: NDArray[np.float64],
@@ -154,74 +150,96 @@ def integrate(
 
     `mean` is (cell, member, class), `label` (cell, member) and `window` (cell, member, 2).
     A member's scores have standard deviation `spread`, and the second member's means move by
-    `rho` times the first's deviations. `noise` is 1/δ. `shift` and `slot` are (cell, member,
-    class + 1): each coordinate's proposal mean and lattice dimension, the confidence's last.
+    `rho` times the first's deviations. `noise` is 1/δ. `shift`, `slot` and `phase` are (cell,
+    member, class + 1): each coordinate's proposal mean, lattice dimension and random offset, the
+    confidence's last.
     """
     cells, members, classes = mean.shape
     lanes: Lanes = np.zeros(members, MEMBER_LANES)
-    scores: Lanes = np.zeros((members, classes), CLASS_LANES)
+    edges: Lanes = np.zeros((members, 2), EDGE_LANES)
+    # An array for each member, or the loop that uses both is not vectorised.
+    scores: Lanes = (np.zeros(classes, CLASS_LANES), np.zeros(classes, CLASS_LANES))
     both: Lanes = np.zeros(1, BLOCK_LANES)
-    first, draws = lanes[0], both[0]
+    # The first member's odds are a factor for each class times one for each lattice point.
+    level, factor = np.empty((members, classes), f32), np.empty(classes, f32)
+    growth = np.empty_like(normal)
+    for at in range(normal.size):
+        growth[at] = exp(spread[0] * normal[at])
+    starts = np.empty(classes + 1, np.uint64)
     for cell in range(cells):
-        peak, summed = f32(-1e9), ZERO
-        key = seed + np.uint64(cell) * np.uint64(0xD1342543DE82EF95)
+        # Taken inside the loop, since Numba frees an array whatever records of it are in use.
+        first, draws = lanes[0], both[0]
+        peak, summed, toll = f32(-1e9), ZERO, ZERO
+        for member in range(members):
+            y, top = label[cell, member], LOWEST
+            for j in range(classes):
+                top = max(top, LOWEST if np.uint64(j) == y else mean[cell, member, j])
+            for j in range(classes):
+                level[member, j] = mean[cell, member, j] - top
+            for j in range(classes + 1):
+                toll += HALF * shift[cell, member, j] * shift[cell, member, j]
+            toll -= HALF * shift[cell, member, y] * shift[cell, member, y]
+        for j in range(classes):
+            factor[j] = exp(level[0, j] + spread[0] * shift[cell, 0, j])
+
         for block in range(blocks[cell]):
             for member in range(members):
                 own, y, width = lanes[member], label[cell, member], spread[member]
-                top = f32(-1e30)
-                for j in range(classes):
-                    top = top if j == y else max(top, mean[cell, member, j])
+                for j in range(classes + 1):
+                    starts[j] = place(phase[cell, member, j], block, slot[cell, member, j])
 
-                start = _place(key, block, slot[cell, member, y])
-                other = _place(key, block, slot[cell, member, classes])
-                moved = shift[cell, member, classes]
+                start, other, moved = starts[y], starts[classes], shift[cell, member, classes]
                 for k in range(DRAWS):
                     deviate = normal[other + np.uint64(k)]
                     own.uniform[k] = uniform[start + np.uint64(k)]
                     own.jitter[k] = deviate + moved
-                    own.log_weight[k] = -moved * (deviate + HALF * moved)
+                    own.log_weight[k] = -moved * deviate
                     own.total[k] = TINY
                 for j in range(classes):
-                    if j == y:
+                    if np.uint64(j) == y:
                         continue
-                    score = scores[member, j]
-                    start = _place(key, block, slot[cell, member, j])
-                    moved, level = shift[cell, member, j], mean[cell, member, j] - top
-                    for k in range(DRAWS):
-                        deviate = normal[start + np.uint64(k)]
-                        odds = exp(level + rho * score.lead[k] + width * (deviate + moved))
-                        score.deviate[k] = deviate + moved
-                        score.odds[k] = odds
-                        own.total[k] += odds
-                        own.log_weight[k] -= moved * (deviate + HALF * moved)
-                score, level = scores[member, y], mean[cell, member, y] - top
+                    score, start, moved = scores[member][j], starts[j], shift[cell, member, j]
+                    if member:
+                        lead, middle = scores[0][j], level[1, j] + width * moved
+                        for k in range(DRAWS):
+                            deviate = normal[start + np.uint64(k)]
+                            odds = exp(middle + rho * lead.deviate[k] + width * deviate)
+                            score.deviate[k], score.odds[k] = deviate + moved, odds
+                            own.total[k] += odds
+                            own.log_weight[k] -= moved * deviate
+                    else:
+                        middle = factor[j]
+                        for k in range(DRAWS):
+                            deviate = normal[start + np.uint64(k)]
+                            odds = middle * growth[start + np.uint64(k)]
+                            score.deviate[k], score.odds[k] = deviate + moved, odds
+                            own.total[k] += odds
+                            own.log_weight[k] -= moved * deviate
+                lead, pull, middle = scores[0][y], rho if member else ZERO, level[member, y]
                 for k in range(DRAWS):
-                    own.centre[k] = level + rho * score.lead[k] - log(own.total[k])
+                    own.centre[k] = middle + pull * lead.deviate[k] - log(own.total[k])
                     own.total[k] = ONE / own.total[k]
 
-                lower, upper = window[cell, member, 0], window[cell, member, 1]
-                _choose(own, lower, upper, noise[member], width, shift[cell, member, y])
+                moved = shift[cell, member, y]
+                for side in range(2):
+                    cut = window[cell, member, side]
+                    _edge(edges[member, side], own, cut, noise[member], width, moved)
+                _choose(own, edges[member, 0], edges[member, 1], width, moved)
 
                 for j in range(classes):
-                    if j == y:
+                    if np.uint64(j) == y:
                         continue
-                    score = scores[member, j]
+                    score = scores[member][j]
                     for k in range(DRAWS):
-                        gamma = own.doubt[k] * own.total[k] * score.odds[k]
-                        rival = exp(SHARPNESS * (gamma - own.gamma[k]))
+                        rival = exp2(own.scale[k] * score.odds[k] - own.threshold[k])
                         score.rival[k] = rival
                         own.rivals[k] += rival
-                        own.rival_odds[k] += rival * score.odds[k]
-                score = scores[member, y]
+                score = scores[member][y]
                 for k in range(DRAWS):
                     score.deviate[k] = own.chosen[k]
-                    earlier = draws.weight[k] if member else ZERO
-                    draws.weight[k] = earlier + own.log_weight[k] - log(own.rivals[k])
-                if member + 1 < members:
-                    for j in range(classes):
-                        score, follower = scores[0, j], scores[1, j]
-                        for k in range(DRAWS):
-                            follower.lead[k] = score.deviate[k]
+                    earlier = draws.weight[k] if member else -toll
+                    stretch = own.mass[k] / (own.below[k] * own.above[k] * own.rivals[k])
+                    draws.weight[k] = earlier + own.log_weight[k] + log(stretch)
 
             highest = i32(peak)  # Near enough, and a maximum of integers is vectorised.
             for k in range(DRAWS):
@@ -239,30 +257,43 @@ def integrate(
                 own, y = lanes[member], label[cell, member]
                 for j in range(classes + EXTRAS):
                     gradient[cell, member, j] *= fade
+                for j in range(classes):
+                    if np.uint64(j) == y:
+                        continue
+                    score = scores[member][j]
+                    for k in range(DRAWS):
+                        score.rival[k] *= score.odds[k]
+                        own.rival_odds[k] += score.rival[k]
                 by_lower, by_upper, by_noise, by_spread = _unchoose(
-                    own, draws, spread[member], shift[cell, member, y]
+                    own,
+                    edges[member, 0],
+                    edges[member, 1],
+                    draws,
+                    spread[member],
+                    shift[cell, member, y],
                 )
                 by_rho = ZERO
                 for j in range(classes):
-                    score, by_mean = scores[member, j], ZERO
-                    is_chosen = j == y
+                    score, lead, by_mean = scores[member][j], scores[0][j], ZERO
+                    is_chosen = np.uint64(j) == y
                     for k in range(DRAWS):
-                        pull = own.through_rivals[k] * score.rival[k] + own.through_total[k]
-                        derivative = own.centre[k] if is_chosen else score.odds[k] * pull
+                        pull = own.through_rivals[k] * score.rival[k]
+                        pull += own.through_total[k] * score.odds[k]
+                        derivative = own.centre[k] if is_chosen else pull
                         by_mean += derivative
                         by_spread += ZERO if is_chosen else derivative * score.deviate[k]
-                        by_rho += derivative * score.lead[k]
+                        by_rho += derivative * lead.deviate[k]
                     gradient[cell, member, j] += by_mean
-                    if member and j == label[cell, 0]:
+                    if member and np.uint64(j) == label[cell, 0]:
                         for k in range(DRAWS):
-                            pull = own.through_rivals[k] * score.rival[k] + own.through_total[k]
-                            derivative = own.centre[k] if is_chosen else score.odds[k] * pull
-                            first.passed[k] = rho * derivative
+                            pull = own.through_rivals[k] * score.rival[k]
+                            pull += own.through_total[k] * score.odds[k]
+                            first.passed[k] = rho * (own.centre[k] if is_chosen else pull)
                 gradient[cell, member, classes + LOWER] += by_lower
                 gradient[cell, member, classes + UPPER] += by_upper
                 gradient[cell, member, classes + NOISE] += by_noise
                 gradient[cell, member, classes + SPREAD] += by_spread
-                gradient[cell, member, classes + RHO] += by_rho
+                gradient[cell, member, classes + RHO] += by_rho if member else ZERO
 
         log_probability[cell] = peak + np.log(summed / (DRAWS * blocks[cell]))
         if gradient.size:

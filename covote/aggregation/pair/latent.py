@@ -18,7 +18,9 @@ class LatentAnswers:
     Without observed scores, cases with the same answers share a cell, and pool their draws.
     """
 
-    def __init__(self, data: PairData, item: Ints, truth: Ints, blocks: Array, seed: int) -> None:
+    def __init__(
+        self, data: PairData, item: Ints, truth: Ints, blocks: Array, rng: np.random.Generator
+    ) -> None:
         members = [data.members[row] for row in data.latent]
         label = np.stack([member.label[item] for member in members], axis=1)
         level = np.stack([member.level[item] for member in members], axis=1)
@@ -33,14 +35,21 @@ class LatentAnswers:
             truth, label, level = truth[first], label[first], level[first]
         pooled = np.bincount(self._cell, blocks)
         self._blocks = np.maximum(np.ceil(pooled), 1).astype(np.int64)
-        self._truth, self._label = truth, label.astype(np.int64)
+        self._truth, self._label = truth, label.astype(np.uint64)
         self._cells, self._rows = np.arange(len(truth)), np.arange(len(members))
+        rows = self._cells[:, None] * len(members) + self._rows
+        self._on_class = rows * data.classes + truth[:, None]  # Places in the flattened means.
         edge = np.stack([np.maximum(level, 0), np.where(level == NONE, MAX_LEVELS, level + 1)], -1)
         self._edge = edge + (MAX_LEVELS + 1) * self._rows[:, None]
         self._shift = np.zeros((*label.shape, data.classes + 1), np.float32)
-        coordinates = np.arange(self._shift[0].size, dtype=np.int32)
+        coordinates = np.arange(self._shift[0].size, dtype=np.uint32)
         self._slot = np.tile(coordinates, len(truth)).reshape(self._shift.shape)
-        self.seed = seed
+        self._rng = rng
+        self.redraw()
+
+    def redraw(self) -> None:
+        """Use other draws of the latent scores from now on."""
+        self._phase = self._rng.integers(2**32, size=self._shift.shape, dtype=np.uint32)
 
     def adapt(self, parameters: Parameters, rounds: int = 3) -> None:
         """Centre each cell's draws on the latent scores that explain its answers."""
@@ -48,7 +57,7 @@ class LatentAnswers:
         self._blocks = np.minimum(blocks, max(MAX_BLOCKS_TO_ADAPT, 1024 // len(blocks)))
         for _ in range(rounds):
             self.forward(parameters, with_gradient=True)
-            self.seed += 1  # The draws that chose a proposal must not also be weighed by it.
+            self.redraw()  # The draws that chose a proposal must not also be weighed by it.
             # By Stein's identity, a normal deviate's posterior mean is a slope that we have.
             by_mean, extras = self._gradients[..., :classes], self._gradients[..., classes:]
             shift = np.empty_like(self._shift)
@@ -62,9 +71,9 @@ class LatentAnswers:
             standing[..., :classes] += self._mean - self._mean.mean(axis=2, keepdims=True)
             rated = self._edge[..., 1] - self._edge[..., 0] == 1
             standing[..., -1] = np.where(rated, 1.5, -np.inf)
-            np.put_along_axis(standing, self._label[..., None], np.inf, axis=2)
+            np.put_along_axis(standing, self._label[..., None].astype(int), np.inf, axis=2)
             order = np.argsort(-standing.reshape(len(shift), -1), axis=1)
-            ranks = np.arange(order.shape[1], dtype=np.int32)
+            ranks = np.arange(order.shape[1], dtype=np.uint32)
             np.put_along_axis(self._slot.reshape(order.shape), order, ranks, axis=1)
         self._blocks = blocks
 
@@ -83,40 +92,42 @@ class LatentAnswers:
         kernel.integrate(
             self._mean,
             self._label,
-            parameters.edges.astype(np.float32).ravel()[self._edge],
+            parameters.edges.astype(np.float32).take(self._edge),
             self._noise,
             self._spread,
             np.float32(rho),
             self._shift,
             self._slot,
             self._blocks,
-            np.uint64(self.seed),
-            uniform.ravel(),
-            normal.ravel(),
+            self._phase,
+            uniform,
+            normal,
             log_probability,
             self._gradients,
         )
-        return log_probability[self._cell]
+        return log_probability.take(self._cell)
 
     def backward(self, parameters: Parameters, class_probs: Array, gradient: Parameters) -> None:
         """Add the slope of the last `forward`, weighted by each case's belief."""
         count, classes, rho = len(self._rows), parameters.a.shape[1], float(parameters.rho[0])
-        gradients = self._gradients * np.bincount(self._cell, class_probs)[:, None, None]
+        gradients, weights = self._gradients, np.bincount(self._cell, class_probs)
+        sums = np.tensordot(weights, gradients, 1)
         for row in range(count):
-            on_class = np.bincount(self._truth, gradients[self._cells, row, self._truth], classes)
-            off_class = gradients[:, row, :classes].sum(axis=0) - on_class
+            on_truth = weights * gradients[self._cells, row, self._truth]
+            on_class = np.bincount(self._truth, on_truth, classes)
+            off_class = sums[row, :classes] - on_class
             gradient.a[row] += on_class
             gradient.b[row] += off_class
-        extras = gradients[..., classes:]
-        by_edge = extras[..., [LOWER, UPPER]].ravel()
-        gradient.edges += np.bincount(self._edge.ravel(), by_edge, gradient.edges.size).reshape(
+        by_edge = np.ravel(gradients[..., classes + LOWER : classes + UPPER + 1].T * weights)
+        gradient.edges += np.bincount(self._edge.T.ravel(), by_edge, gradient.edges.size).reshape(
             2, -1
         )
-        totals = extras.sum(axis=0)
+        totals = sums[:, classes:]
         gradient.delta[:count] -= totals[:, NOISE] * self._noise**2
         gradient.rho += totals[-1, RHO] - totals[-1, SPREAD] * rho / np.sqrt(1 - rho**2)
         if self._scores is not None:
-            sigma, by_scores = parameters.sigma[1], np.vdot(gradients[:, 0, :classes], self._scores)
+            by_scores = weights @ np.einsum("ij,ij->i", gradients[:, 0, :classes], self._scores)
+            sigma = parameters.sigma[1]
             by_rho = (by_scores - on_class @ parameters.a[1] - off_class @ parameters.b[1]) / sigma
             gradient.rho += by_rho
             gradient.sigma[1] -= by_rho * rho / sigma
@@ -133,7 +144,7 @@ class LatentAnswers:
             means = self._scores[:, None] * np.float32(pull)
             a, b = a - pull * parameters.a[1], b - pull * parameters.b[1]
         means += b.astype(np.float32)
-        means[self._cells, :, self._truth] += (a - b).T.astype(np.float32)[self._truth]
+        means.ravel()[self._on_class] += (a - b).T.astype(np.float32).take(self._truth, axis=0)
         return means
 
 

@@ -16,7 +16,8 @@ class ObservedScores:
         self._rows = list(data.observed)
         scores = np.stack(list(data.observed.values()))
         match = np.eye(data.classes)[data.gold[data.known]]
-        self._items, self._unknown = len(data.gold), scores[:, data.unknown]
+        self._items = len(data.gold)
+        self._unknown = scores[:, data.unknown].transpose(0, 2, 1).copy()  # (member, class, item)
         self._sums, self._products = scores.sum(axis=1), np.einsum("mij,nij->mn", scores, scores)
         self._gold_counts = match.sum(axis=0)
         self._gold_sums = np.einsum("mij,ij->mj", scores[:, data.known], match)
@@ -36,14 +37,14 @@ class ObservedScores:
         scale = self._items * b.shape[1] * (np.log(sigma).sum() + np.log1p(-(rho**2)) / 2)
         shared = (gradient * self._gold_sums).sum() + offset @ self._gold_counts
         shared -= (self._precision * self._squares).sum() / 2 + scale
-        return float(shared), np.einsum("mij,mj->ij", self._unknown, gradient) + offset
+        return float(shared), np.einsum("mji,mj->ji", self._unknown, gradient).T + offset
 
     def backward(self, parameters: Parameters, class_probs: Array, gradient: Parameters) -> None:
         """Add the slope of the last `forward`, weighted by (unknown item, class) beliefs."""
         rows, lift, precision = self._rows, self._lift, self._precision
         sigma, b = parameters.sigma[rows, None], parameters.b[rows]
         counts, size = self._gold_counts + class_probs.sum(axis=0), self._items * b.shape[1]
-        sums = self._gold_sums + np.einsum("mij,ij->mj", self._unknown, class_probs)
+        sums = self._gold_sums + np.einsum("mji,ij->mj", self._unknown, class_probs)
         matched = (sums - counts * b) / sigma
         on_class = matched - counts * lift
         gradient.a[rows] += precision @ on_class / sigma

@@ -3,6 +3,7 @@
 Log densities include the Jacobian of the map, and leave out constants.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
@@ -106,21 +107,21 @@ class Uniform:
 
     def forward(self, x: Array) -> tuple[Array, float]:
         distance = abs(float(x[0]))
-        density = -distance - 2 * np.logaddexp(0, -distance)
-        return self.low + (self.high - self.low) * _share(x), density
+        density = -distance - 2 * math.log1p(math.exp(-distance))
+        return np.array([self.low + (self.high - self.low) * _share(x)]), density
 
     def backward(self, x: Array, by_value: Array) -> Array:
         share = _share(x)
-        return by_value * (self.high - self.low) * share * (1 - share) + 1 - 2 * share
+        return by_value * ((self.high - self.low) * share * (1 - share)) + (1 - 2 * share)
 
     def inverse(self, values: Array) -> Array:
         share = np.clip((values - self.low) / (self.high - self.low), 1e-5, 1 - 1e-3)
         return np.log(share / (1 - share))
 
 
-def _share(x: Array) -> Array:
+def _share(x: Array) -> float:
     # Held off 0 and 1, so that a wild step of the optimiser divides by nothing.
-    return np.asarray(1 / (1 + np.exp(-np.minimum(np.maximum(x, -20), 20))))
+    return 1 / (1 + math.exp(-min(max(float(x[0]), -20), 20)))
 
 
 @dataclass(frozen=True)
@@ -144,5 +145,5 @@ class Ordered:
 
     @staticmethod
     def _log_gaps(x: Array) -> Array:
-        padded = np.append(x, 0)
+        padded = np.concatenate([x, [0]])
         return np.asarray(padded - np.logaddexp.reduce(padded))

@@ -1,4 +1,4 @@
-"""Single-precision exp and log in plain arithmetic, good to about one part in a million.
+"""Single-precision exp and log in plain arithmetic, good to a few parts in a million.
 
 Numba calls the C library for these one number at a time, which stops a loop from being
 vectorised. Written out, they take eight or sixteen numbers at once.
@@ -12,6 +12,7 @@ from numba import njit
 
 f32 = np.float32
 i32 = np.int32
+LOG2_E = f32(np.log2(np.e))
 Function = TypeVar("Function", bound=Callable[..., object])
 
 
@@ -26,14 +27,20 @@ def inlined(function: Function) -> Function:
 
 
 @inlined
+def exp2(x: f32) -> f32:
+    """2 to the x, for x between -120 and 120."""
+    twos = np.floor(x)
+    r = x - twos
+    # The quartic with the least relative error among those that are exact at 0 and 1.
+    series = f32(0.241380442) + r * (f32(0.052031479) + r * f32(0.013556111))
+    series = f32(1) + r * (f32(0.693031968) + r * series)
+    return i32(f32(series).view(i32) + (i32(twos) << 23)).view(f32)
+
+
+@inlined
 def exp(x: f32) -> f32:
     """e to the x, with x held between -80 and 80."""
-    x = min(max(x, f32(-80)), f32(80))
-    twos = np.floor(x * f32(1.442695041) + f32(0.5))
-    r = x - twos * f32(0.693147181)
-    series = f32(1 / 24) + r * (f32(1 / 120) + r * f32(1 / 720))
-    series = f32(1) + r * (f32(1) + r * (f32(1 / 2) + r * (f32(1 / 6) + r * series)))
-    return f32(series * i32((i32(twos) + 127) << 23).view(f32))
+    return exp2(min(max(x, f32(-80)), f32(80)) * LOG2_E)
 
 
 @inlined
