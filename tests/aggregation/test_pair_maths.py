@@ -39,6 +39,23 @@ def test_integrated_probabilities_match_the_frequencies_of_simulated_answers(kin
     assert np.abs((counts - expected) / np.sqrt(expected)).max() < 4.5
 
 
+@pytest.mark.parametrize("classes", [2, 7, 16, 17, 70])
+def test_two_peoples_answers_have_probabilities_that_sum_to_one(classes):
+    like, truth = simulated_pair("unrated unrated", 1, classes=classes)
+    # Both right, either right, the same error, and two errors, with how many ways each has.
+    wrong = classes - 1
+    ways = np.array([1, wrong, wrong, wrong, wrong * (wrong - 1)])
+    data = like.only(np.zeros(5, int))
+    data.members[0].label[:], data.members[1].label[:] = (
+        [0, 0, 1, 1, 1],
+        [0, 1, 0, 1, min(2, wrong)],
+    )
+    blocks, rng = np.full(5, 200.0), np.random.default_rng(0)
+    answers = LatentAnswers(data, np.arange(5), np.zeros(5, int), blocks, rng)
+    answers.adapt(truth)
+    assert ways @ np.exp(answers.forward(truth)) == pytest.approx(1, abs=0.03)
+
+
 def test_beliefs_of_a_person_with_a_model_are_calibrated():
     data, truth = simulated_pair("rated scores", 6000, rho=0.6, per_class=True)
     hidden = replace(data, gold=np.full(6000, NONE))
@@ -140,7 +157,7 @@ def test_the_density_sums_unknown_classes_by_their_prior_whichever_are_sampled()
     data, truth = simulated_pair("unrated scores", 400, hidden=400)
     data = replace(data, class_prior=np.array([0.7, 0.1, 0.1, 0.1]))
     item, label = np.indices((400, 4)).reshape(2, -1)
-    answers = LatentAnswers(data, item, label, np.full(1600, 4.0), seed=0)
+    answers = LatentAnswers(data, item, label, np.full(1600, 4.0), np.random.default_rng(0))
     answers.adapt(truth)
     shared, by_class = ObservedScores(data).forward(truth)
     joint = by_class + answers.forward(truth).reshape(400, 4) + np.log(data.class_prior)

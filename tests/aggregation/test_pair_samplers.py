@@ -13,6 +13,7 @@ from covote.aggregation.pair.fast import sample_fast
 from covote.aggregation.pair.latent import LatentAnswers
 from covote.aggregation.pair.mode import find_peak
 from covote.aggregation.pair.nuts import build_model, convergence, sample_nuts
+from covote.aggregation.pair.observed import ObservedScores
 from covote.aggregation.pair.parameters import Layout
 from covote.aggregation.pair.posterior import PairPosterior
 from tests.aggregation.pairs import simulated_pair, study
@@ -58,6 +59,28 @@ def test_the_normal_approximation_agrees_with_the_markov_chain():
     chain, normal = (posterior.summary(list("abcdefgh")) for posterior in (chain, normal))
     assert ((chain["mean"] - normal["mean"]) / chain.sd).abs().max() < 0.4
     assert (chain.sd / normal.sd).between(0.7, 1.4).all()
+
+
+@pytest.mark.parametrize("members", [("human", "net"), ("net", "other")])
+def test_the_two_scores_of_two_classes_count_once(members):
+    # As probabilities, two scores keep only their difference.
+    votes, scores, gold = study(3000, classes=("no", "yes"), d=(1, 1), rho=(0.4, 0.4, 0.4))
+    pair = Pair(members, confidence=False).fit(votes, scores, gold[:1500])
+    found = pair.parameters_["mean"]
+    assert found.filter(like="d_").to_numpy() == pytest.approx(1, abs=0.12)
+    assert found["rho"] == pytest.approx(0.4, abs=0.08)
+    labelled = pair.items_.loc[gold.item[1500:]]
+    right = labelled.label.to_numpy() == gold.label[1500:]
+    assert labelled.probability.mean() == pytest.approx(right.mean(), abs=0.025)
+    assert not pair.warnings_
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_both_samplers_give_scores_the_same_density(classes):
+    data, truth = simulated_pair("scores scores", 20, classes=classes)
+    terms = build_model(data)["answers"].eval(Layout(data).named(truth.flat), mode="FAST_COMPILE")
+    constant = 20 * (classes * np.log(2 * np.pi) + np.log(classes))
+    assert terms.sum() + constant == pytest.approx(ObservedScores(data).forward(truth)[0])
 
 
 def test_a_small_rated_study_needs_no_markov_chain():
@@ -114,7 +137,7 @@ def test_both_samplers_give_answers_the_same_probability(kinds, per_class):
     given |= {f"deviates_{row}": rng.normal(size=(5 * copies, 3)) for row in (0, 1)}
     terms = model["answers"].eval(given, mode="FAST_COMPILE")
     sampled = np.exp(terms).reshape(5, copies) / few.class_prior[few.gold, None]
-    answers = LatentAnswers(few, np.arange(5), few.gold, np.full(5, 300.0), seed=0)
+    answers = LatentAnswers(few, np.arange(5), few.gold, np.full(5, 300.0), rng)
     answers.adapt(truth)
     error = sampled.mean(axis=1) - np.exp(answers.forward(truth))
     assert np.abs(error / sampled.std(axis=1)).max() < 4 / np.sqrt(copies)

@@ -59,7 +59,7 @@ def check(data: PairData, classes: Sequence[str]) -> list[str]:
         )
     match = np.eye(data.classes, dtype=bool)[gold.gold]
     for row, scores in gold.observed.items():
-        warnings += _check_scores(data.members[row].name, scores, match)
+        _check_scores(data.members[row].name, scores, match)
     if len(gold.observed) == 2:
         first, second = (_residuals(scores, match) for scores in gold.observed.values())
         if abs(np.corrcoef(first, second)[0, 1]) > 0.9999:
@@ -78,7 +78,7 @@ def _residuals(scores: Array, match: np.ndarray) -> Array:
     return np.ravel(scores - np.where(match, scores[match].mean(), scores[~match].mean()))
 
 
-def _check_scores(name: str, scores: Array, match: np.ndarray) -> list[str]:
+def _check_scores(name: str, scores: Array, match: np.ndarray) -> None:
     if np.ptp(scores, axis=0).max() < 1e-9:
         raise InputError(
             f"{name} gives every gold item the same scores, so they say nothing. Check its file."
@@ -95,12 +95,6 @@ def _check_scores(name: str, scores: Array, match: np.ndarray) -> list[str]:
             f"{spread:.3g}, which the priors rule out (σ is below {MAX_SIGMA:g}). Rescale them "
             "and use --logits, or use --machine bins."
         )
-    if scores.shape[1] == 2 and np.allclose(scores[:, 0], -scores[:, 1]):
-        return [
-            f"With two classes, one score of {name} fixes the other, but the model counts both. "
-            "It is trusted too much; --machine bins avoids that."
-        ]
-    return []
 
 
 def class_shares(prior: Mapping[str, float] | None, classes: Sequence[str]) -> Array:

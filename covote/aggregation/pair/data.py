@@ -42,12 +42,21 @@ class PairData:
         return len(self.class_prior)
 
     @property
+    def free_scores(self) -> int:
+        """How many of an item's scores count. With two classes, one fixes the other."""
+        return 1 if self.classes == 2 else self.classes
+
+    @property
     def latent(self) -> list[int]:
         return [at for at, member in enumerate(self.members) if member.scores is None]
 
     @property
     def observed(self) -> dict[int, Array]:
-        return {at: m.scores for at, m in enumerate(self.members) if m.scores is not None}
+        """The scores that are seen, by member. Those of two classes are centred."""
+        seen = {at: m.scores for at, m in enumerate(self.members) if m.scores is not None}
+        if self.free_scores < self.classes:
+            return {at: own - own.mean(axis=1, keepdims=True) for at, own in seen.items()}
+        return seen
 
     @property
     def known(self) -> Ints:

@@ -199,22 +199,23 @@ def integrate(
                     if np.uint64(j) == y:
                         continue
                     score, start, moved = scores[member][j], starts[j], shift[cell, member, j]
-                    if member:
-                        lead, middle = scores[0][j], level[1, j] + width * moved
+                    if moved or members > 1 or gradient.size:
                         for k in range(DRAWS):
                             deviate = normal[start + np.uint64(k)]
-                            odds = exp(middle + rho * lead.deviate[k] + width * deviate)
-                            score.deviate[k], score.odds[k] = deviate + moved, odds
-                            own.total[k] += odds
+                            score.deviate[k] = deviate + moved
                             own.log_weight[k] -= moved * deviate
+                    if member:
+                        lead, middle = scores[0][j], level[1, j]
+                        for k in range(DRAWS):
+                            odds = exp(middle + rho * lead.deviate[k] + width * score.deviate[k])
+                            score.odds[k] = odds
+                            own.total[k] += odds
                     else:
                         middle = factor[j]
                         for k in range(DRAWS):
-                            deviate = normal[start + np.uint64(k)]
                             odds = middle * growth[start + np.uint64(k)]
-                            score.deviate[k], score.odds[k] = deviate + moved, odds
+                            score.odds[k] = odds
                             own.total[k] += odds
-                            own.log_weight[k] -= moved * deviate
                 lead, pull, middle = scores[0][y], rho if member else ZERO, level[member, y]
                 for k in range(DRAWS):
                     own.centre[k] = middle + pull * lead.deviate[k] - log(own.total[k])

@@ -7,7 +7,8 @@ import numpy as np
 from covote.aggregation.pair.data import Array
 from covote.aggregation.pair.density import Density
 
-MIN_ROUNDS, MAX_ROUNDS = 2, 8
+CORNERS = (16, 24, 32, 48, 64, 96, 128, 128)  # In each round: a step may be no more than noise.
+MIN_ROUNDS = 2
 SETTLED = 0.5  # A last step below this, in standard deviations, ends the search.
 
 
@@ -27,20 +28,23 @@ def nearest_normal(
 ) -> NormalApproximation:
     """Start from the curvature at the mode, and take variational Newton steps.
 
-    Each step averages the slope and the curvature over points where the posterior has its mass.
-    So the mean leaves the mode where the posterior is skewed, as for a class that is rarely missed.
+    Each step averages the gradient and the curvature over points where the posterior has its
+    mass. So the mean leaves the mode where the posterior is skewed, as for a class that is rarely
+    missed. That skew lies along single coordinates, and a few corners of a cube measure it along
+    all of them at once.
     """
-    size, mean, root = len(mode), mode, np.linalg.cholesky(spread).astype(float)
-    for done in range(1, MAX_ROUNDS + 1):
-        # Opposite ends of random axes, which give exact averages if the posterior is normal.
-        axes = np.linalg.qr(rng.normal(size=(size, size)))[0] * np.sqrt(size)
-        points = np.concatenate([axes, -axes])
-        gradients = np.array([density.gradient(mean + root @ point) for point in points]) @ root
-        curvature = -(points.T @ gradients + gradients.T @ points) / (2 * len(points))
-        sizes, turns = np.linalg.eigh(curvature)
-        shrink = turns / np.sqrt((1 + np.clip(sizes, 0.25, 8)) / 2)  # Halfway, since it is noisy.
-        root = root @ shrink
-        step = root @ np.clip(gradients.mean(axis=0) @ shrink, -1.5, 1.5)
+    scales = np.sqrt(np.diag(spread))
+    sizes, turns = np.linalg.eigh(spread / np.outer(scales, scales))
+    # Of all roots, the symmetric one keeps its axes nearest to the coordinates.
+    mean, root = mode, scales[:, None] * (turns * np.sqrt(sizes) @ turns.T)
+    for done, count in enumerate(CORNERS, 1):
+        half = rng.choice([-1.0, 1.0], (count // 2, len(mode)))
+        corners = np.concatenate([half, -half])
+        gradients = np.array([density.gradient(mean + root @ corner) for corner in corners]) @ root
+        curvature = -(corners * gradients).mean(axis=0)
+        shrink = ((1 + np.clip(curvature, 0.25, 8)) / 2) ** -0.5  # Halfway, since it is noisy.
+        root = root * shrink
+        step = root @ np.clip(gradients.mean(axis=0) * shrink, -1.5, 1.5)
         mean, moved = mean + step, float(np.max(np.abs(step) / np.linalg.norm(root, axis=1)))
         if done >= MIN_ROUNDS and moved < SETTLED:
             break

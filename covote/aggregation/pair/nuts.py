@@ -51,10 +51,11 @@ def build_model(data: PairData) -> Any:
             mean = match * values[f"a_{tag}"] + (1 - match) * values.get(f"b_{tag}", 0)
             centre, spread = (0, 1) if lead is None else (rho * lead, pt.sqrt(1 - rho**2))
             if member.scores is not None:
-                sigma = values[f"sigma_{tag}"]
+                sigma, seen = values[f"sigma_{tag}"], data.observed[row][item]
                 scores = pm.Normal.dist(mean + sigma * centre, sigma * spread)
-                total += pm.logp(scores, member.scores[item]).sum(axis=1)
-                lead = (member.scores[item] - mean) / sigma
+                total += pm.logp(scores, seen).sum(axis=1)
+                total += (classes - data.free_scores) * pt.log(sigma * spread)
+                lead = (seen - mean) / sigma
             else:
                 own = pm.Normal(f"deviates_{row}", shape=(len(data.gold), classes))
                 lead = centre + spread * own[item]

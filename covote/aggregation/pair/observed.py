@@ -16,7 +16,7 @@ class ObservedScores:
         self._rows = list(data.observed)
         scores = np.stack(list(data.observed.values()))
         match = np.eye(data.classes)[data.gold[data.known]]
-        self._items = len(data.gold)
+        self._items, self._size = len(data.gold), len(data.gold) * data.free_scores
         self._unknown = scores[:, data.unknown].transpose(0, 2, 1).copy()  # (member, class, item)
         self._sums, self._products = scores.sum(axis=1), np.einsum("mij,nij->mn", scores, scores)
         self._gold_counts = match.sum(axis=0)
@@ -34,7 +34,7 @@ class ObservedScores:
         # Calling class j the true one adds a term that is linear in the scores for j.
         gradient = self._precision @ lift / sigma
         offset = -(gradient * (b + sigma * lift / 2)).sum(axis=0)
-        scale = self._items * b.shape[1] * (np.log(sigma).sum() + np.log1p(-(rho**2)) / 2)
+        scale = self._size * (np.log(sigma).sum() + np.log1p(-(rho**2)) / 2)
         shared = (gradient * self._gold_sums).sum() + offset @ self._gold_counts
         shared -= (self._precision * self._squares).sum() / 2 + scale
         return float(shared), np.einsum("mji,mj->ji", self._unknown, gradient).T + offset
@@ -43,7 +43,7 @@ class ObservedScores:
         """Add the slope of the last `forward`, weighted by (unknown item, class) beliefs."""
         rows, lift, precision = self._rows, self._lift, self._precision
         sigma, b = parameters.sigma[rows, None], parameters.b[rows]
-        counts, size = self._gold_counts + class_probs.sum(axis=0), self._items * b.shape[1]
+        counts, size = self._gold_counts + class_probs.sum(axis=0), self._size
         sums = self._gold_sums + np.einsum("mji,ij->mj", self._unknown, class_probs)
         matched = (sums - counts * b) / sigma
         on_class = matched - counts * lift
