@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from covote.study import team
 from covote.study.allocation.adaptive_state import add_estimate
+from covote.study.participants.members import member_links
 from tests.browsing import press
 from tests.studies import picture, votes
 from tests.teams import PHONE, add_picture, assert_accessible, team_study
@@ -26,7 +27,7 @@ IN_VIEW = """grid => [...grid.children].filter((button) =>
 
 
 def sit_down(page, server, name="Anna"):
-    page.goto(team.member_links(server.participation.study, server.url)[name])
+    page.goto(member_links(server.participation.study, server.url)[name])
 
 
 def at(page, number):
