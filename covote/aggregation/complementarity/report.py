@@ -1,13 +1,14 @@
 """Writes the tables, the figures and the report of `covote complementarity`."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
 from covote.aggregation.complementarity.design import FOLDS, HYBRID, MODELS, PEOPLE
-from covote.aggregation.complementarity.figures import classifiers, confusions, pairs, zone
+from covote.aggregation.complementarity.figures import classifiers, confusions, layout, pairs, zone
 from covote.aggregation.complementarity.results import Results
 from covote.aggregation.complementarity.verdict import RIVALS, doubts, outcome, verdicts
 from covote.aggregation.evidence import ADAPTIVE_WARNING
@@ -31,6 +32,10 @@ class _Gallery:
         self._taken.add(stem)
         (self._folder / f"{stem}.svg").write_bytes(svg)
         return plots.data_url(svg)
+
+    def add_wide(self, draw: Callable[[layout.Sheet], bytes], *words: str) -> tuple[str, str]:
+        """Add a figure of several panels, and draw it once more for a phone."""
+        return self.add(draw(layout.WIDE), *words), plots.data_url(draw(layout.NARROW))
 
 
 def write_report(folder: Path, results: Results, simulated: Sequence[str]) -> None:
@@ -56,9 +61,9 @@ def write_report(folder: Path, results: Results, simulated: Sequence[str]) -> No
         comparisons=_comparisons(
             results.comparisons[results.comparisons["variant"] == main.number]
         ),
-        accuracy=gallery.add(classifiers.accuracy(results), "accuracy"),
+        accuracy=gallery.add_wide(partial(classifiers.accuracy, results), "accuracy"),
         scores={
-            level: gallery.add(classifiers.scores(design, level), "scores", level)
+            level: gallery.add_wide(partial(classifiers.scores, design, level), "scores", level)
             for level in design.levels
         },
         pairs={
@@ -96,12 +101,15 @@ def _comparisons(table: pd.DataFrame) -> dict[tuple[object, ...], dict[object, o
     return found
 
 
-def _pair_figures(results: Results, variant: int, gallery: _Gallery) -> dict[str, list[str]]:
+def _pair_figures(
+    results: Results, variant: int, gallery: _Gallery
+) -> dict[str, list[tuple[str, str]]]:
     suffix = "" if variant == results.plan.variants[0].number else f"variant-{variant}"
+    drawers = {"pair-accuracy": pairs.accuracy, "correlation": pairs.correlation}
     return {
         level: [
-            gallery.add(pairs.accuracy(results, variant, level), "pair-accuracy", level, suffix),
-            gallery.add(pairs.correlation(results, variant, level), "correlation", level, suffix),
+            gallery.add_wide(partial(draw, results, variant, level), name, level, suffix)
+            for name, draw in drawers.items()
         ]
         for level in results.design.levels
     }

@@ -16,9 +16,13 @@ from covote.aggregation.pair.posterior import Diagnostics, PairPosterior
 SAVED_DRAWS = 1000
 MAX_FOR_IMPORTANCE = 30  # Parameters. With more, the weights are too uneven to be worth trying.
 EFFORTS = (1, 4, 16, 64, 256)
+# Uneven weights more often come from a rough integration than from an odd posterior, and on a rough
+# density a Markov chain crawls.
+EFFORT_BEFORE_CHAIN = 64
 MAX_ERROR = 0.5  # Of the integration, in posterior standard deviations.
-CHECK_EFFORT = 8
+CHECK_EFFORT, CHECK_BATCHES = 8, 5
 WANTED_DRAWS, WANTED_WHEN_QUICK = 250, 70  # Effective ones.
+Drawn = tuple[Array, Diagnostics]
 
 
 def sample_fast(data: PairData, rng: np.random.Generator, quick: bool = False) -> PairPosterior:
@@ -35,7 +39,11 @@ def sample_fast(data: PairData, rng: np.random.Generator, quick: bool = False) -
             return normal
         for effort in EFFORTS:
             peak = find_peak(data, rng, effort)
-            points, diagnostics = _draw(peak, wanted, rng)
+            spread = covariance(peak.density, peak.mode, peak.scales)
+            drawn = None if many else _weigh(peak, spread, wanted, rng)
+            if not (drawn or many) and data.latent and effort < EFFORT_BEFORE_CHAIN:
+                continue
+            points, diagnostics = drawn or _run_chain(peak, spread, wanted, rng)
             error = _integration_error(data, peak, points, effort, rng) if data.latent else 0.0
             if error <= MAX_ERROR:
                 break
@@ -73,17 +81,19 @@ def _approximate(data: PairData, rng: np.random.Generator) -> PairPosterior | No
     return _posterior(data, normal.sample(WANTED_DRAWS, rng), diagnostics, [])
 
 
-def _draw(peak: Peak, wanted: int, rng: np.random.Generator) -> tuple[Array, Diagnostics]:
-    """Weigh draws from an approximation; if that cannot be trusted, run a Markov chain."""
-    spread = covariance(peak.density, peak.mode, peak.scales)
-    if len(peak.mode) <= MAX_FOR_IMPORTANCE:
-        weighted = importance_sample(peak.density, peak.mode, spread, wanted, rng)
-        if weighted.trusted(wanted):
-            return weighted.resampled(SAVED_DRAWS, rng), {
-                "method": "importance sampling",
-                "effective_draws": weighted.effective,
-                "pareto_k": weighted.pareto_k,
-            }
+def _weigh(peak: Peak, spread: Array, wanted: int, rng: np.random.Generator) -> Drawn | None:
+    """Return draws by importance sampling, unless its weights cannot be trusted."""
+    weighted = importance_sample(peak.density, peak.mode, spread, wanted, rng)
+    if not weighted.trusted(wanted):
+        return None
+    return weighted.resampled(SAVED_DRAWS, rng), {
+        "method": "importance sampling",
+        "effective_draws": weighted.effective,
+        "pareto_k": weighted.pareto_k,
+    }
+
+
+def _run_chain(peak: Peak, spread: Array, wanted: int, rng: np.random.Generator) -> Drawn:
     points = hamiltonian_sample(peak.density, peak.mode, spread, 0.8 * wanted, rng)
     effective = float(effective_draws(points).min())
     return points, {"method": "Hamiltonian Monte Carlo", "effective_draws": effective}
@@ -95,12 +105,17 @@ def _integration_error(
     """How far a finer, independent integration would move any mean, in standard deviations.
 
     To first order, an error in the log density moves the means by the covariance times its
-    average gradient. The check has noise of its own, so it tends to overstate.
+    average gradient. The average has noise of its own, which overstates the error, so a check
+    that fails goes on to more draws before it is believed.
     """
     finer = Density(data, peak.mode, peak.class_probs, CHECK_EFFORT * effort, rng)
-    errors = []
-    for x in rng.choice(points, max(4, len(peak.mode) // 2), replace=False):
-        finer.redraw()
-        errors.append(finer.gradient(x) - peak.density.gradient(x))
     spread = np.cov(points.T) + 1e-12 * np.eye(len(peak.mode))
-    return float(np.max(np.abs(spread @ np.mean(errors, axis=0)) / np.sqrt(np.diag(spread))))
+    errors = []
+    for batch in rng.choice(points, (CHECK_BATCHES, max(4, len(peak.mode) // 2))):
+        for x in batch:
+            finer.redraw()
+            errors.append(finer.gradient(x) - peak.density.gradient(x))
+        shifts = spread @ np.mean(errors, axis=0) / np.sqrt(np.diag(spread))
+        if (error := float(np.abs(shifts).max())) <= MAX_ERROR:
+            break
+    return error

@@ -13,6 +13,7 @@ from covote.aggregation.pair.parameters import Layout, Parameters
 from covote.aggregation.pair.priors import MEAN_SD
 from covote.aggregation.theory import classifier_accuracy
 
+CHEAP_BLOCKS = 4000
 FINER = 24  # Times the draws, for the few evaluations that correct the working density.
 
 
@@ -84,7 +85,8 @@ class Peak:
 def find_peak(data: PairData, rng: np.random.Generator, effort: int = 1) -> Peak:
     """Find the mode roughly, integrate afresh about it, and find it again.
 
-    The working density is evaluated hundreds of times, so it takes only the root of the effort.
+    The working density is evaluated hundreds of times, so it takes only the root of the effort,
+    unless the items are few. Then it is cheap, and with few draws it has ripples of its own.
     """
     x = first_guess(data)
     class_probs = class_posterior(data, [Layout(data).unpack(x)[0]], rng)
@@ -93,7 +95,8 @@ def find_peak(data: PairData, rng: np.random.Generator, effort: int = 1) -> Peak
     if data.latent:
         x = find_mode(density, x, scales, tolerance=0.15)
         class_probs = class_posterior(data, [density.layout.unpack(x)[0]], rng)
-        density = Density(data, x, class_probs, isqrt(effort), rng)
+        working = max(isqrt(effort), min(effort, CHEAP_BLOCKS // len(data.gold)))
+        density = Density(data, x, class_probs, working, rng)
         density.match(Density(data, x, class_probs, FINER * effort, rng), x)
     return Peak(density, find_mode(density, x, scales, tolerance=0.03), scales, class_probs)
 

@@ -1,5 +1,6 @@
 """The normal distribution that is nearest to a posterior with many parameters."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,8 +8,8 @@ import numpy as np
 from covote.aggregation.pair.data import Array
 from covote.aggregation.pair.density import Density
 
-CORNERS = (16, 24, 32, 48, 64, 96, 128, 128)  # In each round: a step may be no more than noise.
-MIN_ROUNDS = 2
+CORNERS = (8, 12, 16, 24)  # Pairs in each round. They grow, as a step may be no more than noise.
+MIN_ROUNDS, MAX_ROUNDS = 2, 12
 SETTLED = 0.5  # A last step below this, in standard deviations, ends the search.
 
 
@@ -30,22 +31,42 @@ def nearest_normal(
 
     Each step averages the gradient and the curvature over points where the posterior has its
     mass. So the mean leaves the mode where the posterior is skewed, as for a class that is rarely
-    missed. That skew lies along single coordinates, and a few corners of a cube measure it along
-    all of them at once.
+    missed. A few points are tried first, and if they do not settle, two for each coordinate.
     """
     scales = np.sqrt(np.diag(spread))
     sizes, turns = np.linalg.eigh(spread / np.outer(scales, scales))
     # Of all roots, the symmetric one keeps its axes nearest to the coordinates.
-    mean, root = mode, scales[:, None] * (turns * np.sqrt(sizes) @ turns.T)
-    for done, count in enumerate(CORNERS, 1):
-        half = rng.choice([-1.0, 1.0], (count // 2, len(mode)))
-        corners = np.concatenate([half, -half])
-        gradients = np.array([density.gradient(mean + root @ corner) for corner in corners]) @ root
-        curvature = -(corners * gradients).mean(axis=0)
-        shrink = ((1 + np.clip(curvature, 0.25, 8)) / 2) ** -0.5  # Halfway, since it is noisy.
-        root = root * shrink
-        step = root @ np.clip(gradients.mean(axis=0) * shrink, -1.5, 1.5)
-        mean, moved = mean + step, float(np.max(np.abs(step) / np.linalg.norm(root, axis=1)))
-        if done >= MIN_ROUNDS and moved < SETTLED:
-            break
-    return NormalApproximation(mean, root, moved)
+    start = NormalApproximation(mode, scales[:, None] * (turns * np.sqrt(sizes) @ turns.T), np.inf)
+    for rounds in (_corners(len(mode), rng), _axes(len(mode), rng)):
+        normal = start
+        for done, directions in enumerate(rounds, 1):
+            normal = _step(density, normal, directions)
+            if done >= MIN_ROUNDS and normal.last_step < SETTLED:
+                return normal
+    return normal
+
+
+def _corners(size: int, rng: np.random.Generator) -> Iterator[Array]:
+    """Skew lies mostly along single coordinates, and a corner of a cube probes them all at once."""
+    return (rng.choice([-1.0, 1.0], (count, size)) for count in CORNERS)
+
+
+def _axes(size: int, rng: np.random.Generator) -> Iterator[Array]:
+    """Random axes give exact averages if the posterior is normal."""
+    for _ in range(MAX_ROUNDS):
+        yield np.linalg.qr(rng.normal(size=(size, size)))[0] * np.sqrt(size)
+
+
+def _step(density: Density, normal: NormalApproximation, directions: Array) -> NormalApproximation:
+    points, root = np.concatenate([directions, -directions]), normal.root
+    gradients = np.array([density.gradient(normal.mean + root @ point) for point in points]) @ root
+    curvature = -(points.T @ gradients + gradients.T @ points) / (2 * len(points))
+    if len(directions) < len(root):  # Too few to measure more than the diagonal.
+        sizes, turns = np.diag(curvature), np.eye(len(root))
+    else:
+        sizes, turns = np.linalg.eigh(curvature)
+    shrink = turns / np.sqrt((1 + np.clip(sizes, 0.25, 8)) / 2)  # Halfway, since it is noisy.
+    root = root @ shrink
+    step = root @ np.clip(gradients.mean(axis=0) @ shrink, -1.5, 1.5)
+    moved = float(np.max(np.abs(step) / np.linalg.norm(root, axis=1)))
+    return NormalApproximation(normal.mean + step, root, moved)

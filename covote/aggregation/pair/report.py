@@ -71,10 +71,10 @@ def write_report(path: Path, evidence: Evidence, pair: Pair, simulated: Sequence
 def _posteriors(pair: Pair) -> bytes:
     """Draw a histogram of each parameter that the classes share."""
     shared = {name: draws.ravel() for name, draws in pair.draws_.items() if draws.ndim == 2}
-    rows = ceil(len(shared) / 5)
-    with plots.figure(10, 1.7 * rows) as figure:
+    rows = ceil(len(shared) / 3)
+    with plots.figure(plots.WIDTH, 1.1 * rows) as figure:
         for at, (name, draws) in enumerate(shared.items()):
-            axes = figure.add_subplot(rows, 5, at + 1, title=name, yticks=[])
+            axes = figure.add_subplot(rows, 3, at + 1, title=name, yticks=[])
             axes.hist(draws, bins=16, color=plots.TOGETHER, alpha=0.75)
             axes.axvspan(*np.quantile(draws, [0.025, 0.975]), color=plots.LINE, zorder=0)
             axes.spines["left"].set_visible(False)

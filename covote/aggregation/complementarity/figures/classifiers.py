@@ -14,14 +14,14 @@ from covote.core import plots
 NETWORK_COLOURS = [plots.MODELS, plots.TOGETHER, "#7c3aed", "#be185d", "#4d7c0f", plots.QUIET]
 
 
-def accuracy(results: Results) -> bytes:
+def accuracy(results: Results, sheet: layout.Sheet) -> bytes:
     """A panel for each fine-tuning level, with people in every one."""
     design, table = results.design, results.accuracy
     conditions = list(design.conditions)
     networks = list(dict.fromkeys(model.network for model in design.models))
     looks = dict(zip(networks, zip(cycle(NETWORK_COLOURS), cycle("osD^vPX")), strict=False))
-    with plots.figure(layout.WIDTH, layout.height(len(design.levels), 3.2)) as figure:
-        grid = layout.panels(figure, list(design.levels))
+    with sheet.figure(len(design.levels), 3.2) as figure:
+        grid = sheet.panels(figure, list(design.levels), "Accuracy")
         for axes, models in zip(grid, design.levels.values(), strict=True):
             rows = table[table["classifier"] == HUMAN]
             layout.accuracy_line(axes, rows, conditions, "People", 0, color=plots.PEOPLE, ls="--")
@@ -33,15 +33,14 @@ def accuracy(results: Results) -> bytes:
                     axes, rows, conditions, model.network, shift, color=colour, marker=marker
                 )
             layout.condition_axis(axes, conditions)
-        grid[0].set_ylabel("Accuracy")
-        layout.legend(figure)
+        sheet.legend(figure)
         return plots.svg(figure)
 
 
-def scores(design: Comparison, level: str) -> bytes:
+def scores(design: Comparison, level: str, sheet: layout.Sheet) -> bytes:
     """Histograms of λ for true and wrong classes: a row for a model, a column for a condition."""
     models, evidence = design.levels[level], design.evidence
-    with plots.figure(layout.WIDTH, 0.9 + 1.4 * len(models)) as figure:
+    with plots.figure(sheet.width, 0.9 + 1.4 * len(models)) as figure:
         grid = figure.subplots(
             len(models), len(design.conditions), sharex="row", sharey="row", squeeze=False
         )

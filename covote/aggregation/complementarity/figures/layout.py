@@ -1,6 +1,8 @@
 """The panels, colours and lines that the figures share."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from math import ceil
 from typing import Any
 
@@ -13,8 +15,6 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from covote.aggregation.complementarity.design import HYBRID, MODELS, PEOPLE
 from covote.core import plots
 
-WIDTH = 10.0
-MAX_COLUMNS = 5
 PAIRS = {
     HYBRID: ("Person with model", plots.TOGETHER),
     PEOPLE: ("Two people", plots.PEOPLE),
@@ -22,32 +22,43 @@ PAIRS = {
 }
 
 
-def height(count: int, each: float, columns: int = MAX_COLUMNS) -> float:
-    """The height of a figure of `count` panels, with room for a legend."""
-    return 0.6 + each * ceil(count / columns)
+@dataclass(frozen=True)
+class Sheet:
+    """The room that a figure has, in inches and in panels side by side."""
+
+    width: float
+    columns: int
+    legend_columns: int
+
+    def figure(self, panels: int, each: float) -> AbstractContextManager[Figure]:
+        """Make a figure for panels that are `each` inches high, with room for a legend."""
+        return plots.figure(self.width, 0.6 + each * ceil(panels / self.columns))
+
+    def panels(self, figure: Figure, titles: Sequence[str], quantity: str) -> list[Axes]:
+        """Return a titled panel for each title, all on the same scales."""
+        columns = min(len(titles), self.columns)
+        grid = figure.add_gridspec(ceil(len(titles) / columns), columns)
+        made: list[Axes] = []
+        for at, title in enumerate(titles):
+            first = made[0] if made else None
+            axes = figure.add_subplot(grid[divmod(at, columns)], sharex=first, sharey=first)
+            axes.set_title(plots.short(title))
+            axes.tick_params(labelleft=at % columns == 0)
+            axes.set_ylabel("" if at % columns else quantity)
+            made.append(axes)
+        return made
+
+    def legend(self, figure: Figure) -> None:
+        """One legend for all panels, built by hand as Matplotlib hides names that start in _."""
+        lines = [line for axes in figure.axes for line in axes.lines]
+        named = {line.get_gid(): line for line in lines if line.get_gid()}
+        for line in lines:
+            line.set_gid(None)
+        names = [plots.short(name, 30) for name in named]
+        figure.legend(named.values(), names, loc="outside upper left", ncols=self.legend_columns)
 
 
-def panels(figure: Figure, titles: Sequence[str], most_columns: int = MAX_COLUMNS) -> list[Axes]:
-    """Return a titled panel for each title, all on the same scales."""
-    columns = min(len(titles), most_columns)
-    grid = figure.add_gridspec(ceil(len(titles) / columns), columns)
-    made: list[Axes] = []
-    for at, title in enumerate(titles):
-        first = made[0] if made else None
-        axes = figure.add_subplot(grid[divmod(at, columns)], sharex=first, sharey=first)
-        axes.set_title(plots.short(title))
-        axes.tick_params(labelleft=at % columns == 0)
-        made.append(axes)
-    return made
-
-
-def legend(figure: Figure) -> None:
-    """One legend for all panels. It is built by hand, as Matplotlib hides names that start in _."""
-    named = {line.get_gid(): line for axes in figure.axes for line in axes.lines if line.get_gid()}
-    for line in (line for axes in figure.axes for line in axes.lines):
-        line.set_gid(None)
-    names = [plots.short(str(name), 30) for name in named]
-    figure.legend(list(named.values()), names, loc="outside upper left", ncols=MAX_COLUMNS)
+WIDE, NARROW = Sheet(10.0, 5, 5), Sheet(plots.WIDTH, 1, 2)
 
 
 def condition_axis(axes: Axes, conditions: Sequence[str]) -> None:

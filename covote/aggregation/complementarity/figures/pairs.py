@@ -12,12 +12,12 @@ from covote.core import plots
 ALONE = {"ls": ":", "lw": 1.2, "marker": "s", "markerfacecolor": "white", "markersize": 5.5}
 
 
-def accuracy(results: Results, variant: int, level: str) -> bytes:
+def accuracy(results: Results, variant: int, level: str, sheet: layout.Sheet) -> bytes:
     models, conditions = results.design.levels[level], list(results.design.conditions)
     pairs, alone = results.pairs[results.pairs["variant"] == variant], results.accuracy
     step = 0.05 if len(conditions) > 1 else 0.16
-    with plots.figure(layout.WIDTH, layout.height(len(models), 3.3)) as figure:
-        grid = layout.panels(figure, [model.network for model in models])
+    with sheet.figure(len(models), 3.3) as figure:
+        grid = sheet.panels(figure, [model.network for model in models], "Held-out accuracy")
         for axes, model in zip(grid, models, strict=True):
             for at, (kind, (name, colour)) in enumerate(layout.PAIRS.items()):
                 rows = pairs[(pairs["model"] == model.name) & (pairs["pair"] == kind)]
@@ -29,15 +29,14 @@ def accuracy(results: Results, variant: int, level: str) -> bytes:
                 rows = alone[alone["classifier"] == classifier]
                 layout.accuracy_line(axes, rows, conditions, name, shift, color=colour, **ALONE)
             layout.condition_axis(axes, conditions)
-        grid[0].set_ylabel("Held-out accuracy")
-        layout.legend(figure)
+        sheet.legend(figure)
         return plots.svg(figure)
 
 
-def correlation(results: Results, variant: int, level: str) -> bytes:
+def correlation(results: Results, variant: int, level: str, sheet: layout.Sheet) -> bytes:
     models, conditions = results.design.levels[level], list(results.design.conditions)
-    with plots.figure(layout.WIDTH, layout.height(len(models), 3)) as figure:
-        grid = layout.panels(figure, [model.network for model in models])
+    with sheet.figure(len(models), 3) as figure:
+        grid = sheet.panels(figure, [model.network for model in models], "Correlation ρ")
         for axes, model in zip(grid, models, strict=True):
             scope = Scope(variant, level, model.name)
             for (kind, (name, colour)), shift in zip(
@@ -47,9 +46,8 @@ def correlation(results: Results, variant: int, level: str) -> bytes:
                     if len(draws := results.rho(scope, kind, condition)):
                         _violin(axes, at + shift, draws, name, colour)
             layout.condition_axis(axes, conditions)
-        grid[0].set_ylabel("Correlation ρ")
         grid[0].set_ylim(min(0, grid[0].get_ylim()[0]), 1)
-        layout.legend(figure)
+        sheet.legend(figure)
         return plots.svg(figure)
 
 

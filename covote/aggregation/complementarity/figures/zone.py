@@ -19,8 +19,8 @@ from covote.core import plots
 
 PAPER = {HYBRID: 0.33, PEOPLE: 0.62, MODELS: 0.71}
 MARKS: dict[str, tuple[str, dict[str, Any]]] = {
-    "Yes": ("The hybrid beat both like pairs", {"marker": "o", "color": plots.TOGETHER}),
-    "No": ("A like pair beat the hybrid", {"marker": "x", "color": plots.WARNING}),
+    "Yes": ("The hybrid beat two people and two models", {"marker": "o", "color": plots.TOGETHER}),
+    "No": ("Two people or two models beat the hybrid", {"marker": "x", "color": plots.WARNING}),
     "Undecided": ("Undecided", {"marker": "o", "color": plots.QUIET, "markerfacecolor": "white"}),
 }
 
@@ -56,7 +56,7 @@ def correlations(results: Results, level: str) -> dict[str, float]:
 def zone(results: Results, level: str) -> bytes:
     classes = len(results.design.evidence.classes)
     ours, papers = _bounds(classes, PAPER | correlations(results, level)), _bounds(classes, PAPER)
-    with plots.figure(6.4, 6.2) as figure:
+    with plots.figure(plots.WIDTH, 5.4) as figure:
         axes = figure.add_subplot(xlabel="A person's accuracy", ylabel="A model's accuracy")
         axes.fill_between(
             ours["accuracy_h"],
@@ -75,7 +75,7 @@ def zone(results: Results, level: str) -> bytes:
         axes.set(xlim=(0, 1.01), ylim=(0, 1.01))
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_formatter(PercentFormatter(1))
-        figure.legend(list(keys.values()), list(keys), loc="outside upper left", ncols=2)
+        figure.legend(list(keys.values()), list(keys), loc="outside upper left")
         return plots.svg(figure)
 
 
