@@ -125,7 +125,15 @@ def memory(options: argparse.Namespace) -> None:
             tiny = Path(temporary, "tiny")
             save_checkpoint(Network("test_resnet", pretrained=False), tiny, [], 0)
             training = peak_megabytes(
-                "finetune", "--images", photos, "--model", tiny, "--epochs=1", "--out", run
+                "finetune",
+                "--images",
+                photos,
+                "--model",
+                tiny,
+                "--epochs=1",
+                "--noise=0:130:5",
+                "--out",
+                run,
             )
             scoring = peak_megabytes("score", photos, "--model", run, "--out", run / "scores.csv")
         print(f"{size:,} pictures: finetune {training:,.0f} MB, score {scoring:,.0f} MB")

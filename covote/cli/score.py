@@ -74,4 +74,5 @@ def score(
     inputs = quoted(source) if scored.of_study else "VOTES"
     if out or not scored.of_study:
         inputs += f" --scores {quoted(scored.path)}"
-    typer.echo(f"Next: `covote aggregate {inputs} --out results` combines them with the votes.")
+    lead = "Next:" if scored.of_study else "If people have voted on these pictures,"
+    typer.echo(f"{lead} `covote aggregate {inputs} --out results` combines scores and votes.")

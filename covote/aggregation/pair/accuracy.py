@@ -3,6 +3,7 @@
 import pandas as pd
 
 from covote.aggregation.pair.data import PairData
+from covote.aggregation.pair.members import HUMAN
 from covote.aggregation.proportions import with_accuracy
 from covote.core.errors import counted
 
@@ -20,7 +21,8 @@ def member_accuracy(data: PairData) -> pd.DataFrame:
 
 def accuracy_sentence(members: pd.DataFrame) -> str:
     first, second = (
-        f"{name} is right on {row['accuracy']:.1%} (95% interval {row.low:.1%} to {row.high:.1%})"
+        f"{'a person' if name == HUMAN else name} is right on {row['accuracy']:.1%} "
+        f"(95% interval {row.low:.1%} to {row.high:.1%})"
         for name, row in members.iterrows()
     )
     return f"Of {counted(int(members['answers'].max()), 'gold item')}, {first}, and {second}."

@@ -237,7 +237,7 @@ def _unmatched_items(
         if isinstance(part, ScoreRows):
             others = asked
             gaps = {"no scores for {} with votes": voted & ~own}
-            gaps["scores for {} without votes"] = own & ~voted
+            gaps["scores for {} without votes"] = own & ~voted & voted.any()
             seen |= own
         else:
             others, gaps = seen, {"{} with neither votes nor scores": own & ~seen}

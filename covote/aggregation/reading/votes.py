@@ -74,7 +74,7 @@ def vote_rows(
     check_limit("votes", len(table.cells))
     refuse_other_screens(table, abstentions, classes)
     columns = vote_columns(table)
-    if not table.is_recast:
+    if len(table.cells) and not table.is_recast:
         used = (role if role == name else f"{name} as {role}" for role, name in columns.items())
         said = f"{table.source}: read the columns {', '.join(used)}."
         table = replace(table, notes=[said, *table.notes])

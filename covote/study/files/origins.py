@@ -42,9 +42,9 @@ class Origins:
         return dict(zip(self.sources.index, self.sources[SOURCE], strict=True))
 
     def notes(self) -> list[str]:
-        if self.left_out.empty:
+        if not (unlabelled := int((self.left_out["reason"] != IN_CHECK).sum())):
             return []
-        files = counted(len(self.left_out), "file")
+        files = counted(unlabelled, "file")
         return [f"No label for {files} left out of the study. {self.folder / LEFT_OUT} says why."]
 
     def complete(self, labels: pd.DataFrame) -> pd.DataFrame:
