@@ -119,9 +119,9 @@ def test_fast_agrees_with_nuts(monkeypatch):
     monkeypatch.setattr("covote.aggregation.pair.nuts.CHAINS", 2)
     # Unrated, as NUTS takes minutes to cross the tail of δ. The next test covers ratings.
     data, _ = simulated_pair("unrated scores", 60, classes=3, hidden=6)
-    rng = np.random.default_rng(0)
-    fast, nuts = sample_fast(data, rng), sample_nuts(data, 60, rng)
-    assert nuts.diverging.shape == (2, 60)
+    fast = sample_fast(data, np.random.default_rng(0))
+    nuts = sample_nuts(data, 150, np.random.default_rng(0))
+    assert nuts.diverging.shape == (2, 150)
     assert any("effective sample size" in warning for warning in nuts.warnings)
     fast, nuts = (posterior.summary(list("abc")) for posterior in (fast, nuts))
     assert ((fast["mean"] - nuts["mean"]) / nuts.sd).abs().max() < 0.5
