@@ -50,6 +50,14 @@ Unsigned = NDArray[np.uint32]
 
 
 @inlined
+def _add_class(own: Lanes, score: Lanes, k: int, deviate: f32, moved: f32, odds: f32) -> None:
+    """Record one draw of a class that was not chosen."""
+    score.deviate[k], score.odds[k] = deviate + moved, odds
+    own.total[k] += odds
+    own.log_weight[k] -= moved * deviate
+
+
+@inlined
 def _edge(edge: Lanes, own: Lanes, cut: f32, noise: f32, spread: f32, shift: f32) -> None:
     """Find an edge of the window in the proposal's units, and the proposal's mass on each side."""
     if abs(cut) > ONE:  # No rating lies beyond it.
@@ -163,13 +171,14 @@ def integrate(
     # The first member's odds are a factor for each class times one for each lattice point.
     level, factor = np.empty((members, classes), f32), np.empty(classes, f32)
     growth = np.empty_like(normal)
-    for at in range(normal.size):
-        growth[at] = exp(spread[0] * normal[at])
+    for point in range(normal.size):
+        growth[point] = exp(spread[0] * normal[point])
     starts = np.empty(classes + 1, np.uint64)
     for cell in range(cells):
         # Taken inside the loop, since Numba frees an array whatever records of it are in use.
         first, draws = lanes[0], both[0]
-        peak, summed, toll = f32(-1e9), ZERO, ZERO
+        peak, summed = f32(-1e9), ZERO
+        toll = ZERO  # What the shifts take from every draw's log weight.
         for member in range(members):
             y, top = label[cell, member], LOWEST
             for j in range(classes):
@@ -199,23 +208,17 @@ def integrate(
                     if np.uint64(j) == y:
                         continue
                     score, start, moved = scores[member][j], starts[j], shift[cell, member, j]
-                    if moved or members > 1 or gradient.size:
+                    if member:
+                        lead, middle = scores[0][j], level[1, j] + width * moved
                         for k in range(DRAWS):
                             deviate = normal[start + np.uint64(k)]
-                            score.deviate[k] = deviate + moved
-                            own.log_weight[k] -= moved * deviate
-                    if member:
-                        lead, middle = scores[0][j], level[1, j]
-                        for k in range(DRAWS):
-                            odds = exp(middle + rho * lead.deviate[k] + width * score.deviate[k])
-                            score.odds[k] = odds
-                            own.total[k] += odds
+                            odds = exp(middle + rho * lead.deviate[k] + width * deviate)
+                            _add_class(own, score, k, deviate, moved, odds)
                     else:
                         middle = factor[j]
                         for k in range(DRAWS):
-                            odds = middle * growth[start + np.uint64(k)]
-                            score.odds[k] = odds
-                            own.total[k] += odds
+                            at = start + np.uint64(k)
+                            _add_class(own, score, k, normal[at], moved, middle * growth[at])
                 lead, pull, middle = scores[0][y], rho if member else ZERO, level[member, y]
                 for k in range(DRAWS):
                     own.centre[k] = middle + pull * lead.deviate[k] - log(own.total[k])

@@ -8,7 +8,7 @@ from covote.aggregation.pair.data import MAX_LEVELS, Array, PairData
 from covote.aggregation.pair.kernel import LOWER, NOISE, RHO, SPREAD, UPPER, Floats
 from covote.aggregation.pair.parameters import Parameters
 
-MIN_SHIFT, MAX_SHIFT = 0.15, 4.0  # A smaller one gains less than it costs to weigh.
+MAX_SHIFT = 4.0
 MAX_BLOCKS_TO_ADAPT = 2
 
 
@@ -75,7 +75,6 @@ class LatentAnswers:
             order = np.argsort(-standing.reshape(len(shift), -1), axis=1)
             ranks = np.arange(order.shape[1], dtype=np.uint32)
             np.put_along_axis(self._slot.reshape(order.shape), order, ranks, axis=1)
-        self._shift[np.abs(self._shift) < MIN_SHIFT] = 0
         self._blocks = blocks
 
     def forward(self, parameters: Parameters, with_gradient: bool = False) -> Array:
