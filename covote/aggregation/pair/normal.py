@@ -9,7 +9,7 @@ from covote.aggregation.pair.data import Array
 from covote.aggregation.pair.density import Density
 
 CORNERS = (8, 12, 16, 24)  # Pairs in each round. They grow, as a step may be no more than noise.
-MIN_ROUNDS, MAX_ROUNDS = 2, 12
+MIN_ROUNDS, MAX_ROUNDS = 2, 40  # Even so many cost less than the Markov chain that would follow.
 SETTLED = 0.5  # A last step below this, in standard deviations, ends the search.
 
 
@@ -65,8 +65,10 @@ def _step(density: Density, normal: NormalApproximation, directions: Array) -> N
         sizes, turns = np.diag(curvature), np.eye(len(root))
     else:
         sizes, turns = np.linalg.eigh(curvature)
-    shrink = turns / np.sqrt((1 + np.clip(sizes, 0.25, 8)) / 2)  # Halfway, since it is noisy.
-    root = root @ shrink
-    step = root @ np.clip(gradients.mean(axis=0) @ shrink, -1.5, 1.5)
+    halfway = (1 + np.clip(sizes, 0.25, 8)) / 2  # Since the measure is noisy.
+    # The mean heeds all of a steeper curvature, or it would overshoot from side to side.
+    newton = gradients.mean(axis=0) @ turns / np.maximum(sizes, halfway)
+    root = root @ turns / np.sqrt(halfway)
+    step = root @ np.clip(newton * np.sqrt(halfway), -1.5, 1.5)
     moved = float(np.max(np.abs(step) / np.linalg.norm(root, axis=1)))
     return NormalApproximation(normal.mean + step, root, moved)
