@@ -2,6 +2,7 @@
 
 import signal
 from contextlib import suppress
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from covote.aggregation.pair.density import Density
 from covote.aggregation.pair.fast import sample_fast
 from covote.aggregation.pair.latent import LatentAnswers
 from covote.aggregation.pair.mode import find_peak
+from covote.aggregation.pair.normal import nearest_normal
 from covote.aggregation.pair.nuts import build_model, convergence, sample_nuts
 from covote.aggregation.pair.observed import ObservedScores
 from covote.aggregation.pair.parameters import Layout
@@ -81,6 +83,19 @@ def test_both_samplers_give_scores_the_same_density(classes):
     terms = build_model(data)["answers"].eval(Layout(data).named(truth.flat), mode="FAST_COMPILE")
     constant = 20 * (classes * np.log(2 * np.pi) + np.log(classes))
     assert terms.sum() + constant == pytest.approx(ObservedScores(data).forward(truth)[0])
+
+
+def test_the_normal_approximation_does_not_overshoot_a_steep_posterior():
+    visited = []
+
+    def gradient(x):
+        visited.append(x)
+        return -30 * x
+
+    start, rng = np.full(40, 0.3), np.random.default_rng(0)
+    normal = nearest_normal(SimpleNamespace(gradient=gradient), start, np.eye(40), rng)
+    assert normal.mean == pytest.approx(0, abs=1e-9)
+    assert len(visited) < 2 * len(start)
 
 
 def test_a_small_rated_study_needs_no_markov_chain():
