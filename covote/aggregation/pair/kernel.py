@@ -26,6 +26,7 @@ WIDTH = f32(0.6)  # Of the logistic proposal, in standard deviations of a score.
 LOG_WIDTH_OVER_ROOT_TWO_PI = f32(np.log(WIDTH / np.sqrt(2 * np.pi)))
 ONE, HALF, ZERO = f32(1), f32(0.5), f32(0)
 EDGE, FAR, TINY, LOWEST = f32(1e-6), f32(30), f32(1e-30), f32(-1e30)
+NEVER = f32(-70)  # A lower score has no odds to speak of, and could leave the range of `exp2`.
 
 # After a member's means come the derivatives of these, in the gradient.
 LOWER, UPPER, NOISE, SPREAD, RHO = range(5)
@@ -168,11 +169,7 @@ def integrate(
     # An array for each member, or the loop that uses both is not vectorised.
     scores: Lanes = (np.zeros(classes, CLASS_LANES), np.zeros(classes, CLASS_LANES))
     both: Lanes = np.zeros(1, BLOCK_LANES)
-    # The first member's odds are a factor for each class times one for each lattice point.
-    level, factor = np.empty((members, classes), f32), np.empty(classes, f32)
-    growth = np.empty_like(normal)
-    for point in range(normal.size):
-        growth[point] = exp(spread[0] * normal[point])
+    level = np.empty((members, classes), f32)
     starts = np.empty(classes + 1, np.uint64)
     for cell in range(cells):
         # Taken inside the loop, since Numba frees an array whatever records of it are in use.
@@ -188,8 +185,6 @@ def integrate(
             for j in range(classes + 1):
                 toll += HALF * shift[cell, member, j] * shift[cell, member, j]
             toll -= HALF * shift[cell, member, y] * shift[cell, member, y]
-        for j in range(classes):
-            factor[j] = exp(level[0, j] + spread[0] * shift[cell, 0, j])
 
         for block in range(blocks[cell]):
             for member in range(members):
@@ -208,17 +203,17 @@ def integrate(
                     if np.uint64(j) == y:
                         continue
                     score, start, moved = scores[member][j], starts[j], shift[cell, member, j]
+                    lead, middle = scores[0][j], max(level[member, j] + width * moved, NEVER)
                     if member:
-                        lead, middle = scores[0][j], level[1, j] + width * moved
                         for k in range(DRAWS):
                             deviate = normal[start + np.uint64(k)]
                             odds = exp(middle + rho * lead.deviate[k] + width * deviate)
                             _add_class(own, score, k, deviate, moved, odds)
                     else:
-                        middle = factor[j]
                         for k in range(DRAWS):
-                            at = start + np.uint64(k)
-                            _add_class(own, score, k, normal[at], moved, middle * growth[at])
+                            deviate = normal[start + np.uint64(k)]
+                            odds = exp2(LOG2_E * (middle + width * deviate))
+                            _add_class(own, score, k, deviate, moved, odds)
                 lead, pull, middle = scores[0][y], rho if member else ZERO, level[member, y]
                 for k in range(DRAWS):
                     own.centre[k] = middle + pull * lead.deviate[k] - log(own.total[k])

@@ -10,6 +10,7 @@ from covote.aggregation.pair.parameters import Parameters
 
 MAX_SHIFT = 4.0
 MAX_BLOCKS_TO_ADAPT = 2
+POOLING = 0.75  # A shared cell's draws grow as this power of its cases.
 
 
 class LatentAnswers:
@@ -34,6 +35,10 @@ class LatentAnswers:
             _, first, self._cell = np.unique(keys, return_index=True, return_inverse=True)
             truth, label, level = truth[first], label[first], level[first]
         pooled = np.bincount(self._cell, blocks)
+        if self._scores is None:
+            # Common answers are the easy ones to integrate, so they give up draws to the rare.
+            shares = pooled**POOLING
+            pooled = shares * pooled.sum() / shares.sum()
         self._blocks = np.maximum(np.ceil(pooled), 1).astype(np.int64)
         self._truth, self._label = truth, label.astype(np.uint64)
         self._cells, self._rows = np.arange(len(truth)), np.arange(len(members))
