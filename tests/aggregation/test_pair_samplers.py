@@ -9,6 +9,8 @@ import pytest
 from scipy.special import logit
 
 from covote.aggregation import Pair
+from covote.aggregation.complementarity.fits import run_fit
+from covote.aggregation.pair import fast
 from covote.aggregation.pair.density import Density
 from covote.aggregation.pair.fast import sample_fast
 from covote.aggregation.pair.latent import LatentAnswers
@@ -96,6 +98,41 @@ def test_the_normal_approximation_does_not_overshoot_a_steep_posterior():
     normal = nearest_normal(SimpleNamespace(gradient=gradient), start, np.eye(40), rng)
     assert normal.mean == pytest.approx(0, abs=1e-9)
     assert len(visited) < 2 * len(start)
+
+
+def test_a_few_probes_find_a_steep_direction_between_the_coordinates():
+    steep, visited = np.ones(60) / np.sqrt(60), []
+
+    def gradient(x):
+        visited.append(x)
+        return -x - 20 * steep * (steep @ x)
+
+    start, rng = np.full(60, 0.2), np.random.default_rng(0)
+    normal = nearest_normal(SimpleNamespace(gradient=gradient), start, np.eye(60), rng)
+    assert normal.mean == pytest.approx(0, abs=0.3)
+    assert len(visited) < 2 * len(start)
+
+
+def test_no_whole_chain_is_run_on_an_integration_that_is_too_rough(monkeypatch):
+    finished = []
+
+    def finish(chain, wanted):
+        finished.append(wanted)
+        return next(chain), {"effective_draws": wanted}
+
+    monkeypatch.setattr(fast, "MAX_FOR_IMPORTANCE", 0)
+    monkeypatch.setattr(fast, "_finish_chain", finish)
+    monkeypatch.setattr(fast, "_integration_error", lambda data, peak, effort, *_: 1 / effort)
+    posterior = sample_fast(simulated_pair("unrated scores", 40)[0], np.random.default_rng(0))
+    assert posterior.diagnostics["integration_error"] == 1 / 4
+    assert len(finished) == 1
+
+
+def test_an_approximate_fit_gives_no_interval_for_a_persons_classes():
+    data, _ = simulated_pair("unrated scores", 320, classes=8, per_class=True)
+    parameters = run_fit("0", data)[1].parameters
+    assert np.isnan(parameters["d_h[0]"]).tolist() == [False, True, True, True]
+    assert np.isfinite([parameters["d_m[0]"], parameters["rho"]]).all()
 
 
 def test_a_small_rated_study_needs_no_markov_chain():

@@ -10,7 +10,8 @@ import numpy as np
 
 from covote.aggregation.pair.class_posterior import PREDICTIVE_DRAWS, class_posterior
 from covote.aggregation.pair.data import PairData
-from covote.aggregation.pair.fast import sample_fast
+from covote.aggregation.pair.fast import APPROXIMATION, sample_fast
+from covote.aggregation.pair.parameters import tags
 from covote.aggregation.pair.posterior import Diagnostics
 from covote.core.files import whole_file
 
@@ -64,6 +65,11 @@ def run_fit(key: str, data: PairData) -> tuple[str, Fit]:
     # Classes can tie, as when two people disagree. The first of them must not be favoured.
     label = (class_probs + 1e-12 * rng.random(class_probs.shape)).argmax(axis=1)
     summary = posterior.summary([str(number) for number in range(data.classes)])
+    if posterior.diagnostics["method"] == APPROXIMATION:
+        # It misses the long tail of a class that is never missed, or never chosen wrongly.
+        for row in data.latent:
+            by_class = summary.index.str.contains(f"_{tags(data)[row]}[", regex=False)
+            summary.loc[by_class, ["sd", "low", "high"]] = np.nan
     return key, Fit(
         label.tolist(),
         [round(float(draw.rho[0]), 5) for draw in posterior.thinned(KEPT_DRAWS)],

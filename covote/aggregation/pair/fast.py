@@ -1,18 +1,22 @@
 """The fast sampler: latent scores are integrated out, and only the parameters are drawn."""
 
+from collections.abc import Iterator
+from functools import partial
+
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from covote.aggregation.pair.data import Array, PairData
 from covote.aggregation.pair.density import Density
 from covote.aggregation.pair.diagnostics import effective_draws
-from covote.aggregation.pair.hamiltonian import hamiltonian_sample
+from covote.aggregation.pair.hamiltonian import hamiltonian_batches
 from covote.aggregation.pair.importance import importance_sample
 from covote.aggregation.pair.mode import Peak, covariance, find_peak
 from covote.aggregation.pair.normal import SETTLED, nearest_normal
 from covote.aggregation.pair.parameters import Layout
 from covote.aggregation.pair.posterior import Diagnostics, PairPosterior
 
+APPROXIMATION = "normal approximation"
 SAVED_DRAWS = 1000
 MAX_FOR_IMPORTANCE = 30  # Parameters. With more, the weights are too uneven to be worth trying.
 EFFORTS = (1, 4, 16, 64, 256)
@@ -20,6 +24,7 @@ EFFORTS = (1, 4, 16, 64, 256)
 # density a Markov chain crawls.
 EFFORT_BEFORE_CHAIN = 64
 MAX_ERROR = 0.5  # Of the integration, in posterior standard deviations.
+EARLY_ERROR = 0.4  # Lower, so that a whole chain seldom fails where its first batch passed.
 CHECK_EFFORT, CHECK_BATCHES = 8, 5
 WANTED_DRAWS, WANTED_WHEN_QUICK = 250, 70  # Effective ones.
 Drawn = tuple[Array, Diagnostics]
@@ -40,12 +45,18 @@ def sample_fast(data: PairData, rng: np.random.Generator, quick: bool = False) -
         for effort in EFFORTS:
             peak = find_peak(data, rng, effort)
             spread = covariance(peak.density, peak.mode, peak.scales)
+            error_at = partial(_integration_error, data, peak, effort, rng)
             drawn = None if many else _weigh(peak, spread, wanted, rng)
             if not (drawn or many) and data.latent and effort < EFFORT_BEFORE_CHAIN:
                 continue
-            points, diagnostics = drawn or _run_chain(peak, spread, wanted, rng)
-            error = _integration_error(data, peak, points, effort, rng) if data.latent else 0.0
-            if error <= MAX_ERROR:
+            if not drawn:
+                chain = _start_chain(peak, spread, many, rng)
+                # A chain is dear, so its first batch shows whether the rest would be in vain.
+                if effort < EFFORTS[-1] and error_at(next(chain), EARLY_ERROR) > EARLY_ERROR:
+                    continue
+                drawn = _finish_chain(chain, wanted)
+            points, diagnostics = drawn
+            if (error := error_at(points, MAX_ERROR)) <= MAX_ERROR:
                 break
 
     warnings = []
@@ -77,7 +88,7 @@ def _approximate(data: PairData, rng: np.random.Generator) -> PairPosterior | No
     normal = nearest_normal(peak.density, peak.mode, spread, rng)
     if not normal.last_step < SETTLED:
         return None
-    diagnostics: Diagnostics = {"method": "normal approximation", "last_step": normal.last_step}
+    diagnostics: Diagnostics = {"method": APPROXIMATION, "last_step": normal.last_step}
     return _posterior(data, normal.sample(WANTED_DRAWS, rng), diagnostics, [])
 
 
@@ -93,14 +104,26 @@ def _weigh(peak: Peak, spread: Array, wanted: int, rng: np.random.Generator) -> 
     }
 
 
-def _run_chain(peak: Peak, spread: Array, wanted: int, rng: np.random.Generator) -> Drawn:
-    points = hamiltonian_sample(peak.density, peak.mode, spread, 0.8 * wanted, rng)
-    effective = float(effective_draws(points).min())
+def _start_chain(
+    peak: Peak, spread: Array, many: bool, rng: np.random.Generator
+) -> Iterator[Array]:
+    if not many:
+        root = np.linalg.cholesky(spread).astype(float)
+        return hamiltonian_batches(peak.density, peak.mode, root, rng)
+    # The curvature at the mode says little of a class that is never missed, or never chosen.
+    normal = nearest_normal(peak.density, peak.mode, spread, rng)
+    return hamiltonian_batches(peak.density, normal.mean, normal.root, rng)
+
+
+def _finish_chain(chain: Iterator[Array], wanted: int) -> Drawn:
+    for points in chain:
+        if (effective := float(effective_draws(points).min())) >= 0.8 * wanted:
+            break
     return points, {"method": "Hamiltonian Monte Carlo", "effective_draws": effective}
 
 
 def _integration_error(
-    data: PairData, peak: Peak, points: Array, effort: int, rng: np.random.Generator
+    data: PairData, peak: Peak, effort: int, rng: np.random.Generator, points: Array, limit: float
 ) -> float:
     """How far a finer, independent integration would move any mean, in standard deviations.
 
@@ -108,6 +131,8 @@ def _integration_error(
     average gradient. The average has noise of its own, which overstates the error, so a check
     that fails goes on to more draws before it is believed.
     """
+    if not data.latent:
+        return 0.0
     finer = Density(data, peak.mode, peak.class_probs, CHECK_EFFORT * effort, rng)
     spread = np.cov(points.T) + 1e-12 * np.eye(len(peak.mode))
     errors = []
@@ -116,6 +141,6 @@ def _integration_error(
             finer.redraw()
             errors.append(finer.gradient(x) - peak.density.gradient(x))
         shifts = spread @ np.mean(errors, axis=0) / np.sqrt(np.diag(spread))
-        if (error := float(np.abs(shifts).max())) <= MAX_ERROR:
+        if (error := float(np.abs(shifts).max())) <= limit:
             break
     return error

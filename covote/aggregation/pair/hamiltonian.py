@@ -1,13 +1,16 @@
 """Hamiltonian Monte Carlo on the integrated density, for posteriors that are far from normal."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from covote.aggregation.pair.data import Array
 from covote.aggregation.pair.density import Density
-from covote.aggregation.pair.diagnostics import effective_draws
 
-WARM_UP = (40, 60, 40)
+TUNING = 40
 BATCH, MAX_DRAWS = 250, 20_000
+REVISED_AT = (BATCH, 2 * BATCH, 4 * BATCH)
+WIDEST = 5.0
 ACCEPTANCE = 0.8
 MAX_STEPS = 20
 
@@ -46,21 +49,27 @@ class _Chain:
                 self.step *= np.exp(2 * (chance - ACCEPTANCE) / (at + 2) ** 0.75)
         return points
 
+    def widen(self, points: Array, root: Array) -> None:
+        """Stretch `root` in the directions in which the points roam much further than it says."""
+        sizes, turns = np.linalg.eigh(np.cov(np.linalg.solve(root, points.T)))
+        self.root = root @ turns * np.clip(np.sqrt(np.abs(sizes)) / 1.3, 1, WIDEST)
+        self.run(TUNING, tune=True)
 
-def hamiltonian_sample(
-    density: Density, mode: Array, spread: Array, wanted: float, rng: np.random.Generator
-) -> Array:
-    """Return (draw, coordinate), stopping once every coordinate has enough effective draws."""
-    root = np.linalg.cholesky(spread).astype(float)
-    chain = _Chain(density, mode, root, rng)
-    for count in WARM_UP[:-1]:
-        # Widen the coordinates that roam much further than the curvature at the mode suggests.
-        roamed = np.sqrt(
-            np.mean((chain.run(count, tune=True) - mode) ** 2, axis=0) / np.diag(spread)
-        )
-        chain.root = np.clip(roamed / 1.3, 1, 2.5)[:, None] * root
-    chain.run(WARM_UP[-1], tune=True)
+
+def hamiltonian_batches(
+    density: Density, start: Array, root: Array, rng: np.random.Generator
+) -> Iterator[Array]:
+    """Yield all the draws so far, as (draw, coordinate), after each further batch.
+
+    `root` is that of a first guess at the covariance. It is revised a few times, early on.
+    """
+    chain = _Chain(density, start, root, rng)
+    chain.run(TUNING, tune=True)
+    chain.widen(chain.run(BATCH // 2), root)
     points = chain.run(BATCH)
-    while len(points) < MAX_DRAWS and effective_draws(points).min() < wanted:
+    yield points
+    while len(points) < MAX_DRAWS:
+        if len(points) in REVISED_AT:
+            chain.widen(points, root)
         points = np.concatenate([points, chain.run(BATCH)])
-    return points
+        yield points
