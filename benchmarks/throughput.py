@@ -14,6 +14,7 @@ import sys
 import time
 from collections.abc import Callable
 from copy import deepcopy
+from dataclasses import replace
 from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -24,7 +25,7 @@ import torch
 from covote.imaging.likeness import Fingerprints
 from covote.ml.checkpoints import load_network, save_checkpoint
 from covote.ml.devices import Process, join_processes, memory_format
-from covote.ml.finetuning.pictures import Collection, collect
+from covote.ml.finetuning.pictures import collect
 from covote.ml.finetuning.settings import TrainingSettings
 from covote.ml.finetuning.start import prepare
 from covote.ml.finetuning.trainer import Trainer, start_training
@@ -52,7 +53,7 @@ def speed(options: argparse.Namespace, process: Process) -> None:
     sample = everything.training.only(
         np.random.default_rng(0).permutation(len(everything.training)) < count
     )
-    pictures = Collection(everything.classes, sample, everything.validation)
+    pictures = replace(everything, training=sample)
     network = load_network(options.model)
     network.place_on(process.device)
     prepare(network, everything, settings)
