@@ -35,8 +35,8 @@ class LatentAnswers:
             _, first, self._cell = np.unique(keys, return_index=True, return_inverse=True)
             truth, label, level = truth[first], label[first], level[first]
         pooled = np.bincount(self._cell, blocks)
-        if self._scores is None:
-            # Common answers are the easy ones to integrate, so they give up draws to the rare.
+        if self._scores is None and data.per_class:
+            # Most cells then hold one rare mistake, and are the hardest to integrate.
             shares = pooled**POOLING
             pooled = shares * pooled.sum() / shares.sum()
         self._blocks = np.maximum(np.ceil(pooled), 1).astype(np.int64)
