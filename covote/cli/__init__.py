@@ -5,6 +5,7 @@ import gc
 import logging
 import sys
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
@@ -12,9 +13,26 @@ from covote.cli.overview import COMMANDS, overview
 from covote.core.errors import InputError
 
 
+def _say_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"covote {version('covote')}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_say_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
 def application(wanted: str) -> typer.Typer:
     """Only the wanted command is loaded. The others are named, so that a typo gets a hint."""
     app = typer.Typer(
+        callback=_options,
         help=overview(),
         no_args_is_help=True,
         add_completion=False,

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pandas as pd
 import pytest
@@ -14,6 +15,10 @@ def test_the_demo_goes_from_pictures_to_a_report(covote, tmp_path):
     gold = pd.read_csv(tmp_path / "demo" / "gold.csv").set_index("item")["label"]
     assert set(labels.index) == set(gold.index)
     assert "already in" in covote("demo", tmp_path / "demo", "--no-serve").out
+
+
+def test_the_version_is_the_packages(covote):
+    assert covote("--version").out == f"covote {version('covote')}\n"
 
 
 @pytest.mark.parametrize(
