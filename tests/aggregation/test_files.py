@@ -90,6 +90,21 @@ def test_a_wide_table_keeps_an_item_without_votes_and_can_be_forced():
     assert triples(read(text, layout="wide")) == READ[:2]
 
 
+@pytest.mark.parametrize(
+    ("first", "last", "is_item"),
+    [
+        ("a", "```", False),
+        ("a", "Source: lab 3", False),
+        ("a", "my cat.jpg", True),
+        ("item a", "item c", True),
+    ],
+)
+def test_a_note_below_a_wide_table_is_no_item(first, last, is_item):
+    evidence = read(f"item,ann,bob\n\n{first},cat,cat\nb,dog,cat\n\n{last}\n")
+    assert set(evidence.items) == {first, "b", *[last] * is_item}
+    assert any("1 note below the table (row 6)" in note for note in evidence.notes) != is_item
+
+
 @pytest.mark.parametrize("typed", [str, str.upper, lambda header: header.replace("_", " ")])
 def test_imagenet16h_s_own_files(typed):
     votes = "participant_id,worker_id,image_name,noise_type,noise_level,image_category,"

@@ -29,6 +29,7 @@ def read(tmp_path, text, name="table.csv"):
         ("item\tlabel\r007\tdog\r\rNA\t", [2, 4]),
         ("Labels, by item\n\nitem,label,\n007,dog,\n   \nNA,,\n", [4, 6]),
         ('\nsep=;\n"item";"label"\n"007";"dog"\n"NA";""\n', [4, 5]),
+        ("| item | label |\n|:---|---:|\n| 007 | dog |\n| NA | |\n", [3, 4]),
         ("item,label\n007,dog\nitem,label\nNA,\n", [2, 4]),
         ('\ufeff"item","label"\n007,dog\n\ufeff"item","label"\nNA,\n', [2, 4]),
     ],

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from covote.aggregation.evidence import NONE, Ints
 from covote.aggregation.limits import check_limit
@@ -265,6 +266,18 @@ def _respondents(table: Table) -> str | None:
     return None
 
 
+def _footnotes(ids: pd.Series, answered: Ints) -> NDArray[np.bool_]:
+    """Mark the rows after the last answer that hold prose or punctuation, where no item does."""
+    end = answered.max(initial=0) + 1
+    is_note = np.zeros(len(ids), bool)
+    if end < len(ids):
+        for pattern in (r"\s", r"^\W*$"):
+            found = ids.astype(str).map(re.compile(pattern).search).notna().to_numpy()
+            is_note |= found & ~found[:end].any()
+        is_note &= ids.astype(str).map(PICTURE.search).isna().to_numpy()
+    return is_note
+
+
 def _by_item(table: Table, answers: Columns) -> Table:
     if (item := _item_column(table, answers)) is None:
         item, rows = "the row's number", table.cells.index
@@ -278,6 +291,7 @@ def _by_item(table: Table, answers: Columns) -> Table:
     }
     _refuse_summary_row(table, item, answers, _TOTALS)
     row, column, label, labels = _cells(answers)
+    table = table.without(_footnotes(table.cells[item], row), "note", "below the table")
     votes = pd.DataFrame({role: table.cells[name] for role, name in beside.items()}).iloc[row]
     votes = votes.assign(worker=_named(column, answers), label=_named(label, labels))
     how = (

@@ -1,5 +1,6 @@
 """A file's table as tidy text: its header, and the rows that hold data."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
@@ -12,6 +13,7 @@ from covote.core.tables.formulas import as_typed
 from covote.core.tables.headers import column_key, reads_as_data
 
 COMPARED_ROWS = 200  # With a header, to see whether it is one.
+_MARKDOWN_RULE = re.compile(r"[\s:]*---[\s:-]*")
 
 
 def read_sheet(path: Path, expected: Iterable[str]) -> pd.DataFrame:
@@ -31,6 +33,8 @@ def read_sheet(path: Path, expected: Iterable[str]) -> pd.DataFrame:
             f"{path} seems to be missing its header row: it starts with {some(header)}. "
             "Add a first row that names the columns."
         )
+    if len(body) and _MARKDOWN_RULE.fullmatch("".join(body.iloc[0])):
+        body = body.iloc[1:]
     return _tidy(path, header, body)
 
 
