@@ -5,9 +5,10 @@ PYTHON ?= python3
 demo: .venv-demo/installed
 	.venv-demo/bin/covote demo demo-study
 
+# Three processes even on two cores, since many tests wait for a browser or a server.
 test: lint
 	.venv/bin/python -m tests.chromium
-	OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+	OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses 3 --dist worksteal
 
 lint: .venv/installed
 	.venv/bin/ruff check .
