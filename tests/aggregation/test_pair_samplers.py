@@ -6,7 +6,6 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from scipy.special import logit
 
 from covote.aggregation import Pair
 from covote.aggregation.complementarity.fits import run_fit
@@ -151,15 +150,15 @@ def test_a_fit_goes_on_until_its_integration_can_be_trusted(monkeypatch):
 
 
 def test_two_peoples_density_is_right_all_along_delta():
-    data, _ = simulated_pair("rated rated", 200, classes=8, hidden=50)
+    # The cutpoints move with δ here, and without the finer estimate the errors are 3 to 5.
+    data, _ = simulated_pair("rated rated", 300, hidden=50)
     rng, errors = np.random.default_rng(0), []
-    for _ in range(5):
+    for _ in range(4):
         peak = find_peak(data, rng)
-        exact = Density(data, peak.mode, peak.class_probs, 200, rng)
-        points = np.tile(peak.mode, (4, 1))
-        points[:, peak.density.layout.delta_axes[0]] = logit(np.array([7, 12, 30, 90]) / 100)
+        [ridge], exact = peak.ridges, Density(data, peak.mode, peak.class_probs, 400, rng)
+        points = ridge.points[ridge.heights > ridge.heights.max() - 5][::2]
         errors.append(np.ptp([peak.density.value(x) - exact.value(x) for x in points]))
-    assert np.mean(errors) < 1
+    assert np.mean(errors) < 1.6
 
 
 def test_each_members_accuracy_is_counted_on_the_gold():

@@ -10,8 +10,6 @@ from covote.aggregation.pair.parameters import Layout, Parameters
 from covote.aggregation.pair.tilt import Tilt
 
 CLASS_RESOLUTION = 16  # At effort 1, a class with a probability over 1/16 is always summed.
-DELTA_NODES = np.array([-3.2, -2.5, -1.8, -0.8, 1.5])  # The logits of δ = 4, 8, 14, 31 and 82.
-PROFILE_DEPTH = 12.0  # Where the log density has fallen further, its error does not matter.
 
 
 class Density:
@@ -49,25 +47,19 @@ class Density:
             self._log_share = np.asfortranarray(np.log(share))
 
     def match(self, finer: "Density", x: Array) -> None:
-        """Take on a finer estimate's gradient at x, and its profile along δ.
+        """Take on a finer estimate's gradient at x.
 
         The error of integration is nearly linear across the posterior, so this buys most of the
-        finer accuracy with a few evaluations. Only δ may roam too far for a line: above 20 or so
-        the data cannot tell one value from another.
+        finer accuracy with one evaluation. Only δ may roam too far for a line: above 20 or so the
+        data cannot tell one value from another.
         """
-        fine, fine_gradient = finer.value_and_gradient(x)
-        peak, gradient = self.value_and_gradient(x)
-        self._tilts.append(Tilt.with_gradient(fine_gradient - gradient, at=x))  # It is 0 at x.
-        for axis in self.layout.delta_axes:
-            errors = {x[axis]: fine - peak}
-            for node in DELTA_NODES[np.abs(DELTA_NODES - x[axis]) > 0.3]:
-                point = np.where(np.arange(len(x)) == axis, node, x)
-                if (working := self.value(point)) > peak - PROFILE_DEPTH:
-                    errors[node] = finer.value(point) - working
-            if len(errors) > 2:
-                nodes, values = np.array(sorted(errors.items())).T
-                self._tilts.append(Tilt.through(axis, nodes, values))
-                peak = self.value(x)
+        self._tilts.append(Tilt.with_gradient(finer.gradient(x) - self.gradient(x), at=x))
+
+    def match_along(self, finer: "Density", axis: int, points: Array) -> Tilt:
+        """Take on a finer estimate's differences between points that ascend along an axis."""
+        errors = np.array([finer.value(x) - self.value(x) for x in points])
+        self._tilts.append(tilt := Tilt.through(axis, points[:, axis], errors))
+        return tilt
 
     def redraw(self) -> None:
         """Use other draws of the latent scores from now on."""

@@ -11,7 +11,7 @@ from covote.aggregation.pair.density import Density
 from covote.aggregation.pair.diagnostics import effective_draws
 from covote.aggregation.pair.hamiltonian import hamiltonian_batches
 from covote.aggregation.pair.importance import importance_sample
-from covote.aggregation.pair.mode import Peak, covariance, find_peak
+from covote.aggregation.pair.mode import Peak, find_peak
 from covote.aggregation.pair.normal import SETTLED, nearest_normal
 from covote.aggregation.pair.parameters import Layout
 from covote.aggregation.pair.posterior import Diagnostics, PairPosterior
@@ -44,13 +44,12 @@ def sample_fast(data: PairData, rng: np.random.Generator, quick: bool = False) -
             return normal
         for effort in EFFORTS:
             peak = find_peak(data, rng, effort)
-            spread = covariance(peak.density, peak.mode, peak.scales)
             error_at = partial(_integration_error, data, peak, effort, rng)
-            drawn = None if many else _weigh(peak, spread, wanted, rng)
+            drawn = None if many else _weigh(peak, wanted, rng)
             if not (drawn or many) and data.latent and effort < EFFORT_BEFORE_CHAIN:
                 continue
             if not drawn:
-                chain = _start_chain(peak, spread, many, rng)
+                chain = _start_chain(peak, many, rng)
                 # A chain is dear, so its first batch shows whether the rest would be in vain.
                 if effort < EFFORTS[-1] and error_at(next(chain), EARLY_ERROR) > EARLY_ERROR:
                     continue
@@ -84,17 +83,16 @@ def _posterior(
 
 def _approximate(data: PairData, rng: np.random.Generator) -> PairPosterior | None:
     peak = find_peak(data, rng)
-    spread = covariance(peak.density, peak.mode, peak.scales)
-    normal = nearest_normal(peak.density, peak.mode, spread, rng)
+    normal = nearest_normal(peak.density, peak.mode, peak.spread, rng)
     if not normal.last_step < SETTLED:
         return None
     diagnostics: Diagnostics = {"method": APPROXIMATION, "last_step": normal.last_step}
     return _posterior(data, normal.sample(WANTED_DRAWS, rng), diagnostics, [])
 
 
-def _weigh(peak: Peak, spread: Array, wanted: int, rng: np.random.Generator) -> Drawn | None:
+def _weigh(peak: Peak, wanted: int, rng: np.random.Generator) -> Drawn | None:
     """Return draws by importance sampling, unless its weights cannot be trusted."""
-    weighted = importance_sample(peak.density, peak.mode, spread, wanted, rng)
+    weighted = importance_sample(peak, wanted, rng)
     if not weighted.trusted(wanted):
         return None
     return weighted.resampled(SAVED_DRAWS, rng), {
@@ -104,14 +102,12 @@ def _weigh(peak: Peak, spread: Array, wanted: int, rng: np.random.Generator) -> 
     }
 
 
-def _start_chain(
-    peak: Peak, spread: Array, many: bool, rng: np.random.Generator
-) -> Iterator[Array]:
+def _start_chain(peak: Peak, many: bool, rng: np.random.Generator) -> Iterator[Array]:
     if not many:
-        root = np.linalg.cholesky(spread).astype(float)
+        root = np.linalg.cholesky(peak.spread).astype(float)
         return hamiltonian_batches(peak.density, peak.mode, root, rng)
     # The curvature at the mode says little of a class that is never missed, or never chosen.
-    normal = nearest_normal(peak.density, peak.mode, spread, rng)
+    normal = nearest_normal(peak.density, peak.mode, peak.spread, rng)
     return hamiltonian_batches(peak.density, normal.mean, normal.root, rng)
 
 

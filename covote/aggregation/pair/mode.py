@@ -11,10 +11,12 @@ from covote.aggregation.pair.data import Array, PairData
 from covote.aggregation.pair.density import Density
 from covote.aggregation.pair.parameters import Layout, Parameters
 from covote.aggregation.pair.priors import MEAN_SD
+from covote.aggregation.pair.ridge import Ridge, follow, matched, steps_across
 from covote.aggregation.theory import classifier_accuracy
 
 CHEAP_BLOCKS = 4000
 FINER = 24  # Times the draws, for the few evaluations that correct the working density.
+FINEST = 96  # Likewise for two members with ratings, whose integration is several times noisier.
 
 
 def first_guess(data: PairData) -> Array:
@@ -78,7 +80,9 @@ def find_mode(density: Density, start: Array, scales: Array, tolerance: float) -
 class Peak:
     density: Density  # Most accurate about the mode.
     mode: Array
-    scales: Array
+    spread: Array  # The covariance, by the curvature at the mode.
+    across: Array  # Steps across the ridges.
+    ridges: list[Ridge]  # One for each δ.
     class_probs: Array  # (item, class), roughly.
 
 
@@ -97,8 +101,16 @@ def find_peak(data: PairData, rng: np.random.Generator, effort: int = 1) -> Peak
         class_probs = class_posterior(data, [density.layout.unpack(x)[0]], rng)
         working = max(isqrt(effort), min(effort, CHEAP_BLOCKS // len(data.gold)))
         density = Density(data, x, class_probs, working, rng)
-        density.match(Density(data, x, class_probs, FINER * effort, rng), x)
-    return Peak(density, find_mode(density, x, scales, tolerance=0.03), scales, class_probs)
+        both_rated = all(member.levels for member in data.members)
+        finer = Density(data, x, class_probs, effort * (FINEST if both_rated else FINER), rng)
+        density.match(finer, x)
+    mode, bent = find_mode(density, x, scales, tolerance=0.03), density.layout.delta_axes
+    spread = covariance(density, mode, scales)
+    across = steps_across(spread, bent)
+    ridges = [
+        matched(density, finer, follow(density, mode, spread, across, axis), mode) for axis in bent
+    ]
+    return Peak(density, mode, spread, across, ridges, class_probs)
 
 
 def covariance(density: Density, mode: Array, scales: Array) -> Array:
