@@ -1,6 +1,7 @@
 """In Chromium, a researcher runs a study at each stand-in with the dashboard alone."""
 
 import multiprocessing
+import re
 import time
 from types import SimpleNamespace
 
@@ -15,6 +16,7 @@ from tests.studies import set_options
 from tests.webapp import test_dashboard as dashboard
 
 PATIENCE = 180_000  # each step starts a process
+SUBMITTED = re.compile("HIT is submitted|submission is in")
 
 
 @pytest.fixture(autouse=True)
@@ -60,7 +62,7 @@ def take_part(page, service, server, ending):
     if ending == "finishes":
         complete(study, server)
         study.get_by_text("Submit the HIT").or_(study.get_by_text("Back to Prolific")).click()
-        expect(study.locator("h1")).to_contain_text("submi")
+        expect(study.get_by_role("heading", name=SUBMITTED)).to_be_visible()
         return worker
     if ending == "fails":
         press(study, "consent", "agree")
@@ -117,7 +119,7 @@ def test_from_launch_to_close(name, folder, stand_in, served, new_page):
         (theirs := new_page()).goto(page.inner_text("#compensation"))
         theirs.click("text=Take a place")
         theirs.get_by_role("button", name="Submit", exact=True).click()
-        expect(theirs.locator("h1")).to_have_text("The HIT is submitted.")
+        expect(theirs.get_by_role("heading", name="The HIT is submitted.")).to_be_visible()
         me.click("Review what is owed", then="To pay: $4.50")
     assert service.books.transfers == []
     me.pay({"mturk": "$5.40", "prolific": "$6.01"}[name])

@@ -49,7 +49,7 @@ def test_mturk(covote, folder, stand_in, public, page):
         expect(frame.locator("#consent")).to_contain_text("$6.00 for finishing")
         complete(frame, server)
         frame.get_by_text("Submit the HIT").click()
-        expect(frame.locator("h1")).to_have_text("The HIT is submitted.")
+        expect(frame.get_by_role("heading", name="The HIT is submitted.")).to_be_visible()
     pay_and_close(covote, folder, service, [6_00])
 
 
@@ -70,7 +70,7 @@ def test_prolific(covote, folder, stand_in, public, new_page):
             else:
                 complete(page, server)
             page.get_by_text("Back to Prolific").click()
-            expect(page.locator("h1")).to_have_text("Your submission is in.")
+            expect(page.get_by_role("heading", name="Your submission is in.")).to_be_visible()
     (study,) = service.books.studies.values()
     kinds = {one.code: one.code_type for one in study.completion_codes}
     entered = [kinds[one.code] for one in service.books.submissions.values()]
